@@ -1,0 +1,67 @@
+package array
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/halofs/halofs/internal/buffers"
+	"github.com/halofs/halofs/nd"
+)
+
+// Read works on up to readParallel chunks at once, if they fit in readScratch bytes.
+const (
+	readParallel = 16
+	readScratch  = 16 << 20
+)
+
+// Read decodes the cells of box without a cache. It suits coordinates and
+// other arrays that are read once.
+func (a *Array) Read(ctx context.Context, box nd.Box) ([]byte, error) {
+	if box.Cells() > MaxWholeBytes/max(a.DType.Size, 1) {
+		return nil, fmt.Errorf("%s: %d cells of %s are past the limit of %d MiB for an array that is read whole",
+			a.Name, box.Cells(), a.DType, MaxWholeBytes>>20)
+	}
+	cells := make([]byte, box.Cells()*a.DType.Size)
+	group, groupCtx := errgroup.WithContext(ctx)
+	group.SetLimit(min(readParallel, 1+readScratch/(1+a.ChunkBytes())))
+	for index := range a.Chunks.Cover(box).Indices() {
+		if groupCtx.Err() != nil {
+			break
+		}
+		index := slices.Clone(index)
+		group.Go(func() error {
+			chunkBox := a.Chunks.Chunk(index)
+			chunk := buffers.Get(chunkBox.Cells() * a.DType.Size)
+			defer buffers.Put(chunk)
+			if err := a.ReadChunk(groupCtx, index, chunk); err != nil {
+				return err
+			}
+			nd.Copy(cells, box, chunk, chunkBox, a.DType.Size)
+			return nil
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	return cells, ctx.Err()
+}
+
+// ReadAll decodes the whole array.
+func (a *Array) ReadAll(ctx context.Context) ([]byte, error) {
+	return a.Read(ctx, nd.Whole(a.Shape()))
+}
+
+// FromCells makes an array of cells that are already in memory.
+func FromCells(name string, dims []string, dtype DType, chunks nd.Grid, attrs Attrs, cells []byte) *Array {
+	whole := nd.Whole(chunks.Shape())
+	return &Array{
+		Name: name, Dims: dims, DType: dtype, Chunks: chunks, Attrs: attrs,
+		ReadChunk: func(_ context.Context, index []int, dst []byte) error {
+			nd.Copy(dst, chunks.Chunk(index), cells, whole, dtype.Size)
+			return nil
+		},
+	}
+}

@@ -1,0 +1,59 @@
+package nd
+
+// Runs picks indices along one dimension: those of each range, one range after another.
+type Runs []Range
+
+// RunsOf joins consecutive indices into ranges.
+func RunsOf(indices []int) Runs {
+	var runs Runs
+	for _, i := range indices {
+		if last := len(runs) - 1; last >= 0 && runs[last].Stop == i {
+			runs[last].Stop++
+		} else {
+			runs = append(runs, Range{i, i + 1})
+		}
+	}
+	return runs
+}
+
+// Len is the number of indices picked.
+func (runs Runs) Len() int {
+	n := 0
+	for _, r := range runs {
+		n += r.Len()
+	}
+	return n
+}
+
+// Indices lists the indices picked, in order.
+func (runs Runs) Indices() []int {
+	indices := make([]int, 0, runs.Len())
+	for _, r := range runs {
+		for i := r.Start; i < r.Stop; i++ {
+			indices = append(indices, i)
+		}
+	}
+	return indices
+}
+
+// Selection picks the cells at every combination of its dimensions' indices.
+// It describes a box, a tile that wraps round a seam, and a scattered halo alike.
+type Selection []Runs
+
+// Select returns the selection of a box's cells.
+func Select(box Box) Selection {
+	selection := make(Selection, len(box))
+	for d, r := range box {
+		selection[d] = Runs{r}
+	}
+	return selection
+}
+
+// Shape is the shape of the cells picked.
+func (s Selection) Shape() []int {
+	shape := make([]int, len(s))
+	for d, runs := range s {
+		shape[d] = runs.Len()
+	}
+	return shape
+}
