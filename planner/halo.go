@@ -1,0 +1,158 @@
+package planner
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"sync"
+
+	"github.com/hashicorp/golang-lru/v2/simplelru"
+
+	"github.com/halofs/halofs/nd"
+)
+
+// Reach implements Grid. Steps are counted on the complete grid, so paths cross
+// cells that the axis lacks. Recent blocks are kept, for the next time level.
+func (a *CellAxis) Reach(owned nd.Box, width int, c Connectivity) (Block, error) {
+	return a.halos.get(haloKey{owned[0], width, c}, a.planBlock)
+}
+
+func (a *CellAxis) planBlock(key haloKey) (Block, error) {
+	halo, err := a.searchHalo(key.owned, key.width, key.connectivity)
+	if err != nil {
+		return Block{}, err
+	}
+	slices.Sort(halo)
+	below, _ := slices.BinarySearch(halo, key.owned.Start)
+	cells := extend(nd.RunsOf(halo[:below]), key.owned)
+	for _, run := range nd.RunsOf(halo[below:]) {
+		cells = extend(cells, run)
+	}
+	return Block{Cells: nd.Selection{cells}, Local: nd.Box{{Start: below, Stop: below + key.owned.Len()}}}, nil
+}
+
+// searchHalo goes outward from the rim, ring by ring, and returns the axis indices that it meets.
+func (a *CellAxis) searchHalo(indices nd.Range, width int, c Connectivity) ([]int, error) {
+	var owned nd.Runs
+	for _, cells := range a.cells(indices) {
+		owned = append(owned, cells)
+	}
+	owned = merged(owned)
+
+	limit := MaxSearch + searchPerOwned*indices.Len()
+	var halo, inner, ring []int
+	frontier, visited := nearRim(a.tiling, owned), 0
+	for left := width; left > 0 && len(frontier) > 0 && len(halo) < a.Len()-indices.Len(); left-- {
+		// Being neighbours is mutual, so a step from a ring ends in it or in one beside it.
+		next := without(without(stepOut(a.tiling, frontier, owned, c), ring), inner)
+		visited += len(next)
+		expected := visited
+		if len(ring) > 0 && len(next) >= len(ring) { // rings that grow will go on growing
+			expected = min(visited+(left-1)*len(next), a.tiling.Len()-indices.Len())
+		}
+		if expected > limit {
+			return nil, overLimit(fmt.Sprintf("a halo of width %d", width), limit, "cells around this chunk")
+		}
+		for _, cell := range next {
+			if index := a.Index(cell); index != None {
+				halo = append(halo, index)
+			}
+		}
+		inner, ring, frontier = ring, next, nd.RunsOf(next)
+	}
+	return halo, nil
+}
+
+// stepOut returns the neighbours of some cells that are not owned, ascending.
+func stepOut(t Tiling, from, owned nd.Runs, c Connectivity) []int {
+	var reached []int
+	// Most cells are reached several times in quick succession. Dropping those repeats shortens the sort.
+	var recent [256]int // a cell plus 1
+	for _, neighbors := range rows(t, from, c) {
+		for _, cell := range neighbors {
+			if cell == None || holds(owned, cell) {
+				continue
+			}
+			if slot := &recent[scatter(cell, 8)]; *slot != cell+1 {
+				*slot = cell + 1
+				reached = append(reached, cell)
+			}
+		}
+	}
+	slices.Sort(reached)
+	return slices.Compact(reached)
+}
+
+// scatter hashes a cell to the given number of bits.
+func scatter(cell int, bits uint) int { return int(uint64(cell) * 0x9e3779b97f4a7c15 >> (64 - bits)) }
+
+// without removes from cells, in place, those in drop. Both ascend.
+func without(cells, drop []int) []int {
+	return slices.DeleteFunc(cells, func(cell int) bool {
+		for len(drop) > 0 && drop[0] < cell {
+			drop = drop[1:]
+		}
+		return len(drop) > 0 && drop[0] == cell
+	})
+}
+
+type haloKey struct {
+	owned        nd.Range
+	width        int
+	connectivity Connectivity
+}
+
+const (
+	haloCacheBytes = 8 << 20
+	haloEntryBytes = 512 // an entry's overhead
+	runBytes       = 16
+)
+
+// haloCache keeps the blocks used last, within haloCacheBytes but always the
+// newest. Callers that want the same block at once share one search.
+type haloCache struct {
+	mu      sync.Mutex
+	entries *simplelru.LRU[haloKey, *haloEntry]
+	bytes   int
+}
+
+type haloEntry struct {
+	block func() (Block, error)
+	bytes int // what haloCache.bytes counts for it; 0 until the search ends
+}
+
+func (h *haloCache) get(key haloKey, plan func(haloKey) (Block, error)) (Block, error) {
+	h.mu.Lock()
+	if h.entries == nil {
+		// NewLRU fails only for a size below 1.
+		h.entries, _ = simplelru.NewLRU(math.MaxInt, func(_ haloKey, e *haloEntry) { h.bytes -= e.bytes })
+	}
+	entry, found := h.entries.Get(key)
+	if !found {
+		entry = &haloEntry{block: sync.OnceValues(func() (Block, error) { return plan(key) })}
+		h.entries.Add(key, entry)
+	}
+	h.mu.Unlock()
+
+	block, err := entry.block()
+	if !found {
+		h.charge(key, entry, block)
+	}
+	return block, err
+}
+
+func (h *haloCache) charge(key haloKey, entry *haloEntry, block Block) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if kept, _ := h.entries.Peek(key); kept != entry {
+		return
+	}
+	entry.bytes = haloEntryBytes
+	for _, runs := range block.Cells {
+		entry.bytes += runBytes * cap(runs)
+	}
+	h.bytes += entry.bytes
+	for h.bytes > haloCacheBytes && h.entries.Len() > 1 {
+		h.entries.RemoveOldest()
+	}
+}

@@ -1,0 +1,47 @@
+package planner
+
+import (
+	"errors"
+	"fmt"
+)
+
+// Limits on what a plan may ask for. A halo's width can be typed into a path,
+// so each is checked before the work that it bounds.
+const (
+	// MaxHalo is the widest halo on a raster.
+	MaxHalo = 1 << 14
+	// MaxRings is the widest halo on a cell axis.
+	MaxRings = 512
+	// MaxTileCells is the most cells in one tile, over all dimensions.
+	MaxTileCells = 1 << 32
+	// MaxTileLength is the most cells that one chunk may own along a cell axis.
+	// It keeps local indices within 32 bits.
+	MaxTileLength = 1 << 27
+	// MaxSearch is the most cells of the complete grid in one halo, on top of
+	// searchPerOwned for each cell that the chunk owns.
+	MaxSearch      = 1 << 22
+	searchPerOwned = 8
+	// MaxRuns is the most runs of consecutive cells on a cell axis.
+	MaxRuns = 1 << 26
+	// MaxListedChunks is the most chunks in a plan that is partitioned.
+	MaxListedChunks = 1 << 22
+)
+
+// ErrLimit is wrapped by every refusal that is due to a limit.
+var ErrLimit = errors.New("over the limit")
+
+func overLimit(what string, limit int, unit string) error {
+	return fmt.Errorf("%s is %w of %d %s", what, ErrLimit, limit, unit)
+}
+
+// checkTile refuses a tile with too many cells, whose product need not fit an int.
+func checkTile(shape []int) error {
+	cells := 1.0
+	for _, n := range shape {
+		cells *= float64(n)
+	}
+	if cells > MaxTileCells {
+		return overLimit(fmt.Sprintf("a tile of shape %v", shape), MaxTileCells, "cells in a tile")
+	}
+	return nil
+}

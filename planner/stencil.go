@@ -1,0 +1,108 @@
+package planner
+
+import (
+	"fmt"
+	"iter"
+)
+
+// Stencil is the cells from Inner to Outer steps away from a centre. It never holds the centre.
+type Stencil struct{ Inner, Outer int }
+
+// Disc is the cells at 1 to k steps.
+func Disc(k int) Stencil { return Stencil{1, k} }
+
+// Ring is the cells at exactly k steps.
+func Ring(k int) Stencil { return Stencil{k, k} }
+
+// Batch is the neighbourhoods of consecutive owned cells.
+type Batch struct {
+	// First is the first cell's local index.
+	First int
+	// The i-th cell's neighbours are Cells[Offsets[i]:Offsets[i+1]], as local indices.
+	Offsets, Cells []int32
+}
+
+// Len is the number of neighbourhoods.
+func (b *Batch) Len() int { return len(b.Offsets) - 1 }
+
+// Of returns the neighbours of the cell with the local index First+i.
+func (b *Batch) Of(i int) []int32 { return b.Cells[b.Offsets[i]:b.Offsets[i+1]] }
+
+// Neighborhoods yields the stencil around each owned cell, in order and in
+// batches that it reuses. Steps are counted on the complete grid, and cells that
+// the axis lacks are left out. The order of a cell's neighbours, nearest ring
+// first, depends on the grid alone, so sums over them do not depend on chunking.
+func (t *CellTile) Neighborhoods(s Stencil) (iter.Seq[*Batch], error) {
+	switch {
+	case s.Inner < 0 || s.Outer < 0:
+		return nil, fmt.Errorf("a stencil's radius cannot be negative: %d", min(s.Inner, s.Outer))
+	case s.Outer > t.halo:
+		return nil, fmt.Errorf("the stencil reaches %d rings, but the plan's halo has width %d", s.Outer, t.halo)
+	case s.Outer == 1 && s.Inner <= 1:
+		return t.firstRings, nil
+	}
+	return func(yield func(*Batch) bool) { t.discs(s, yield) }, nil
+}
+
+// firstRings is the table of neighbours with its gaps closed.
+func (t *CellTile) firstRings(yield func(*Batch) bool) {
+	degree := t.Degree()
+	scratch := newTable(degree)
+	most := len(scratch) / degree
+	table, closed, even := make([]int32, len(scratch)), make([]int32, most+1), make([]int32, most+1)
+	for i := range even {
+		even[i] = int32(i * degree)
+	}
+	var batch Batch
+	for first := t.Local.Start; first < t.Local.Stop; first += most {
+		count := min(most, t.Local.Stop-first)
+		batch = Batch{First: first, Offsets: even[:count+1], Cells: table[:count*degree]}
+		if t.neighbors(batch.Cells, first, scratch) {
+			kept := 0
+			for i := range count {
+				for _, local := range table[i*degree : (i+1)*degree] {
+					if local != None {
+						table[kept] = local
+						kept++
+					}
+				}
+				closed[i+1] = int32(kept)
+			}
+			batch.Offsets, batch.Cells = closed[:count+1], table[:kept]
+		}
+		if !yield(&batch) {
+			return
+		}
+	}
+}
+
+// discs searches around each owned cell.
+func (t *CellTile) discs(s Stencil, yield func(*Batch) bool) {
+	search := newDiscSearch(t.axis.tiling, t.connectivity)
+	batch := Batch{First: t.Local.Start, Offsets: []int32{0}}
+	var locals []int32
+	for local, cells := range t.cells(t.Local.Start, t.Local.Len()) {
+		home := t.stretchAt(local)
+		for centre := cells.Start; centre < cells.Stop; centre++ {
+			found := search.around(centre, s)
+			if len(found) > len(locals) {
+				locals = make([]int32, 2*len(found))
+			}
+			t.localize(locals, found, home)
+			for _, neighbor := range locals[:len(found)] {
+				if neighbor != None {
+					batch.Cells = append(batch.Cells, neighbor)
+				}
+			}
+			batch.Offsets = append(batch.Offsets, int32(len(batch.Cells)))
+			next := batch.First + batch.Len()
+			if next < t.Local.Stop && len(batch.Cells)+batch.Len() < batchEntries {
+				continue
+			}
+			if !yield(&batch) {
+				return
+			}
+			batch = Batch{First: next, Offsets: batch.Offsets[:1], Cells: batch.Cells[:0]}
+		}
+	}
+}
