@@ -1,0 +1,52 @@
+// Package memory knows how much memory the process may use, and keeps it to a budget.
+package memory
+
+import (
+	"errors"
+	"math"
+	"os"
+	"runtime/debug"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+)
+
+// largest is beyond any machine, and leaves room for arithmetic on a budget.
+const largest = 1 << 56
+
+// Parse reads a size such as 2GiB, 2GB, 2G, 2Gi or "1.5 gb". A bare K, M, G or T
+// counts in powers of 1024, as in Slurm, Docker and the JVM.
+func Parse(text string) (int64, error) {
+	text = strings.ToLower(strings.TrimSpace(text))
+	if strings.Contains(text, ",") {
+		// "1,5GB" is one and a half in much of the world, and would be read as 15.
+		return 0, errors.New("write the size without a comma, such as 1.5GiB")
+	}
+	if strings.TrimRight(text, "kmgt") != text {
+		text += "i"
+	}
+	bytes, err := humanize.ParseBytes(text)
+	if err != nil || bytes == 0 || bytes > largest {
+		return 0, errors.New("not a size such as 512MiB or 2GB")
+	}
+	return int64(bytes), nil
+}
+
+// runtimeAllowance is the Go runtime's share of the 64 MB that a process may use
+// besides 1.25 times its budget. The rest is for the program's code.
+const runtimeAllowance = 36 << 20
+
+// LimitRuntime makes the garbage collector keep the process within 1.25 × budget
+// + 64 MB. A limit that the user set through GOMEMLIMIT stays.
+func LimitRuntime(budget int64) {
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(budget + budget/4 + runtimeAllowance)
+	}
+}
+
+// Available is the machine's memory, or the tightest limit of the process's control groups if that is less.
+func Available() int64 {
+	return min(physical(), cgroupLimit(os.DirFS("/")))
+}
+
+const unlimited = math.MaxInt64

@@ -1,0 +1,75 @@
+// Command halofs shows chunked scientific data as plain files.
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+)
+
+func main() {
+	err := newRootCommand().Execute()
+	var status exitStatus
+	switch {
+	case errors.As(err, &status):
+		os.Exit(int(status))
+	case err != nil:
+		fmt.Fprintln(os.Stderr, "halofs:", oneLine(err))
+		os.Exit(1)
+	}
+}
+
+func newRootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "halofs",
+		Short: "Show chunked scientific data as plain files",
+		Long: `halofs mounts a Zarr store or NetCDF files read-only, as plain files that any program
+reads efficiently: time/ for clocks that step through a series, halo/ for stencils
+that need each chunk with its neighbours.`,
+		Example: `  halofs demo
+  halofs info ocean.zarr
+  halofs mount --daemon ocean.zarr ~/ocean
+  halofs run ocean.zarr -- ncdump -h {}/time/series.nc`,
+		Version:       version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetVersionTemplate("halofs {{.Version}}\n")
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w (see %s --help)", err, cmd.CommandPath())
+	})
+	// One line for each command.
+	root.AddCommand()
+	return root
+}
+
+// exitStatus ends the program with a status, when the cause has been reported already.
+type exitStatus int
+
+func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
+
+func oneLine(err error) string {
+	lines := strings.FieldsFunc(err.Error(), func(r rune) bool { return r == '\n' || r == '\r' })
+	for i, line := range lines {
+		lines[i] = strings.TrimSpace(line)
+	}
+	return strings.Join(lines, " ")
+}
+
+// exactArgs accepts exactly the named arguments, and names those that are missing.
+func exactArgs(names ...string) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		switch {
+		case len(args) < len(names):
+			return fmt.Errorf("missing %s (usage: %s)", strings.Join(names[len(args):], " and "), cmd.UseLine())
+		case len(args) > len(names) && names[0] == "SOURCE":
+			return fmt.Errorf("too many arguments: if SOURCE is a pattern such as '*.nc', quote it (usage: %s)", cmd.UseLine())
+		case len(args) > len(names):
+			return fmt.Errorf("too many arguments (usage: %s)", cmd.UseLine())
+		}
+		return nil
+	}
+}
