@@ -38,12 +38,13 @@ func (v Variable) WithoutFloat16() Variable {
 	return v.Converted(array.Float32, func(dst, src []byte) {
 		singles := array.As[float32](dst)
 		for i, half := range array.As[uint16](src) {
-			singles[i] = widen(half)
+			singles[i] = WidenHalf(half)
 		}
 	})
 }
 
-func widen(half uint16) float32 {
+// WidenHalf returns the float16 with the given bits.
+func WidenHalf(half uint16) float32 {
 	sign, magnitude := uint32(half&0x8000)<<16, uint32(half&0x7fff)<<13
 	if half&0x7c00 == 0x7c00 {
 		return math.Float32frombits(sign | 0x7f800000 | magnitude)
