@@ -1,0 +1,6 @@
+"""The Python companion of the halofs command: `mount`, and `xarray.open_dataset(path, engine="halofs")`."""
+
+from halofs._command import HalofsError
+from halofs._mount import mount
+
+__all__ = ["HalofsError", "mount"]

@@ -1,0 +1,31 @@
+"""How to call the halofs command."""
+
+import os
+import shutil
+from collections.abc import Mapping
+
+
+class HalofsError(RuntimeError):
+    """The halofs command is absent, or failed. The message is its own."""
+
+
+def executable() -> str:
+    """Return the command's path: $HALOFS_COMMAND, or `halofs` on PATH."""
+    name = os.environ.get("HALOFS_COMMAND") or "halofs"
+    path = shutil.which(name)
+    if path is None:
+        raise HalofsError(f"cannot find the command {name}: put halofs on PATH, or name it in HALOFS_COMMAND")
+    return path
+
+
+def flags(options: Mapping[str, object]) -> list[str]:
+    """Turn keyword arguments into flags: `time_dim="t"` is `--time-dim=t`, and None leaves a flag out."""
+    return [f"--{name.replace('_', '-')}={_text(value)}" for name, value in options.items() if value is not None]
+
+
+def _text(value: object) -> str:
+    if isinstance(value, Mapping):
+        return ",".join(f"{key}={item}" for key, item in value.items())
+    if isinstance(value, list | tuple):
+        return ",".join(map(str, value))
+    return str(value)
