@@ -1,0 +1,119 @@
+package space
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+	"strconv"
+
+	"github.com/halofs/halofs/nd"
+	"github.com/halofs/halofs/planner"
+	"github.com/halofs/halofs/views/tree"
+)
+
+// JSON returns plan.json. Each chunk has one line, padded with spaces to one
+// width, so the file's size and the place of any chunk in it are arithmetic: a
+// read plans only the chunks under it.
+func JSON(plan *planner.Plan) tree.Content {
+	head := jsonHead(plan)
+	width := len(appendRecord(nil, widestSummary(plan))) + len(",\n")
+	records := tree.Cells(plan.Len(), width, func(ctx context.Context, dst []byte, i int) error {
+		for line := range slices.Chunk(dst, width) {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			summary, err := plan.Summary(i)
+			if err != nil {
+				return err
+			}
+			record := appendRecord(line[:0], summary)
+			if i++; i < plan.Len() {
+				record = append(record, ',')
+			}
+			nd.Fill(line[len(record):], []byte{' '})
+			line[width-1] = '\n'
+		}
+		return nil
+	})
+	return tree.Parts{
+		{Content: head},
+		{Offset: head.Size(), Content: records},
+		{Offset: head.Size() + records.Size(), Content: tree.Bytes("]}\n")},
+	}
+}
+
+// jsonHead is the document up to its first chunk.
+func jsonHead(plan *planner.Plan) tree.Bytes {
+	spec := plan.Spec()
+	head := struct {
+		Variable     string   `json:"variable"`
+		Dimensions   []string `json:"dimensions"`
+		Shape        []int    `json:"shape"`
+		Halo         int      `json:"halo"`
+		Connectivity string   `json:"connectivity"`
+		Grid         string   `json:"grid,omitempty"`
+		CellDim      string   `json:"cell_dimension,omitempty"`
+	}{
+		Variable: spec.Variable, Dimensions: append([]string{}, spec.Dims...), Shape: spec.Stored.Shape(),
+		Halo: spec.Halo, Connectivity: spec.Connectivity.String(),
+	}
+	if axis, dim := plan.CellAxis(); axis != nil && spec.Dims != nil {
+		head.Grid, head.CellDim = axis.Name(), spec.Dims[dim]
+	}
+	text, _ := json.Marshal(head) // strings and integers always marshal
+	return append(text[:len(text)-len("}")], `,"chunks":[`+"\n"...)
+}
+
+// widestSummary has, in every field, a number that no chunk of the plan exceeds.
+func widestSummary(plan *planner.Plan) planner.Summary {
+	spec := plan.Spec()
+	s := planner.Summary{Key: "0", Shape: spec.Tiles.Largest()}
+	for _, d := range spec.Space {
+		s.Shape[d] += 2 * spec.Halo
+	}
+	if axis, dim := plan.CellAxis(); axis != nil && spec.Halo > 0 {
+		s.Shape[dim] = axis.Len()
+	}
+	cells, sources := 1.0, 1.0
+	for d, axis := range spec.Tiles {
+		if d > 0 {
+			s.Key += "."
+		} else {
+			s.Key = ""
+		}
+		s.Key += strconv.Itoa(max(axis.Count()-1, 0))
+		s.Owned = append(s.Owned, nd.Range{Start: axis.Len(), Stop: axis.Len()})
+		s.Local = append(s.Local, nd.Range{Start: s.Shape[d], Stop: s.Shape[d]})
+		cells *= float64(s.Shape[d])
+		sources *= float64(min(s.Shape[d], spec.Stored[d].Count()))
+	}
+	s.HaloCells, s.SourceChunks = int(min(cells, planner.MaxTileCells)), int(min(sources, planner.MaxTileCells))
+	return s
+}
+
+func appendRecord(dst []byte, s planner.Summary) []byte {
+	dst = append(append(dst, `{"key":"`...), s.Key...)
+	dst = appendList(append(dst, `","shape":`...), s.Shape, appendInt)
+	dst = appendList(append(dst, `,"owned":`...), s.Owned, appendRange)
+	dst = appendList(append(dst, `,"local":`...), s.Local, appendRange)
+	dst = appendInt(append(dst, `,"halo_cells":`...), s.HaloCells)
+	dst = appendInt(append(dst, `,"source_chunks":`...), s.SourceChunks)
+	return append(dst, '}')
+}
+
+func appendInt(dst []byte, n int) []byte { return strconv.AppendInt(dst, int64(n), 10) }
+
+func appendRange(dst []byte, r nd.Range) []byte {
+	return appendList(dst, []int{r.Start, r.Stop}, appendInt)
+}
+
+func appendList[T any](dst []byte, items []T, appendItem func([]byte, T) []byte) []byte {
+	dst = append(dst, '[')
+	for i, item := range items {
+		if i > 0 {
+			dst = append(dst, ',')
+		}
+		dst = appendItem(dst, item)
+	}
+	return append(dst, ']')
+}
