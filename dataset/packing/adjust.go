@@ -1,0 +1,97 @@
+package packing
+
+import (
+	"math"
+	"reflect"
+	"slices"
+
+	"github.com/halofs/halofs/dataset/array"
+	"github.com/halofs/halofs/internal/buffers"
+)
+
+// chainCells is how many cells pass through two conversions at a time: few enough to stay in the CPU's cache.
+const chainCells = 4096
+
+// chain runs one conversion after another. Either may be nil.
+func chain(first func(dst, src []byte), srcSize int, second func(dst, src []byte), middleSize, dstSize int) func(dst, src []byte) {
+	switch {
+	case first == nil:
+		return second
+	case second == nil:
+		return first
+	}
+	return func(dst, src []byte) {
+		middle := buffers.Get(chainCells * middleSize)
+		defer buffers.Put(middle)
+		for piece := range slices.Chunk(src, chainCells*srcSize) {
+			n := len(piece) / srcSize
+			first(middle[:n*middleSize], piece)
+			second(dst[:n*dstSize], middle[:n*middleSize])
+			dst = dst[n*dstSize:]
+		}
+	}
+}
+
+// Float32 gives float cells as float32, and leaves other types alone. stored is
+// the type that v converts from.
+func (v Values) Float32(stored array.DType) Values {
+	if v.DType.Kind != array.Float || v.DType == array.Float32 {
+		return v
+	}
+	cast := Values{DType: array.Float32, Convert: recipe{from: v.DType, to: array.Float32}.converter()}
+	out := cast
+	out.Convert = chain(v.Convert, stored.Size, cast.Convert, v.DType.Size, 4)
+	if v.Missing != nil {
+		out.Missing = cast.Apply(v.Missing, 1)
+	}
+	out.Attrs = slices.Clone(v.Attrs)
+	for i, attr := range out.Attrs {
+		if numbers := v.Attrs.Floats(attr.Name); numbers != nil && slices.Contains(slices.Concat(markerNames, rangeNames), attr.Name) {
+			cells := make([]byte, 4*len(numbers))
+			recipe{from: array.Float64, to: array.Float32}.converter()(cells, array.BytesOf(numbers))
+			out.Attrs[i].Value = attrOf(array.Float32, cells)
+		}
+	}
+	return out
+}
+
+// Filled replaces each NaN of physical values with fill, which then counts as a
+// value like any other. stored is the type that v converts from.
+func (v Values) Filled(stored array.DType, fill float64) Values {
+	if v.DType.Kind != array.Float || math.IsNaN(fill) {
+		return v
+	}
+	cell, _ := cellOf(v.DType, reflect.ValueOf(fill))
+	// Float16 and float32 cannot hold every number, and another one must not stand in for it.
+	if got := Floats(v.DType, cell)[0]; v.DType == array.Float16 && got != fill {
+		return v.Float32(stored).Filled(stored, fill)
+	}
+	var replace func(dst, src []byte)
+	switch v.DType {
+	case array.Float16:
+		replace = replaceNaN(array.As[uint16](cell)[0], 0x7c00)
+	case array.Float32:
+		replace = replaceNaN(array.As[uint32](cell)[0], 0x7f800000)
+	default:
+		replace = replaceNaN(array.As[uint64](cell)[0], 0x7ff0000000000000)
+	}
+	return Values{
+		DType:   v.DType,
+		Attrs:   v.Attrs.Without(markerNames...).Without(rangeNames...),
+		Convert: chain(v.Convert, stored.Size, replace, v.DType.Size, v.DType.Size),
+	}
+}
+
+// replaceNaN works on bits: without its sign, a NaN is any pattern above infinity's.
+func replaceNaN[B uint16 | uint32 | uint64](fill, infinity B) func(dst, src []byte) {
+	return func(dst, src []byte) {
+		in := array.As[B](src)
+		out := array.As[B](dst)[:len(in)]
+		for i, bits := range in {
+			if bits<<1 > infinity<<1 {
+				bits = fill
+			}
+			out[i] = bits
+		}
+	}
+}

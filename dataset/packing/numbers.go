@@ -1,0 +1,130 @@
+package packing
+
+import (
+	"math"
+	"reflect"
+	"slices"
+
+	"github.com/halofs/halofs/dataset/array"
+)
+
+// NumPy's NaN. Go's math.NaN has other bits.
+const (
+	nan16 = 0x7e00
+	nan32 = 0x7fc00000
+	nan64 = 0x7ff8000000000000
+)
+
+func nanCell(dtype array.DType) []byte {
+	switch dtype {
+	case array.Float16:
+		return array.BytesOf([]uint16{nan16})
+	case array.Float32:
+		return array.BytesOf([]uint32{nan32})
+	}
+	return array.BytesOf([]uint64{nan64})
+}
+
+// Floats returns numeric cells as float64, in a new slice.
+func Floats(dtype array.DType, cells []byte) []float64 {
+	floats := make([]float64, len(cells)/dtype.Size)
+	if convert := (recipe{from: dtype, to: array.Float64}).converter(); convert != nil {
+		convert(array.BytesOf(floats), cells)
+	} else {
+		copy(array.BytesOf(floats), cells)
+	}
+	return floats
+}
+
+// Ints returns integer cells as int64, in a new slice. A uint64 keeps its bits.
+func Ints(dtype array.DType, cells []byte) []int64 {
+	ints := make([]int64, len(cells)/dtype.Size)
+	recipe{from: dtype, to: array.Int64, scale: 1, scaled: true}.converter()(array.BytesOf(ints), cells)
+	return ints
+}
+
+var goTypes = map[array.DType]reflect.Type{
+	array.Int8: reflect.TypeFor[int8](), array.Uint8: reflect.TypeFor[uint8](),
+	array.Int16: reflect.TypeFor[int16](), array.Uint16: reflect.TypeFor[uint16](),
+	array.Int32: reflect.TypeFor[int32](), array.Uint32: reflect.TypeFor[uint32](),
+	array.Int64: reflect.TypeFor[int64](), array.Uint64: reflect.TypeFor[uint64](),
+	array.Float32: reflect.TypeFor[float32](), array.Float64: reflect.TypeFor[float64](),
+}
+
+func typeOf(number reflect.Value) array.DType {
+	for dtype, goType := range goTypes {
+		if goType == number.Type() {
+			return dtype
+		}
+	}
+	return array.Int64
+}
+
+// numbersOf lists an attribute's numbers in their own types, or nil if it holds anything else.
+func numbersOf(value any) []reflect.Value {
+	numbers := []reflect.Value{reflect.ValueOf(value)}
+	if list := numbers[0]; list.Kind() == reflect.Slice {
+		numbers = make([]reflect.Value, list.Len())
+		for i := range numbers {
+			numbers[i] = reflect.ValueOf(list.Index(i).Interface())
+		}
+	}
+	if slices.ContainsFunc(numbers, func(n reflect.Value) bool { return !n.CanFloat() && !n.CanInt() && !n.CanUint() }) {
+		return nil
+	}
+	return numbers
+}
+
+func floatOf(number reflect.Value) float64 { return number.Convert(goTypes[array.Float64]).Float() }
+
+// cellOf casts a number to one cell, and reports whether that kept its value.
+func cellOf(dtype array.DType, number reflect.Value) (cell []byte, exact bool) {
+	want := floatOf(number)
+	switch {
+	case dtype.Kind == array.Float && math.IsNaN(want):
+		return nanCell(dtype), true
+	case dtype == array.Float16:
+		cell = array.BytesOf([]uint16{toHalf(want)})
+	default:
+		cell = make([]byte, dtype.Size)
+		cellsAs(dtype, cell).Index(0).Set(number.Convert(goTypes[dtype]))
+	}
+	return cell, Floats(dtype, cell)[0] == want
+}
+
+func cellsAs(dtype array.DType, cells []byte) reflect.Value {
+	return reflect.SliceAt(goTypes[dtype], reflect.ValueOf(cells).UnsafePointer(), len(cells)/dtype.Size)
+}
+
+// attrOf makes an attribute's value of cells: a number for one, else a slice.
+func attrOf(dtype array.DType, cells []byte) any {
+	if dtype == array.Float16 {
+		wide := make([]byte, 2*len(cells))
+		widenHalves(wide, cells)
+		dtype, cells = array.Float32, wide
+	}
+	list := cellsAs(dtype, cells)
+	if list.Len() == 1 {
+		return list.Index(0).Interface()
+	}
+	return list.Interface()
+}
+
+func fromHalf(bits uint16) float32 {
+	sign, rest := uint32(bits&0x8000)<<16, uint32(bits&0x7fff)<<13
+	if bits&0x7c00 == 0x7c00 {
+		return math.Float32frombits(sign | rest | 0x7f800000)
+	}
+	// The product moves the exponent's bias from 15 to 127, for subnormals too.
+	return math.Float32frombits(sign|rest) * 0x1p112
+}
+
+// toHalf rounds to the nearest float16, ties to even.
+func toHalf(value float64) uint16 {
+	sign, size := uint16(math.Float64bits(value)>>48)&0x8000, math.Abs(value)
+	if size >= 65520 {
+		return sign | 0x7c00
+	}
+	exponent := math.Ilogb(max(size, 0x1p-14))
+	return sign | uint16((exponent+14)<<10+int(math.RoundToEven(math.Ldexp(size, 10-exponent))))
+}
