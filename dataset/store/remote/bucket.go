@@ -1,0 +1,123 @@
+package remote
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"net/url"
+	"regexp"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	v4 "github.com/aws/aws-sdk-go-v2/aws/signer/v4"
+)
+
+// emptyBodyHash is the SHA-256 of no bytes.
+const emptyBodyHash = "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855"
+
+var (
+	regionPattern = regexp.MustCompile(`^[A-Za-z0-9_-]{1,63}$`)
+	// Amazon's certificates cover only bucket names that are one DNS label.
+	hostLabelPattern = regexp.MustCompile(`^[a-z0-9][a-z0-9-]{1,61}[a-z0-9]$`)
+
+	signer = v4.NewSigner(func(o *v4.SignerOptions) { o.DisableURIPathEscaping = true })
+)
+
+// A bucket is a service that speaks S3's protocol, as Google's does too.
+type bucket struct {
+	account
+	name   string
+	google bool
+	moved  atomic.Pointer[string] // the region that the server named, if not the account's
+}
+
+// bucket returns the one value for a name, so that its region is found out once.
+func (c *Client) bucket(ctx context.Context, google bool, name string) (*bucket, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	id := bucketID{google, name}
+	if b, ok := c.buckets[id]; ok {
+		return b, nil
+	}
+	b := &bucket{name: name, google: google}
+	var err error
+	switch {
+	case google:
+		b.endpoint, err = googleEndpoint()
+	case c.account != nil:
+		b.account = *c.account
+	default:
+		if b.account, err = loadAccount(ctx, c.options); err == nil {
+			c.account = &b.account
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	c.buckets[id] = b
+	return b, nil
+}
+
+type bucketID struct {
+	google bool
+	name   string
+}
+
+func (b *bucket) currentRegion() string {
+	if region := b.moved.Load(); region != nil {
+		return *region
+	}
+	return b.region
+}
+
+// moveTo takes note of a region that the server named, and reports whether a
+// request that was made for the region tried is worth making again.
+func (b *bucket) moveTo(region, tried string) bool {
+	if b.google || region == tried || !regionPattern.MatchString(region) {
+		return false
+	}
+	b.moved.Store(&region)
+	return true
+}
+
+func (b *bucket) address(key string) *url.URL {
+	if b.endpoint != nil {
+		return join(*join(*b.endpoint, b.name), key)
+	}
+	region := b.currentRegion()
+	amazon := url.URL{Scheme: "https", Host: "s3." + region + ".amazonaws.com", Path: "/"}
+	if strings.HasPrefix(region, "cn-") {
+		amazon.Host += ".cn"
+	}
+	if !hostLabelPattern.MatchString(b.name) {
+		return join(*join(amazon, b.name), key)
+	}
+	amazon.Host = b.name + "." + amazon.Host
+	return join(amazon, key)
+}
+
+func (b *bucket) authorize(request *http.Request) error {
+	if b.credentials == nil {
+		return nil
+	}
+	credentials, err := b.retrieve(request.Context())
+	if err != nil {
+		return err
+	}
+	request.Header.Set("X-Amz-Content-Sha256", emptyBodyHash)
+	if signer.SignHTTP(request.Context(), credentials, request, emptyBodyHash, "s3", b.currentRegion(), time.Now()) != nil {
+		return errors.New("the request cannot be signed")
+	}
+	return nil
+}
+
+func (b *bucket) advice() string {
+	switch {
+	case b.google:
+		return "gs:// reads public buckets only; for a private one use s3:// with an HMAC key and --endpoint https://storage.googleapis.com"
+	case b.credentials == nil:
+		return "no credentials were sent: set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or give --profile or --instance-role"
+	}
+	return "check that the credentials are current and meant for this endpoint, or give --anonymous for a public bucket"
+}

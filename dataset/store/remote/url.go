@@ -1,0 +1,149 @@
+package remote
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"os"
+	"regexp"
+	"strings"
+
+	"github.com/aws/smithy-go/encoding/httpbinding"
+)
+
+var (
+	schemePattern = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+.:_-]*://`) // with ":" for fsspec's chains
+	bucketPattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._:-]*$`) // with ":" for Ceph's tenants
+)
+
+// IsURL tells a URL, of any scheme, from a path.
+func IsURL(source string) bool { return schemePattern.MatchString(source) }
+
+// Redact returns a source as it may be shown: a URL loses its user, password,
+// query and fragment, and a path stays as it is.
+func Redact(source string) string {
+	scheme := schemePattern.FindString(source)
+	if scheme == "" {
+		return source
+	}
+	rest := source[len(scheme):]
+	authority := upTo(rest, "/?#")
+	if _, err := url.Parse("//" + authority); err != nil && strings.Contains(rest, "@") {
+		return scheme + "…" // A password with an unescaped slash, whose end cannot be told.
+	}
+	rest = rest[strings.LastIndex(authority, "@")+1:]
+	return scheme + strings.TrimRight(upTo(rest, "?#"), "/")
+}
+
+func upTo(text, delimiters string) string {
+	if i := strings.IndexAny(text, delimiters); i >= 0 {
+		return text[:i]
+	}
+	return text
+}
+
+// A service is a web server or a bucket.
+type service interface {
+	// address gives the URL of a key, which is that of the service's root for "".
+	address(key string) *url.URL
+	// authorize adds the credentials to a request that goes to the service's own host.
+	authorize(*http.Request) error
+	// advice says what to do about a denied request.
+	advice() string
+}
+
+// A place is an object or a folder on a service.
+type place struct {
+	service
+	key string
+}
+
+func (p place) below(key string) place {
+	if p.key != "" && key != "" {
+		key = "/" + key
+	}
+	return place{p.service, p.key + key}
+}
+
+// locate never repeats the location in an error, nor the errors of net/url, which do.
+func (c *Client) locate(ctx context.Context, location string) (place, error) {
+	scheme, rest, _ := strings.Cut(location, "://")
+	switch scheme = strings.ToLower(scheme); scheme {
+	case "http", "https":
+		base, err := parseWebURL(location)
+		return place{service: website{base}}, err
+	case "s3", "s3a", "gs", "gcs":
+		// As in the AWS and gcloud commands, the key is literal: % is no escape.
+		name, key, _ := strings.Cut(rest, "/")
+		if _, err := url.Parse("//" + name); strings.Contains(name, "@") || err != nil && strings.Contains(key, "@") {
+			return place{}, errors.New("credentials do not go in this kind of URL: use the environment or a profile")
+		}
+		if strings.Contains(rest, "?") {
+			return place{}, errors.New("this kind of URL takes no query: use the https:// form of a signed URL")
+		}
+		if !bucketPattern.MatchString(name) {
+			return place{}, errors.New("not a valid bucket name")
+		}
+		b, err := c.bucket(ctx, scheme[0] == 'g', name)
+		return place{b, strings.TrimRight(key, "/")}, err
+	}
+	return place{}, fmt.Errorf("%s:// is not supported; http://, https://, s3:// and gs:// are", scheme)
+}
+
+func parseWebURL(text string) (*url.URL, error) {
+	u, err := url.Parse(text)
+	if err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" {
+		return nil, errors.New("not a valid http:// or https:// URL")
+	}
+	u.RawQuery = strings.ReplaceAll(u.RawQuery, " ", "%20")
+	return u, nil
+}
+
+// join appends a key to a URL's path, escaped as S3's signatures require, and keeps the query.
+func join(base url.URL, key string) *url.URL {
+	if key != "" {
+		base.RawPath = strings.TrimRight(base.EscapedPath(), "/") + "/" + httpbinding.EscapePath(key, false)
+		base.Path, _ = url.PathUnescape(base.RawPath) // Both halves are well escaped.
+	}
+	base.User = nil
+	return &base
+}
+
+// A website serves keys below a URL. The URL's query, which may be a signature, goes with each of them.
+type website struct{ base *url.URL }
+
+func (w website) address(key string) *url.URL { return join(*w.base, key) }
+
+func (w website) authorize(request *http.Request) error {
+	if user := w.base.User; user != nil {
+		password, _ := user.Password()
+		request.SetBasicAuth(user.Username(), password)
+	}
+	return nil
+}
+
+func (w website) advice() string {
+	switch {
+	case w.base.RawQuery != "":
+		return "check that the URL's signature has not expired and covers every key below it"
+	case w.base.User != nil:
+		return "check the user and password in the URL"
+	}
+	return "use a URL with a signature or a password, or the s3:// form with credentials"
+}
+
+// googleEndpoint follows the variable that Google's own clients do.
+func googleEndpoint() (*url.URL, error) {
+	host := cmp.Or(os.Getenv("STORAGE_EMULATOR_HOST"), "https://storage.googleapis.com")
+	if !IsURL(host) {
+		host = "http://" + host
+	}
+	endpoint, err := parseWebURL(host)
+	if err != nil {
+		return nil, fmt.Errorf("STORAGE_EMULATOR_HOST is %w", err)
+	}
+	return endpoint, nil
+}
