@@ -1,0 +1,199 @@
+package hdf5
+
+import (
+	"cmp"
+	"encoding/binary"
+	"math/bits"
+	"sort"
+
+	"github.com/halofs/halofs/nd"
+)
+
+// storedChunk is where a chunk is, and which filters it skipped: bit i for the i-th.
+type storedChunk struct {
+	span
+	skipped uint64
+}
+
+var absent = storedChunk{span: span{at: undefined}}
+
+// Chunk indexes of layout version 4.
+const (
+	indexSingle     = 1
+	indexImplicit   = 2
+	indexFixed      = 3
+	indexExtensible = 4
+	indexBTree      = 5
+)
+
+func (d *Dataset) chunkBytes() uint64 { return uint64(nd.Cells(d.ChunkShape) * d.Type.StoredSize) }
+
+func (d *Dataset) parseIndex(c *cursor, singleIsFiltered bool) error {
+	var find func(root Address, index []int) (storedChunk, error)
+	switch kind := c.int(1); kind {
+	case indexSingle:
+		size, skipped := d.chunkBytes(), uint64(0)
+		if singleIsFiltered {
+			size, skipped = c.length(), c.uint(4)
+		}
+		find = func(root Address, _ []int) (storedChunk, error) { return storedChunk{span{root, size}, skipped}, nil }
+	case indexImplicit:
+		find = func(root Address, index []int) (storedChunk, error) {
+			position, err := d.position(index)
+			return storedChunk{span: span{root + Address(position*d.chunkBytes()), d.chunkBytes()}}, err
+		}
+	case indexFixed:
+		c.skip(1) // each index repeats its parameters in its own header
+		find = d.findInFixedArray
+	case indexExtensible:
+		c.skip(5)
+		find = d.findInExtensibleArray
+	case indexBTree:
+		c.skip(6)
+		find = d.findInTree
+	default:
+		return unsupported("chunk index of type %d", kind)
+	}
+	d.locate = d.through(c.address(), find)
+	return nil
+}
+
+// through binds a search to an index, which has no address until a chunk is written.
+func (d *Dataset) through(root Address, find func(Address, []int) (storedChunk, error)) func([]int) (storedChunk, error) {
+	return func(index []int) (storedChunk, error) {
+		if root == undefined {
+			return absent, nil
+		}
+		return find(root, index)
+	}
+}
+
+// position numbers a chunk in C order over the largest shape, with the unlimited dimension first.
+func (d *Dataset) position(index []int) (uint64, error) {
+	var position uint64
+	for dim, i := range index {
+		if d.IsUnlimited(dim) {
+			position = uint64(i)
+		}
+	}
+	for dim, i := range index {
+		if d.IsUnlimited(dim) {
+			continue
+		}
+		overflow, product := bits.Mul64(position, (d.maximum[dim]-1)/uint64(d.ChunkShape[dim])+1)
+		if position = product + uint64(i); overflow != 0 || product >= 1<<62 {
+			return 0, damaged("dataspace of the dataset", d.at)
+		}
+	}
+	return position, nil
+}
+
+// entry parses what the newer indexes hold for one chunk.
+func (d *Dataset) entry(fields []byte) (storedChunk, error) {
+	c := d.file.cursor(fields)
+	chunk := storedChunk{span: span{c.address(), d.chunkBytes()}}
+	if len(d.filters) > 0 {
+		chunk.size, chunk.skipped = c.uint(len(c.rest)-4), c.uint(4)
+	}
+	if c.short || len(c.rest) > 0 {
+		return absent, damaged("chunk index of the dataset", d.at)
+	}
+	return chunk, nil
+}
+
+func (d *Dataset) findInTree(root Address, index []int) (storedChunk, error) {
+	kind := byte(chunkRecords)
+	if len(d.filters) > 0 {
+		kind = filteredChunkRecords
+	}
+	tree, err := d.file.btree(d.file.node, root, kind)
+	if err != nil {
+		return absent, err
+	}
+	entrySize := tree.recordSize - 8*len(index)
+	if entrySize < 0 {
+		return absent, damaged("B-tree", root)
+	}
+	record, err := tree.find(func(record *cursor) int {
+		record.skip(entrySize)
+		for _, i := range index {
+			if order := cmp.Compare(uint64(i), record.uint(8)); order != 0 {
+				return order
+			}
+		}
+		return 0
+	})
+	if record == nil {
+		return absent, err
+	}
+	return d.entry(record.take(entrySize))
+}
+
+// chunkKey is a key of a version 1 B-tree: a stored size, the filters skipped, and then
+// the chunk's first cell, with one more dimension that is 0 for every real chunk.
+type chunkKey []byte
+
+const chunkKeyPrefix = 8
+
+func (k chunkKey) offset(dim int) uint64 { return binary.LittleEndian.Uint64(k[chunkKeyPrefix+8*dim:]) }
+
+func (k chunkKey) compare(other chunkKey) int {
+	for dim := range (len(k) - chunkKeyPrefix) / 8 {
+		if order := cmp.Compare(k.offset(dim), other.offset(dim)); order != 0 {
+			return order
+		}
+	}
+	return 0
+}
+
+func (d *Dataset) findInOldTree(at Address, index []int) (storedChunk, error) {
+	target := make(chunkKey, chunkKeyPrefix+8*(len(index)+1))
+	for dim, i := range index {
+		binary.LittleEndian.PutUint64(target[chunkKeyPrefix+8*dim:], uint64(i*d.ChunkShape[dim]))
+	}
+	var first chunkKey // what the parent says of the node
+	for level := anyLevel; ; {
+		node, err := d.file.oldNode(d.file.node, at, chunkNode, len(target), level)
+		if err != nil {
+			return absent, err
+		}
+		i := sort.Search(node.count+1, func(i int) bool { return target.compare(node.key(i)) < 0 }) - 1
+		inside := i >= 0 && i < node.count
+		// These nodes have no checksum, and damage must not pass for a chunk that was never written.
+		if !d.keysAreSound(node) || first != nil && (!inside || first.compare(node.key(0)) != 0) ||
+			inside && node.child(i) == undefined {
+			return absent, damaged("B-tree node", at)
+		}
+		if !inside {
+			return absent, nil
+		}
+		if node.level > 0 {
+			at, level, first = node.child(i), node.level-1, node.key(i)
+			continue
+		}
+		if target.compare(node.key(i)) != 0 {
+			return absent, nil
+		}
+		key := d.file.cursor(node.key(i))
+		return storedChunk{span{node.child(i), key.uint(4)}, key.uint(4)}, nil
+	}
+}
+
+// keysAreSound reports whether a node's keys ascend and name chunks of this dataset.
+func (d *Dataset) keysAreSound(node oldNode) bool {
+	if node.count == 0 {
+		return node.level == 0
+	}
+	for i := range node.count {
+		key := chunkKey(node.key(i))
+		if key.compare(node.key(i+1)) >= 0 || key.offset(len(d.Shape)) != 0 {
+			return false
+		}
+		for dim, step := range d.ChunkShape {
+			if key.offset(dim)%uint64(step) != 0 || key.offset(dim) >= d.maximum[dim] {
+				return false
+			}
+		}
+	}
+	return true
+}
