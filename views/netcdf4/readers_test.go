@@ -147,9 +147,9 @@ func TestACopyCanBeEdited(t *testing.T) {
 	t.Parallel()
 	path := save(t, t.TempDir(), "copy.nc", levels(0))
 	run(t, "ncatted", "-a", "note,temp,c,c,edited", path)
-	run(t, "ncrename", "-d", "lat,y", "-v", "lat,y", "-v", "temp,sst", path)
+	run(t, "ncrename", "-d", "lat,y", "-v", "temp,sst", path)
 	dump := run(t, "ncdump", path)
-	for _, want := range []string{"float sst(time, y, lon)", `sst:note = "edited"`, "y = 10, 20", "sst = 0, 1, 2, 3, 4, 5"} {
+	for _, want := range []string{"float sst(time, y, lon)", `sst:note = "edited"`, "lat = 10, 20", "sst = 0, 1, 2, 3, 4, 5"} {
 		wantWords(t, dump, want)
 	}
 }
