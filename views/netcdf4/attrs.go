@@ -2,7 +2,6 @@ package netcdf4
 
 import (
 	"encoding/binary"
-	"encoding/json"
 	"math"
 	"reflect"
 	"slices"
@@ -121,8 +120,7 @@ func (w *attrWriter) addValue(name string, value any) {
 		w.addCells(name, dtype, cells)
 		return
 	}
-	text, _ := json.Marshal(value)
-	w.addText(name, string(text))
+	w.addText(name, string(array.AppendJSON(nil, value)))
 }
 
 func (w *attrWriter) addText(name, text string) {
