@@ -3,9 +3,8 @@
 package format
 
 import (
-	"math"
-
 	"github.com/halofs/halofs/dataset/array"
+	"github.com/halofs/halofs/dataset/packing"
 	"github.com/halofs/halofs/views/tree"
 )
 
@@ -35,21 +34,8 @@ func (v Variable) WithoutFloat16() Variable {
 	if v.DType != array.Float16 {
 		return v
 	}
-	return v.Converted(array.Float32, func(dst, src []byte) {
-		singles := array.As[float32](dst)
-		for i, half := range array.As[uint16](src) {
-			singles[i] = WidenHalf(half)
-		}
-	})
-}
-
-// WidenHalf returns the float16 with the given bits.
-func WidenHalf(half uint16) float32 {
-	sign, magnitude := uint32(half&0x8000)<<16, uint32(half&0x7fff)<<13
-	if half&0x7c00 == 0x7c00 {
-		return math.Float32frombits(sign | 0x7f800000 | magnitude)
-	}
-	return math.Float32frombits(sign|magnitude) * 0x1p112
+	wide := packing.Values{DType: v.DType}.Float32(v.DType)
+	return v.Converted(wide.DType, wide.Convert)
 }
 
 // Align rounds offset up to a multiple of unit.

@@ -1,15 +1,13 @@
 package geotiff
 
 import (
-	"encoding/binary"
 	"encoding/xml"
 	"fmt"
-	"math"
 	"strconv"
 	"strings"
 
 	"github.com/halofs/halofs/dataset/array"
-	"github.com/halofs/halofs/views/format"
+	"github.com/halofs/halofs/dataset/packing"
 )
 
 // Item is one GDAL metadata item.
@@ -61,20 +59,13 @@ func escape(s string) string {
 }
 
 func formatCell(dtype array.DType, cell []byte) string {
-	var wide [8]byte
-	copy(wide[:], cell)
-	bits := binary.LittleEndian.Uint64(wide[:])
-	switch spare := 64 - 8*dtype.Size; {
-	case dtype == array.Float16:
-		return formatFloat(float64(format.WidenHalf(uint16(bits))))
-	case dtype == array.Float32:
-		return formatFloat(float64(math.Float32frombits(uint32(bits))))
-	case dtype == array.Float64:
-		return formatFloat(math.Float64frombits(bits))
-	case dtype.Kind == array.Int:
-		return strconv.FormatInt(int64(bits<<spare)>>spare, 10)
+	switch dtype.Kind {
+	case array.Float:
+		return formatFloat(packing.Floats(dtype, cell)[0])
+	case array.Int:
+		return strconv.FormatInt(packing.Ints(dtype, cell)[0], 10)
 	}
-	return strconv.FormatUint(bits, 10)
+	return strconv.FormatUint(uint64(packing.Ints(array.DType{Kind: array.Uint, Size: dtype.Size}, cell)[0]), 10)
 }
 
 // formatFloat gives every digit, and GDAL's "nan", "inf" and "-inf".
