@@ -51,6 +51,7 @@ type Object struct {
 	Data     []byte    // the caller's own, to give to buffers.Put when done
 	Version  string    // differs whenever the whole object's content does; "" if the store cannot tell
 	Modified time.Time // when the object was written, by the store's clock; zero if unknown
+	Read     time.Time // when a server answered, by the same clock; zero for local files
 }
 
 // Traffic counts requests to a source and the bytes that they returned.

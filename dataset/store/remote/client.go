@@ -45,6 +45,14 @@ func (c *Client) Get(ctx context.Context, location string, span store.Span) (obj
 	return object, nil
 }
 
+// Check refuses a URL that Get could never read, without asking its server.
+func (c *Client) Check(ctx context.Context, location string) error {
+	if _, err := c.locate(ctx, location); err != nil {
+		return fmt.Errorf("%s: %w", Redact(location), err)
+	}
+	return nil
+}
+
 // Close drops the idle connections.
 func (c *Client) Close() { c.transport.CloseIdleConnections() }
 

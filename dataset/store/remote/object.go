@@ -54,6 +54,7 @@ func (c *Client) get(ctx context.Context, p place, span store.Span) (object stor
 		}
 		object.Version = version(response.Header, size)
 		object.Modified, _ = http.ParseTime(response.Header.Get("Last-Modified"))
+		object.Read = serverTime(response.Header)
 		return err
 	})
 	return object, err

@@ -65,11 +65,14 @@ func retryAfter(header http.Header) time.Duration {
 	return min(max(until.Sub(serverTime(header)), 0), 24*time.Hour)
 }
 
+// serverTime is when an answer was sent. A cache keeps the original's date, and adds its age.
 func serverTime(header http.Header) time.Time {
-	if now, err := http.ParseTime(header.Get("Date")); err == nil {
-		return now
+	date, err := http.ParseTime(header.Get("Date"))
+	if err != nil {
+		return time.Now()
 	}
-	return time.Now()
+	age, _ := strconv.ParseUint(header.Get("Age"), 10, 31)
+	return date.Add(time.Duration(age) * time.Second)
 }
 
 func (r refusal) String() string {

@@ -91,7 +91,7 @@ func (f *folder) confirmPresent(ctx context.Context) error {
 	}
 	_, err := f.client.get(ctx, f.root.below(witness), store.Part(0, 1))
 	if errors.Is(err, store.ErrNotFound) {
-		return fmt.Errorf("the store has vanished: %s is gone too", witness)
+		return fmt.Errorf("the store %w: %s is gone too", store.ErrVanished, witness)
 	}
 	return err
 }
