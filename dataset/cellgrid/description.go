@@ -52,7 +52,7 @@ type Description struct {
 	// IDChunks is the pieces in which ReadIDs reads. It caches none.
 	IDChunks nd.Axis
 
-	// ReadCorners reads a mesh's corner table.
+	// ReadCorners reads a mesh's corner table, once. Callers share it and must not change it.
 	ReadCorners func(ctx context.Context) (*Corners, error)
 	// ReadCentres reads the centre of each of a mesh's cells. Where the source has none
 	// they are the means of the corners, and with no corner positions either it is nil.

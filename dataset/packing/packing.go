@@ -218,3 +218,11 @@ func (v Values) Apply(stored []byte, count int) []byte {
 	v.Convert(cells, stored)
 	return cells
 }
+
+// Coordinates gives the physical values of a numeric coordinate's cells as float64.
+// It masks no zero: that is only Zarr 2's default fill value, and a real position.
+func (e Encoding) Coordinates(cells []byte) []float64 {
+	r := e.recipe()
+	r.markers = slices.DeleteFunc(r.markers, func(marker float64) bool { return marker == 0 })
+	return Floats(r.to, Values{DType: r.to, Convert: r.converter()}.Apply(cells, len(cells)/e.DType.Size))
+}

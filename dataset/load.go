@@ -1,0 +1,146 @@
+package dataset
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/halofs/halofs/dataset/array"
+	"github.com/halofs/halofs/nd"
+)
+
+// readGroup reads the group that --group names, with the coordinates that it takes from its parents.
+func readGroup(ctx context.Context, src array.Source, groupPath string) (*array.Group, error) {
+	root, err := src.Group(ctx, "")
+	if err != nil {
+		return nil, err
+	}
+	lineage, at := []*array.Group{root}, ""
+	for name := range strings.FieldsFuncSeq(groupPath, func(r rune) bool { return r == '/' }) {
+		siblings := lineage[len(lineage)-1].Groups
+		known, listed := findName(siblings, name)
+		// A store that cannot be listed may still have the group.
+		if !listed && (len(siblings) > 0 || name == "." || name == "..") {
+			return nil, fmt.Errorf("--group: %w", unknownName("group", path.Join(at, name), below(at, siblings)))
+		} else if !listed {
+			known = name
+		}
+		at = path.Join(at, known)
+		child, err := src.Group(ctx, at)
+		if err != nil {
+			return nil, fmt.Errorf("--group %s: %w", at, err)
+		}
+		lineage = append(lineage, child)
+	}
+	group := *lineage[len(lineage)-1]
+	group.Arrays, group.Groups = slices.Clone(group.Arrays), below(at, group.Groups)
+	if len(group.Arrays) == 0 && len(group.Refused) == 0 && len(group.Groups) > 0 {
+		return nil, fmt.Errorf("there are only groups here; choose one with --group: %s", listNames(group.Groups))
+	}
+	for _, parent := range slices.Backward(lineage[:len(lineage)-1]) {
+		inherit(&group, parent)
+	}
+	return &group, nil
+}
+
+func below(parent string, names []string) []string {
+	paths := make([]string, len(names))
+	for i, name := range names {
+		paths[i] = path.Join(parent, name)
+	}
+	return paths
+}
+
+// inherit adds the parent's arrays that the group's dimensions and attributes refer to.
+func inherit(group, parent *array.Group) {
+	lengths, has, offered := map[string]int{}, map[string]bool{}, map[string]*array.Array{}
+	for _, a := range group.Arrays {
+		has[a.Name] = true
+		for i, dim := range a.Dims {
+			lengths[dim] = a.Chunks[i].Len()
+		}
+	}
+	for _, a := range parent.Arrays {
+		fits := true
+		for i, dim := range a.Dims {
+			length, used := lengths[dim]
+			fits = fits && (!used || length == a.Chunks[i].Len())
+		}
+		if fits {
+			offered[a.Name] = a
+		}
+	}
+	for i := 0; i < len(group.Arrays); i++ {
+		a := group.Arrays[i]
+		for _, name := range slices.Concat(a.Dims, referencedNames(a.Attrs)) {
+			if inherited := offered[path.Base(name)]; inherited != nil && !has[inherited.Name] {
+				group.Arrays, has[inherited.Name] = append(group.Arrays, inherited), true
+			}
+		}
+	}
+}
+
+// tidy gives every dimension a name that stands for one length, and text a fixed width.
+func (d *Dataset) tidy(ctx context.Context, group *array.Group) {
+	lengths := map[string]int{}
+	for _, a := range group.Arrays {
+		if len(a.Dims) == 1 && a.Dims[0] == a.Name {
+			lengths[a.Name] = a.Chunks[0].Len()
+		}
+	}
+	var arrays []*array.Array
+	for _, original := range group.Arrays {
+		a := *original
+		a.Dims = make([]string, len(a.Chunks))
+		copy(a.Dims, original.Dims)
+		for i, given := range a.Dims {
+			name, length := given, a.Chunks[i].Len()
+			if name == "" {
+				name = fmt.Sprintf("dim_%d", i)
+			}
+			for other, taken := lengths[name]; taken && other != length; other, taken = lengths[name] {
+				name = fmt.Sprintf("%s_%d", name, length)
+			}
+			if given != "" && name != given {
+				d.note("dimension %s has length %d in %s and %d elsewhere, so there it is shown as %s", given, length, a.Name, lengths[given], name)
+			}
+			a.Dims[i], lengths[name] = name, length
+		}
+		if a.DType.Kind != array.Text {
+			arrays = append(arrays, &a)
+		} else if fixed, err := fixedWidth(ctx, &a); err != nil {
+			group.Refused = append(slices.Clip(group.Refused), array.Refusal{Name: a.Name, Err: err})
+		} else {
+			arrays = append(arrays, fixed)
+		}
+	}
+	group.Arrays = arrays
+}
+
+func fixedWidth(ctx context.Context, a *array.Array) (*array.Array, error) {
+	texts, err := a.ReadText(ctx)
+	if err != nil {
+		return nil, err
+	}
+	width := 1
+	for _, text := range texts {
+		width = max(width, len(text))
+	}
+	if len(texts) > array.MaxWholeBytes/width {
+		return nil, fmt.Errorf("%d texts of up to %d bytes are past the limit of %d MiB for a text array", len(texts), width, array.MaxWholeBytes>>20)
+	}
+	fixed, shape := *a, a.Shape()
+	fixed.DType, fixed.ReadText = array.DType{Kind: array.Bytes, Size: width}, nil
+	fixed.Attrs = a.Attrs.Without("_FillValue").With("_Encoding", "utf-8")
+	fixed.ReadChunk = func(_ context.Context, index []int, dst []byte) error {
+		clear(dst)
+		for cell := range a.Chunks.Chunk(index).Indices() {
+			copy(dst, texts[nd.Ravel(cell, shape)])
+			dst = dst[width:]
+		}
+		return nil
+	}
+	return &fixed, nil
+}

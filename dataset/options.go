@@ -1,0 +1,43 @@
+package dataset
+
+import "errors"
+
+// Kind is one of the two ways to show values.
+type Kind int
+
+// The zero Kind leaves the choice to each format.
+const (
+	Stored   Kind = iota + 1 // as in the source, with the attributes that explain them
+	Physical                 // unpacked, and NaN where missing
+)
+
+// Options choose, subset and interpret a source. Each is the flag of the same
+// name, and each string of a list may hold several items, separated by commas.
+type Options struct {
+	Group     string
+	TimeDim   string
+	SpaceDims []string // y and x, or one cell axis
+	Periodic  []string // the dimensions that wrap, or "none"
+	GridFile  string
+
+	Vars    []string
+	Sel     []string // "lat=30..50", ends included
+	Isel    []string // "depth=0:5", half-open
+	AddDims []string
+
+	Values      Kind
+	FillMissing *float64
+	Float32     bool
+
+	// Progress is called while a series of files is opened.
+	Progress func(done, total int)
+
+	fromJSON bool // see packing.Encoding
+}
+
+func (o Options) check() error {
+	if o.Values == Stored && o.FillMissing != nil {
+		return errors.New("--fill-missing gives physical values, so it cannot go with --values stored")
+	}
+	return nil
+}
