@@ -1,0 +1,251 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"hash/crc32"
+	"hash/maphash"
+	"sync"
+	"time"
+)
+
+// Bounds on a Snapshot's memory, which come to about 12 MiB.
+const (
+	maxRecords   = 200_000 // chunks whose content is remembered
+	maxDamaged   = 1 << 15 // objects that may be repaired
+	overflowBits = 1 << 23
+)
+
+// skewSlack allows for chunks that were written a little after the newest stamp seen.
+const skewSlack = time.Minute
+
+// Snapshot holds a reader to the state that a store had when it was opened.
+//
+// A chunk that has been served must keep its bytes. Any other must be no newer
+// than the opening, unless it was found damaged and has been repaired since.
+// Once maxRecords chunks are on record, further ones are judged by age alone.
+type Snapshot struct {
+	folder  *folder // nil for other stores, of which no census is taken
+	seed    maphash.Seed
+	ctx     context.Context
+	stop    context.CancelFunc
+	surveys sync.WaitGroup
+	budget  censusBudget
+
+	mu       sync.Mutex // guards the rest
+	horizon  time.Time  // the latest stamp that an object of the opened state can have
+	watches  map[string]*Watch
+	records  map[uint64]record
+	overflow []uint64          // a bit for each chunk served with no room for its record
+	damaged  map[uint64]repair // by key
+}
+
+// record is what was served for one chunk.
+type record struct{ version, content uint32 }
+
+// Contents that no chunk's digest equals.
+const (
+	contentAbsent  = 0
+	contentPresent = 2 // an object that is served in parts
+)
+
+// repair is the first sound version that followed damage.
+type repair struct {
+	done    bool
+	version uint32
+}
+
+// NewSnapshot takes the present moment as the state to keep to.
+func NewSnapshot(s Store) *Snapshot {
+	snapshot := &Snapshot{
+		seed: maphash.MakeSeed(), horizon: time.Now().Round(0),
+		watches: map[string]*Watch{}, records: map[uint64]record{}, damaged: map[uint64]repair{},
+	}
+	snapshot.ctx, snapshot.stop = context.WithCancel(context.Background())
+	if snapshot.folder, _ = s.(*folder); snapshot.folder != nil {
+		awaitFileClock(snapshot.horizon)
+	}
+	return snapshot
+}
+
+// Close ends the work in the background.
+func (s *Snapshot) Close() {
+	s.stop()
+	s.surveys.Wait()
+}
+
+// Observe takes the stamp of an object that belongs to the opened state. One
+// that lies in the future shows that the store's clock is ahead of ours.
+func (s *Snapshot) Observe(stamp time.Time) {
+	if ahead := time.Until(stamp); ahead > 0 {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if stamp = stamp.Add(min(ahead, skewSlack)); stamp.After(s.horizon) {
+			s.horizon = stamp
+		}
+	}
+}
+
+func (s *Snapshot) isNew(stamp time.Time) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return stamp.After(s.horizon)
+}
+
+func (s *Snapshot) id(key string, part int) uint64 {
+	return maphash.String(s.seed, key) + uint64(part)*0x9e3779b97f4a7c15
+}
+
+// recall returns a chunk's record. Without one, unknown says that the chunk may have been served all the same.
+func (s *Snapshot) recall(id uint64) (served record, found, unknown bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	served, found = s.records[id]
+	return served, found, !found && s.overflow != nil && s.overflow[id%overflowBits/64]>>(id%64)&1 != 0
+}
+
+// remember records what is about to be served, unless it contradicts what was.
+func (s *Snapshot) remember(id uint64, now record) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch served, found := s.records[id]; {
+	case found && served.content != now.content:
+		return ErrChanged
+	case found || len(s.records) < maxRecords:
+		s.records[id] = now
+	default:
+		if s.overflow == nil {
+			s.overflow = make([]uint64, overflowBits/64)
+		}
+		s.overflow[id%overflowBits/64] |= 1 << (id % 64)
+	}
+	return nil
+}
+
+// claimRepair reports whether this version of an object is the one that mended it.
+func (s *Snapshot) claimRepair(key string, version uint32) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	id := s.id(key, Whole)
+	state, damaged := s.damaged[id]
+	if damaged && !state.done {
+		state = repair{done: true, version: version}
+		s.damaged[id] = state
+	}
+	return damaged && state.version == version
+}
+
+// Watch judges the chunks below one folder. It is safe for concurrent use.
+type Watch struct {
+	snapshot *Snapshot
+	census   *census // nil unless the store is a local folder
+	intact   func(context.Context) error
+}
+
+// Watch returns the judge of the chunks below prefix. intact says why the
+// metadata that gives them their meaning no longer holds, if it does not.
+func (s *Snapshot) Watch(prefix string, intact func(context.Context) error) *Watch {
+	s.mu.Lock()
+	w, known := s.watches[prefix]
+	if !known {
+		w = &Watch{snapshot: s, intact: intact}
+		if s.folder != nil {
+			w.census = newCensus(s, prefix)
+		}
+		s.watches[prefix] = w
+	}
+	s.mu.Unlock()
+	if !known && w.census != nil {
+		w.census.start()
+	}
+	return w
+}
+
+// Whole is the part that stands for all of an object. The chunks of a shard are parts 1 and up.
+const Whole = 0
+
+var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+
+// Admit gives nil if a chunk that decoded soundly from object.Data belongs to
+// the opened state, and ErrChanged if it does not.
+func (w *Watch) Admit(ctx context.Context, key string, part int, object Object) error {
+	s := w.snapshot
+	id := s.id(key, part)
+	now := record{version: uint32(maphash.String(s.seed, object.Version))}
+	served, found, unknown := s.recall(id)
+	if found && served.version == now.version && object.Version != "" {
+		return nil
+	}
+	now.content = crc32.Checksum(object.Data, castagnoli) | 1
+	if found {
+		return s.remember(id, now)
+	}
+	if w.census != nil {
+		if err := w.census.inPlace(key); err != nil {
+			return err
+		}
+	}
+	if isNew, err := w.isNew(ctx, object.Modified); err != nil {
+		return err
+	} else if isNew {
+		if unknown || !s.claimRepair(key, now.version) {
+			return ErrChanged
+		}
+		if err := w.intact(ctx); err != nil {
+			return err
+		}
+	}
+	if part != Whole {
+		if err := s.remember(s.id(key, Whole), record{content: contentPresent}); err != nil {
+			return err
+		}
+	}
+	return s.remember(id, now)
+}
+
+func (w *Watch) isNew(ctx context.Context, stamp time.Time) (bool, error) {
+	s := w.snapshot
+	if !s.isNew(stamp) {
+		return false, nil
+	}
+	if w.census == nil {
+		s.Observe(stamp) // Nothing that was written since the opening can lie in the future.
+	} else if err := w.census.wait(ctx); err != nil {
+		return false, err
+	}
+	return s.isNew(stamp), nil
+}
+
+// AdmitAbsent gives nil if an object that the store does not have was absent from the opened state too.
+func (w *Watch) AdmitAbsent(ctx context.Context, key string) error {
+	s := w.snapshot
+	id := s.id(key, Whole)
+	served, found, _ := s.recall(id)
+	if found && served.content == contentAbsent {
+		return nil
+	}
+	if err := w.intact(ctx); err != nil {
+		return err
+	}
+	if w.census != nil && !found {
+		if err := w.census.wasAbsent(ctx, key); err != nil {
+			return err
+		}
+	}
+	return s.remember(id, record{content: contentAbsent})
+}
+
+// Damaged notes that an object could not be read or decoded, so that its next
+// sound version counts as a repair.
+func (w *Watch) Damaged(key string, cause error) {
+	if errors.Is(cause, context.Canceled) || errors.Is(cause, ErrChanged) || errors.Is(cause, ErrVanished) {
+		return
+	}
+	s := w.snapshot
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	id := s.id(key, Whole)
+	if _, known := s.damaged[id]; known || len(s.damaged) < maxDamaged {
+		s.damaged[id] = repair{}
+	}
+}

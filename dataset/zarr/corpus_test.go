@@ -1,0 +1,102 @@
+package zarr_test
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/halofs/halofs/dataset/array"
+	"github.com/halofs/halofs/internal/testenv"
+)
+
+// expected is an array's entry in a manifest, which records what zarr-python and tensorstore read.
+type expected struct {
+	Shape     []int
+	DType     string
+	Dims      []string
+	SHA256    string
+	Values    []string
+	MayRefuse string `json:"may_refuse"`
+}
+
+func TestCorpus(t *testing.T) {
+	for _, corpus := range []string{"generated", "public"} {
+		checkManifest(t, testenv.Shared(t, "zarr", corpus))
+	}
+}
+
+func checkManifest(t *testing.T, folder string) {
+	var manifest struct {
+		Datasets map[string]struct{ Arrays map[string]expected }
+	}
+	must(t, json.Unmarshal(get(os.ReadFile(filepath.Join(folder, "manifest.json")))(t), &manifest))
+	if len(manifest.Datasets) == 0 {
+		t.Fatal("the manifest is empty")
+	}
+	for name, dataset := range manifest.Datasets {
+		t.Run(name, func(t *testing.T) {
+			arrays, refused := map[string]*array.Array{}, map[string]error{}
+			collect(t, open(t, filepath.Join(folder, name)), "", arrays, refused)
+			if len(arrays)+len(refused) != len(dataset.Arrays) {
+				t.Errorf("found %d arrays and refused %v, want %d in all", len(arrays), refused, len(dataset.Arrays))
+			}
+			for arrayPath, want := range dataset.Arrays {
+				if arrayPath == "" {
+					arrayPath = strings.TrimSuffix(name, ".zarr")
+				}
+				if a := arrays[arrayPath]; a != nil {
+					checkArray(t, a, want)
+				} else if err := refused[arrayPath]; want.MayRefuse == "" || !strings.Contains(fmt.Sprint(err), want.MayRefuse) {
+					t.Errorf("%s is not read: %v", arrayPath, err)
+				}
+			}
+		})
+	}
+}
+
+func collect(t *testing.T, source array.Source, groupPath string, arrays map[string]*array.Array, refused map[string]error) {
+	group := get(source.Group(t.Context(), groupPath))(t)
+	for _, a := range group.Arrays {
+		arrays[path.Join(groupPath, a.Name)] = a
+	}
+	for _, refusal := range group.Refused {
+		refused[path.Join(groupPath, refusal.Name)] = refusal.Err
+	}
+	for _, name := range group.Groups {
+		collect(t, source, path.Join(groupPath, name), arrays, refused)
+	}
+}
+
+func checkArray(t *testing.T, a *array.Array, want expected) {
+	if want.Dims == nil {
+		want.Dims = make([]string, len(want.Shape))
+	}
+	if !slices.Equal(a.Shape(), want.Shape) || a.DType.String() != want.DType || !slices.Equal(a.Dims, want.Dims) {
+		t.Errorf("%s is %v %s %q, want %v %s %q", a.Name, a.Shape(), a.DType, a.Dims, want.Shape, want.DType, want.Dims)
+	}
+	var texts []string
+	if a.DType.Kind == array.Text {
+		texts = get(a.ReadText(t.Context()))(t)
+	} else if cells := get(a.ReadAll(t.Context()))(t); want.SHA256 != "" {
+		if got := fmt.Sprintf("%x", sha256.Sum256(cells)); got != want.SHA256 {
+			t.Errorf("%s has the digest %s, want %s", a.Name, got, want.SHA256)
+		}
+	} else {
+		for cell := range slices.Chunk(cells, a.DType.Size) {
+			if a.DType.Kind == array.UTF32 {
+				cell = []byte(string(array.As[rune](cell)))
+			}
+			texts = append(texts, string(bytes.TrimRight(cell, "\x00")))
+		}
+	}
+	if !slices.Equal(texts, want.Values) {
+		t.Errorf("%s holds %q, want %q", a.Name, texts, want.Values)
+	}
+}

@@ -1,0 +1,108 @@
+package zarr
+
+import (
+	"errors"
+	"fmt"
+	"path"
+
+	"github.com/halofs/halofs/dataset/array"
+)
+
+// parseLayout2 reads a .zarray and its attributes.
+func parseLayout2(fields, attrs array.Attrs) (*layout, error) {
+	shape, err := lengths(fields, "shape", 0)
+	if err != nil {
+		return nil, err
+	}
+	chunk, err := lengths(fields, "chunks", 0)
+	if err != nil {
+		return nil, err
+	}
+	stored, err := parseNumpyType(field(fields, "dtype"))
+	if err != nil {
+		return nil, err
+	}
+	l := &layout{dtype: stored.DType, dims: dimensionNames(len(shape), field(attrs, dimensionsAttr), ncZarrDims(fields, attrs))}
+	if l.grid, err = regularGrid(shape, chunk); err != nil {
+		return nil, err
+	}
+	if l.keys.separator, err = separator(fields, "dimension_separator", "."); err != nil {
+		return nil, err
+	}
+	if l.chain, err = parseChain2(fields, stored, len(shape)); err != nil {
+		return nil, err
+	}
+	// In this format the fill value marks missing cells too.
+	marker := field(attrs, fillAttr)
+	if fill := field(fields, "fill_value"); fill != nil {
+		if l.fill, err = parseFill(fill, l.dtype); err != nil {
+			return nil, err
+		}
+		marker = fill
+	}
+	l.attrs = withMarker(withoutBookkeeping(attrs), marker, l.dtype)
+	return l, nil
+}
+
+// ncZarrDims finds the dimension names that netCDF-C writes, whose place and spelling vary by version.
+func ncZarrDims(fields, attrs array.Attrs) (names []string) {
+	for _, about := range []array.Attrs{fields.Object("_NCZARR_ARRAY"), fields.Object("_nczarr_array"), attrs.Object("_nczarr_array")} {
+		for _, name := range []string{"dimrefs", "dimension_references"} {
+			if references, ok := field(about, name).([]string); ok {
+				for _, reference := range references {
+					names = append(names, path.Base(reference))
+				}
+				return names
+			}
+		}
+	}
+	return nil
+}
+
+func parseChain2(fields array.Attrs, stored storedType, rank int) (*chain, error) {
+	c := &chain{dtype: stored.DType}
+	switch order := field(fields, "order"); order {
+	case "C":
+	case "F":
+		reversed := make([]int, rank)
+		for d := range reversed {
+			reversed[d] = rank - 1 - d
+		}
+		c.transpose(reversed)
+	default:
+		return nil, fmt.Errorf("the order %s is neither C nor F", spell(order))
+	}
+	filters := field(fields, "filters")
+	codecs := list(filters)
+	if codecs == nil && filters != nil {
+		return nil, fmt.Errorf("filters is %s, not a list", spell(filters))
+	}
+	if compressor := field(fields, "compressor"); compressor != nil {
+		codecs = append(codecs, compressor)
+	}
+	if len(codecs) > maxCodecs {
+		return nil, errTooManyCodecs
+	}
+	c.swap(stored)
+	for i, entry := range codecs {
+		config, _ := entry.(array.Attrs)
+		var err error
+		switch name := config.Text("id"); {
+		case stored.Kind == array.Text && i == 0:
+			if name != textCodec {
+				err = unsupportedCodec(name)
+			}
+		case isFilter(name):
+			stored, err = c.addFilter(name, config, stored)
+		default:
+			err = c.addByteCodec(name, config)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	if stored.Kind == array.Text && len(codecs) == 0 {
+		return nil, errors.New("the type |O needs the filter " + textCodec)
+	}
+	return c, nil
+}
