@@ -31,6 +31,7 @@ const (
 // keeps showing that state when the zip is appended to, replaced or removed.
 type archive struct {
 	name    string
+	top     string
 	file    *os.File
 	opened  os.FileInfo
 	members map[string]*zip.File
@@ -105,9 +106,12 @@ func (a *archive) enterTopFolder() bool {
 		}
 		top, inside[rest] = first, member
 	}
-	a.members = inside
+	a.members, a.top = inside, path.Join(a.top, top)
 	return top != ""
 }
+
+// TopFolder is the folder of the zip that is the store, or "".
+func (a *archive) TopFolder() string { return a.top }
 
 func (a *archive) String() string { return a.name }
 func (a *archive) Close() error   { return a.file.Close() }

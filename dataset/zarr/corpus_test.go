@@ -43,7 +43,8 @@ func checkManifest(t *testing.T, folder string) {
 	for name, dataset := range manifest.Datasets {
 		t.Run(name, func(t *testing.T) {
 			arrays, refused := map[string]*array.Array{}, map[string]error{}
-			collect(t, open(t, filepath.Join(folder, name)), "", arrays, refused)
+			top := map[string]string{"zarrita_v3_from_parent.zarr.zip": "data.zarr"}[name]
+			collect(t, open(t, filepath.Join(folder, name)), top, arrays, refused)
 			if len(arrays)+len(refused) != len(dataset.Arrays) {
 				t.Errorf("found %d arrays and refused %v, want %d in all", len(arrays), refused, len(dataset.Arrays))
 			}

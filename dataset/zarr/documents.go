@@ -79,6 +79,9 @@ func (c *catalog) root2(ctx context.Context) (*node, error) {
 	if err != nil {
 		return nil, err
 	}
+	if only.fields.Has("record_size") {
+		return nil, errors.New("references in Parquet are not supported: write them as Kerchunk JSON")
+	}
 	c.only, c.inline = &only, map[string]array.Attrs{}
 	for _, entry := range only.fields.Object("metadata") {
 		c.inline[entry.Name], _ = entry.Value.(array.Attrs)

@@ -64,6 +64,12 @@ func (s *source) Group(ctx context.Context, groupPath string) (*array.Group, err
 	}
 	parent, err := s.catalog.node(ctx, groupPath)
 	if errors.Is(err, store.ErrNotFound) {
+		// The path may be spelt as a listing of the zip shows it.
+		if zip, ok := s.store.(interface{ TopFolder() string }); ok {
+			if inside, ok := strings.CutPrefix(groupPath+"/", zip.TopFolder()+"/"); ok {
+				return s.Group(ctx, inside)
+			}
+		}
 		return nil, fmt.Errorf("%s has no group %q", s.store, groupPath)
 	} else if err != nil {
 		return nil, fmt.Errorf("%s: %w", s.store, err)
