@@ -78,22 +78,11 @@ func (t *CellTile) firstRings(yield func(*Batch) bool) {
 
 // discs searches around each owned cell.
 func (t *CellTile) discs(s Stencil, yield func(*Batch) bool) {
-	search := newDiscSearch(t.axis.tiling, t.connectivity)
+	search := newDiscSearch(t)
 	batch := Batch{First: t.Local.Start, Offsets: []int32{0}}
-	var locals []int32
-	for local, cells := range t.cells(t.Local.Start, t.Local.Len()) {
-		home := t.stretchAt(local)
+	for _, cells := range t.axis.cells(t.owned) {
 		for centre := cells.Start; centre < cells.Stop; centre++ {
-			found := search.around(centre, s)
-			if len(found) > len(locals) {
-				locals = make([]int32, 2*len(found))
-			}
-			t.localize(locals, found, home)
-			for _, neighbor := range locals[:len(found)] {
-				if neighbor != None {
-					batch.Cells = append(batch.Cells, neighbor)
-				}
-			}
+			batch.Cells = search.appendAround(batch.Cells, centre, s)
 			batch.Offsets = append(batch.Offsets, int32(len(batch.Cells)))
 			next := batch.First + batch.Len()
 			if next < t.Local.Stop && len(batch.Cells)+batch.Len() < batchEntries {

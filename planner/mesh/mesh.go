@@ -9,10 +9,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/golang/geo/s2"
-
 	"github.com/halofs/halofs/planner"
-	"github.com/halofs/halofs/planner/internal/sphere"
 )
 
 const (
@@ -33,9 +30,6 @@ type Table struct {
 	Nodes int
 	// Lon and Lat are the cells' centres in degrees. They may be nil.
 	Lon, Lat []float64
-	// NodeLon and NodeLat locate the nodes. Without Lon and Lat, a cell's centre
-	// is the mean of its corners on the sphere. They may be nil too.
-	NodeLon, NodeLat []float64
 }
 
 type tiling struct {
@@ -77,11 +71,9 @@ func (t *tiling) check() error {
 		return fmt.Errorf("a table of %d corners is %w of %d", len(t.Corners), planner.ErrLimit, math.MaxInt32)
 	case len(t.Lon) != len(t.Lat) || t.Lon != nil && len(t.Lon) != t.Len():
 		return fmt.Errorf("%d longitudes and %d latitudes for %d cells", len(t.Lon), len(t.Lat), t.Len())
-	case t.Nodes < 0 || len(t.NodeLon) != len(t.NodeLat) || t.NodeLon != nil && len(t.NodeLon) != t.Nodes:
-		return fmt.Errorf("%d longitudes and %d latitudes for %d nodes", len(t.NodeLon), len(t.NodeLat), t.Nodes)
 	}
 	for i, node := range t.Corners {
-		if node < planner.None || int(node) >= t.Nodes {
+		if node != planner.None && (node < 0 || int(node) >= t.Nodes) {
 			return fmt.Errorf("connectivity out of range: cell %d has corner %d, counted from 0, but there are %d nodes", i/t.Width, node, t.Nodes)
 		}
 	}
@@ -194,18 +186,8 @@ func (t *tiling) hasSide(cell int, a, b int32) bool {
 }
 
 func (t *tiling) Centroid(cell int) (lon, lat float64) {
-	if t.Lon != nil {
-		return t.Lon[cell], t.Lat[cell]
-	}
-	var sum s2.Point
-	for previous, node := range t.sides(cell) {
-		// Some writers fill a short row by repeating its last corner.
-		if t.NodeLon != nil && node != previous {
-			sum.Vector = sum.Add(sphere.Point(t.NodeLon[node], t.NodeLat[node]).Vector)
-		}
-	}
-	if sum == (s2.Point{}) {
+	if t.Lon == nil {
 		return math.NaN(), math.NaN()
 	}
-	return sphere.Degrees(sum)
+	return t.Lon[cell], t.Lat[cell]
 }

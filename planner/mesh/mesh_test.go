@@ -21,8 +21,6 @@ func patch() Table {
 	return Table{
 		Corners: []int32{0, 1, 4, 3, 1, 2, 5, 4, 3, 4, 6, -1, 5, 8, 7, 7},
 		Width:   4, Nodes: 9,
-		NodeLon: []float64{179, 180, -179, 179, 180, -179, 179, 180, -179},
-		NodeLat: []float64{-1, -1, -1, 1, 1, 1, 2, 2, 2},
 	}
 }
 
@@ -42,19 +40,10 @@ func TestNeighbours(t *testing.T) {
 	}
 }
 
-func TestCentresComeFromCornersAcrossTheDateLine(t *testing.T) {
-	table := patch()
-	grid, _ := New(table)
-	if lon, lat := grid.Centroid(1); math.Abs(lon+179.5) > 1e-9 || math.Abs(lat) > 1e-9 {
-		t.Errorf("got %v, %v", lon, lat)
-	}
-	if _, lat := grid.Centroid(3); math.Abs(lat-5.0/3) > 1e-3 {
-		t.Errorf("a repeated corner counted twice: latitude %v", lat)
-	}
-	table.NodeLon, table.NodeLat = nil, nil
-	grid, _ = New(table)
-	if lon, _ := grid.Centroid(1); !math.IsNaN(lon) {
-		t.Errorf("got longitude %v from no coordinates", lon)
+func TestUnknownCentresAreNaN(t *testing.T) {
+	grid, _ := New(patch())
+	if lon, lat := grid.Centroid(1); !math.IsNaN(lon) || !math.IsNaN(lat) {
+		t.Errorf("got %v, %v from no coordinates", lon, lat)
 	}
 }
 
@@ -64,7 +53,6 @@ func TestBadTablesAreRefused(t *testing.T) {
 		"out of range: cell 0 has corner -2": func(t *Table) { t.Corners[0] = -2 },
 		"do not make rows of 3":              func(t *Table) { t.Width = 3 },
 		"for 4 cells":                        func(t *Table) { t.Lon, t.Lat = []float64{1}, []float64{1} },
-		"for 9 nodes":                        func(t *Table) { t.NodeLat = nil },
 	} {
 		table := patch()
 		damage(&table)
