@@ -8,8 +8,8 @@ import (
 
 	uber "github.com/uber/h3-go/v4"
 
+	"github.com/halofs/halofs/internal/aperture7"
 	"github.com/halofs/halofs/planner"
-	"github.com/halofs/halofs/planner/internal/aperture7"
 )
 
 // An id has, from the top: a mode that says it is a cell, the level, the base and MaxLevel digits.

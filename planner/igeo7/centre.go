@@ -8,7 +8,7 @@ import (
 	"github.com/golang/geo/s1"
 	"github.com/golang/geo/s2"
 
-	"github.com/halofs/halofs/planner/internal/aperture7"
+	"github.com/halofs/halofs/internal/aperture7"
 	"github.com/halofs/halofs/planner/internal/sphere"
 )
 

@@ -10,8 +10,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/halofs/halofs/internal/aperture7"
 	"github.com/halofs/halofs/planner"
-	"github.com/halofs/halofs/planner/internal/aperture7"
 )
 
 const (

@@ -3,7 +3,7 @@ package igeo7
 import (
 	"slices"
 
-	"github.com/halofs/halofs/planner/internal/aperture7"
+	"github.com/halofs/halofs/internal/aperture7"
 )
 
 // point is a + bω on the hexagonal lattice, with ω = exp(2πi/3).

@@ -2,7 +2,6 @@ package space
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"golang.org/x/sync/errgroup"
@@ -19,11 +18,6 @@ import (
 
 // idBatch is about how many ids are decoded at once.
 const idBatch = 1 << 19
-
-// refusal is a fault in a grid's own cells, which reading them again would not cure.
-type refusal struct{ error }
-
-func (r refusal) Unwrap() error { return r.error }
 
 func refuse(grid *cellgrid.Description, err error) error {
 	if err == nil {
@@ -55,7 +49,7 @@ func (l *lazyAxis) get(ctx context.Context) (*planner.CellAxis, error) {
 		return l.axis, l.refused
 	}
 	axis, err := buildAxis(ctx, l.grid)
-	if isRefusal(err) {
+	if IsRefusal(err) {
 		l.refused = err
 	}
 	l.axis = axis
@@ -151,5 +145,3 @@ func buildMesh(ctx context.Context, grid *cellgrid.Description) (*planner.CellAx
 	}
 	return planner.WholeAxis(tiling), nil
 }
-
-func isRefusal(err error) bool { return errors.As(err, new(refusal)) }

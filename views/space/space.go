@@ -1,0 +1,156 @@
+// Package space binds a dataset's variables to the planner's grids, and writes
+// plans as JSON. It reads no data: only a cell axis's ids or its mesh, once,
+// when the first plan on that axis is wanted.
+package space
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+
+	"github.com/halofs/halofs/dataset"
+	"github.com/halofs/halofs/dataset/cellgrid"
+	"github.com/halofs/halofs/nd"
+	"github.com/halofs/halofs/planner"
+	"github.com/halofs/halofs/planner/raster"
+)
+
+// keptPlans bounds the plans that are kept, since any width can be typed into a path.
+const keptPlans = 32
+
+// Options apply to every plan of a dataset.
+type Options struct {
+	Connectivity planner.Connectivity
+	// Chunks gives tile lengths by dimension. Other dimensions keep their stored chunks.
+	Chunks map[string]int
+}
+
+// Spaces makes the plans of one dataset. It is safe for concurrent use.
+type Spaces struct {
+	options Options
+	axes    map[*cellgrid.Description]*lazyAxis
+	plans   *lru.Cache[planKey, *planner.Plan]
+}
+
+type planKey struct {
+	variable *dataset.Variable
+	halo     int
+}
+
+// New checks the options against the dataset. It reads nothing.
+func New(ds *dataset.Dataset, options Options) (*Spaces, error) {
+	dims, _ := ds.Dimensions()
+	for _, dim := range slices.Sorted(maps.Keys(options.Chunks)) {
+		if !slices.Contains(dims, dim) {
+			return nil, fmt.Errorf("--chunks: unknown dimension %q; there are %s", dim, strings.Join(dims, ", "))
+		}
+		if length := options.Chunks[dim]; length < 1 {
+			return nil, fmt.Errorf("--chunks: the length along %s must be at least 1, not %d", dim, length)
+		}
+	}
+	plans, err := lru.New[planKey, *planner.Plan](keptPlans)
+	if err != nil {
+		return nil, err
+	}
+	s := &Spaces{options: options, axes: map[*cellgrid.Description]*lazyAxis{}, plans: plans}
+	for _, v := range ds.Variables {
+		if grid := v.Space.Cells; grid != nil && s.axes[grid] == nil {
+			s.axes[grid] = newLazyAxis(grid)
+		}
+	}
+	return s, nil
+}
+
+// Connectivity is that of every plan.
+func (s *Spaces) Connectivity() planner.Connectivity { return s.options.Connectivity }
+
+// Tiles is how v's plans cut it up.
+func (s *Spaces) Tiles(v *dataset.Variable) nd.Grid {
+	tiles := slices.Clone(v.Chunks)
+	for d, dim := range v.Dims {
+		if length, ok := s.options.Chunks[dim]; ok {
+			tiles[d] = nd.Regular(tiles[d].Len(), length)
+		}
+	}
+	return tiles
+}
+
+// Plan returns v's plan for a halo width. Width 0 works whatever the grid: where
+// that is unknown or refused, the plan has no Grid. An error that is not a failed
+// read satisfies IsRefusal.
+func (s *Spaces) Plan(ctx context.Context, v *dataset.Variable, halo int) (*planner.Plan, error) {
+	key := planKey{v, halo}
+	if plan, ok := s.plans.Get(key); ok {
+		return plan, nil
+	}
+	plan, err := s.PlanTiles(ctx, v, halo, s.Tiles(v))
+	if err == nil {
+		s.plans.Add(key, plan)
+	}
+	return plan, err
+}
+
+// PlanTiles is Plan for tiles of the caller's choice.
+func (s *Spaces) PlanTiles(ctx context.Context, v *dataset.Variable, halo int, tiles nd.Grid) (*planner.Plan, error) {
+	spec := s.bareSpec(v, tiles)
+	spec.Halo = halo
+	switch grid, err := s.grid(ctx, v); {
+	case err == nil:
+		spec.Grid, spec.Space = grid, v.Space.Dims
+	case halo != 0 || !IsRefusal(err):
+		return nil, err
+	}
+	return newPlan(spec)
+}
+
+// Keys returns a plan with the chunks and keys of every plan of v, but no grid.
+// It reads nothing, so it suits a listing.
+func (s *Spaces) Keys(v *dataset.Variable) (*planner.Plan, error) {
+	return newPlan(s.bareSpec(v, s.Tiles(v)))
+}
+
+func (s *Spaces) bareSpec(v *dataset.Variable, tiles nd.Grid) planner.Spec {
+	return planner.Spec{
+		Variable: v.Name, Dims: v.Dims, Stored: v.Chunks, Tiles: tiles,
+		Connectivity: s.options.Connectivity, CellSize: v.DType.Size,
+	}
+}
+
+func newPlan(spec planner.Spec) (*planner.Plan, error) {
+	plan, err := planner.New(spec)
+	if err != nil {
+		return nil, refusal{fmt.Errorf("%s: %w", spec.Variable, err)}
+	}
+	return plan, nil
+}
+
+func (s *Spaces) grid(ctx context.Context, v *dataset.Variable) (planner.Grid, error) {
+	switch space := v.Space; {
+	case space.Why != "":
+		return nil, refusal{fmt.Errorf("%s has only halo 0: %s", v.Name, space.Why)}
+	case space.Cells != nil:
+		return s.axes[space.Cells].get(ctx)
+	default:
+		axes := make([]raster.Axis, len(space.Dims))
+		for k, d := range space.Dims {
+			axes[k] = raster.Axis{Len: v.Chunks[d].Len(), Period: space.Wraps[k].Period}
+		}
+		return raster.New(axes...)
+	}
+}
+
+// refusal is an error that asking again would not cure.
+type refusal struct{ error }
+
+func (r refusal) Unwrap() error { return r.error }
+
+// IsRefusal reports whether err says that a plan or a chunk cannot exist, as
+// opposed to a read that failed: the grid is unknown or faulty, or a limit is passed.
+func IsRefusal(err error) bool {
+	return errors.As(err, new(refusal)) || errors.Is(err, planner.ErrLimit)
+}
