@@ -90,29 +90,28 @@ func bitUnshuffle(dst, src []byte, size int) {
 	planes := buffers.Get(n * size)
 	defer buffers.Put(planes)
 	for j := range size {
-		plane, rows := planes[j*n:][:n], src[j*n:][:n]
-		joinBitsFrom(plane, rows, joinBitsVector(plane, rows))
+		var rows [8][]byte // Row b holds bit b of byte j of every element.
+		for b := range rows {
+			rows[b] = src[(8*j+b)*(n/8):][:n/8]
+		}
+		plane := planes[j*n:][:n]
+		interleave(plane, rows[:])
+		transposeBits(plane[transposeBitsVector(plane):])
 	}
 	Unshuffle(dst, planes, size)
 	copy(dst[n*size:], src[n*size:])
 }
 
-// joinBitsFrom gives byte i of dst its bit b from bit i of the b-th of eight
-// rows, starting at the given byte of each row.
-func joinBitsFrom(dst, rows []byte, from int) {
-	width := len(rows) / 8
-	for i := from; i < width; i++ {
-		var x uint64
-		for b := range 8 {
-			x |= uint64(rows[b*width+i]) << (8 * b)
-		}
-		// Transpose the 8 × 8 bits by swapping blocks of 1, 2 and 4 across the diagonal.
+// transposeBits takes each 8 bytes as a square of bits, and swaps its blocks of 1, 2 and 4 across the diagonal.
+func transposeBits(squares []byte) {
+	for ; len(squares) >= 8; squares = squares[8:] {
+		x := binary.LittleEndian.Uint64(squares)
 		t := (x ^ x>>7) & 0x00aa00aa00aa00aa
 		x ^= t ^ t<<7
 		t = (x ^ x>>14) & 0x0000cccc0000cccc
 		x ^= t ^ t<<14
 		t = (x ^ x>>28) & 0x00000000f0f0f0f0
-		binary.LittleEndian.PutUint64(dst[8*i:], x^t^t<<28)
+		binary.LittleEndian.PutUint64(squares, x^t^t<<28)
 	}
 }
 

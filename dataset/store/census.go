@@ -102,7 +102,7 @@ func (c *census) list(dir string) (below []string) {
 	})
 	if now, statErr := s.folder.identify(dir); statErr == nil {
 		stamp := time.Unix(0, now.changed)
-		s.Observe(stamp)
+		s.observeStamp(stamp)
 		late := c.inBackground && s.isNew(stamp)
 		c.folders[s.id(dir, Whole)] = listed{identity: now, complete: err == nil && !late}
 	}

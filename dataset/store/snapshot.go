@@ -25,12 +25,13 @@ const skewSlack = time.Minute
 // than the opening, unless it was found damaged and has been repaired since.
 // Once maxRecords chunks are on record, further ones are judged by age alone.
 type Snapshot struct {
-	folder  *folder // nil for other stores, of which no census is taken
-	seed    maphash.Seed
-	ctx     context.Context
-	stop    context.CancelFunc
-	surveys sync.WaitGroup
-	budget  censusBudget
+	folder      *folder // nil for other stores, of which no census is taken
+	seed        maphash.Seed
+	ctx         context.Context
+	stop        context.CancelFunc
+	surveys     sync.WaitGroup
+	budget      censusBudget
+	serverClock sync.Once
 
 	mu       sync.Mutex // guards the rest
 	horizon  time.Time  // the latest stamp that an object of the opened state can have
@@ -74,9 +75,21 @@ func (s *Snapshot) Close() {
 	s.surveys.Wait()
 }
 
-// Observe takes the stamp of an object that belongs to the opened state. One
-// that lies in the future shows that the store's clock is ahead of ours.
-func (s *Snapshot) Observe(stamp time.Time) {
+// Observe takes an object that belongs to the opened state, to learn the store's clock from it.
+func (s *Snapshot) Observe(object Object) {
+	if object.Read.IsZero() {
+		s.observeStamp(object.Modified)
+		return
+	}
+	s.serverClock.Do(func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.horizon = object.Read
+	})
+}
+
+// observeStamp moves the horizon if a stamp lies in the future, which shows that the store's clock is ahead of ours.
+func (s *Snapshot) observeStamp(stamp time.Time) {
 	if ahead := time.Until(stamp); ahead > 0 {
 		s.mu.Lock()
 		defer s.mu.Unlock()
@@ -185,7 +198,7 @@ func (w *Watch) Admit(ctx context.Context, key string, part int, object Object) 
 			return err
 		}
 	}
-	if isNew, err := w.isNew(ctx, object.Modified); err != nil {
+	if isNew, err := w.isNew(ctx, object); err != nil {
 		return err
 	} else if isNew {
 		if unknown || !s.claimRepair(key, now.version) {
@@ -203,15 +216,21 @@ func (w *Watch) Admit(ctx context.Context, key string, part int, object Object) 
 	return s.remember(id, now)
 }
 
-func (w *Watch) isNew(ctx context.Context, stamp time.Time) (bool, error) {
-	s := w.snapshot
-	if !s.isNew(stamp) {
+// isNew reports whether an object was written after the opening, which one that is stamped in the future was not.
+func (w *Watch) isNew(ctx context.Context, object Object) (bool, error) {
+	s, stamp := w.snapshot, object.Modified
+	switch {
+	case !s.isNew(stamp):
 		return false, nil
-	}
-	if w.census == nil {
-		s.Observe(stamp) // Nothing that was written since the opening can lie in the future.
-	} else if err := w.census.wait(ctx); err != nil {
-		return false, err
+	case w.census != nil:
+		// The folders that the census has yet to see may show that the clock is ahead.
+		if err := w.census.wait(ctx); err != nil {
+			return false, err
+		}
+	case object.Read.IsZero():
+		s.observeStamp(stamp)
+	case stamp.After(object.Read.Add(time.Second)):
+		return false, nil
 	}
 	return s.isNew(stamp), nil
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"path"
 	"slices"
 	"strings"
@@ -54,12 +55,14 @@ type catalog struct {
 func openCatalog(ctx context.Context, s store.Store, snapshot *store.Snapshot) (*catalog, error) {
 	c := &catalog{store: s, snapshot: snapshot}
 	root, err := c.node3(ctx, "")
-	if err != nil {
-		// A bucket may deny a key that is absent, so any failure leads on to format 2.
+	if mayBeAbsent(err) {
 		var err2 error
 		if root, err2 = c.root2(ctx); err2 == nil || errors.Is(err, store.ErrNotFound) {
 			err = err2
 		}
+	}
+	if errors.Is(err, store.ErrNotFound) {
+		root, err = c.impliedRoot(ctx)
 	}
 	if errors.Is(err, store.ErrNotFound) {
 		return nil, c.whyNotZarr(ctx)
@@ -70,14 +73,22 @@ func openCatalog(ctx context.Context, s store.Store, snapshot *store.Snapshot) (
 	return c, nil
 }
 
+// mayBeAbsent reports whether another document is worth trying. A bucket that
+// may not be listed denies the keys that it does not have.
+func mayBeAbsent(err error) bool {
+	return errors.Is(err, store.ErrNotFound) || errors.Is(err, fs.ErrPermission)
+}
+
 func (c *catalog) root2(ctx context.Context) (*node, error) {
 	root, err := c.node2(ctx, "")
-	if !errors.Is(err, store.ErrNotFound) {
+	if !mayBeAbsent(err) {
 		return root, err
 	}
-	only, err := c.read(ctx, consolidatedDocument)
-	if err != nil {
+	only, onlyErr := c.read(ctx, consolidatedDocument)
+	if mayBeAbsent(onlyErr) {
 		return nil, err
+	} else if onlyErr != nil {
+		return nil, onlyErr
 	}
 	if only.fields.Has("record_size") {
 		return nil, errors.New("references in Parquet are not supported: write them as Kerchunk JSON")
@@ -87,6 +98,24 @@ func (c *catalog) root2(ctx context.Context) (*node, error) {
 		c.inline[entry.Name], _ = entry.Value.(array.Attrs)
 	}
 	return c.node2(ctx, "")
+}
+
+// impliedRoot stands in for the root that early writers of format 3 left out
+// above their groups. A folder that merely holds stores is none, and nor is one
+// with only arrays, whose writer may not have finished.
+func (c *catalog) impliedRoot(ctx context.Context) (*node, error) {
+	const mostGroups = 16
+	if names, _ := c.store.List(ctx, ""); len(names) <= mostGroups {
+		for _, name := range names {
+			if strings.Contains(name, ".") {
+				continue
+			}
+			if child, err := c.node3(ctx, name); err == nil && !child.isArray {
+				return &node{format: 3}, nil
+			}
+		}
+	}
+	return nil, store.ErrNotFound
 }
 
 // whyNotZarr names the formats that are taken for Zarr.
@@ -120,7 +149,7 @@ func readDocument(ctx context.Context, s store.Store, key string, seen func(stor
 
 func (c *catalog) read(ctx context.Context, key string) (document, error) {
 	if c.only == nil {
-		return readDocument(ctx, c.store, key, func(object store.Object) { c.snapshot.Observe(object.Modified) })
+		return readDocument(ctx, c.store, key, c.snapshot.Observe)
 	}
 	if c.inline[key] == nil {
 		return document{}, store.ErrNotFound
@@ -165,7 +194,7 @@ func (c *catalog) node2(ctx context.Context, nodePath string) (*node, error) {
 	attrsRead.Go(func() { attrs, attrsErr = c.read(ctx, path.Join(nodePath, attrsDocument)) })
 	doc, err := c.read(ctx, path.Join(nodePath, arrayDocument))
 	isArray := err == nil
-	if !isArray {
+	if mayBeAbsent(err) {
 		var groupErr error
 		if doc, groupErr = c.read(ctx, path.Join(nodePath, groupDocument)); groupErr == nil || errors.Is(err, store.ErrNotFound) {
 			err = groupErr

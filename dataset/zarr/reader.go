@@ -165,7 +165,8 @@ func (r *reader) openShard(ctx context.Context, key string, shape []int) (*openS
 	if err != nil {
 		return nil, r.undecodable(ctx, key, err)
 	}
-	return &openShard{index, store.Object{Version: object.Version, Modified: object.Modified}}, nil
+	object.Data = nil
+	return &openShard{index, object}, nil
 }
 
 func (r *reader) fetchPart(ctx context.Context, key string, shard *openShard, position int, decode func([]byte) error) (bool, error) {
