@@ -3,7 +3,8 @@ package netcdf4
 import (
 	"encoding/binary"
 	"math"
-	"math/bits"
+
+	"github.com/halofs/halofs/internal/lookup3"
 )
 
 // address is an offset in the file.
@@ -92,7 +93,7 @@ func (e *encoder) finish(fileSize address) {
 		binary.LittleEndian.PutUint64(e.bytes[p.at:], uint64(*p.target))
 	}
 	for _, s := range e.summed {
-		binary.LittleEndian.PutUint32(e.bytes[s.stop:], lookup3(e.bytes[s.start:s.stop]))
+		binary.LittleEndian.PutUint32(e.bytes[s.stop:], lookup3.Sum(e.bytes[s.start:s.stop]))
 	}
 }
 
@@ -159,28 +160,4 @@ func (e *encoder) heap(h *heap) {
 	e.u64(0)
 	e.u64(free)
 	e.zeros(free - heapPrefixSize)
-}
-
-// lookup3 is Bob Jenkins's hash, as HDF5 uses it for metadata. data is not empty.
-func lookup3(data []byte) uint32 {
-	a := 0xdeadbeef + uint32(len(data))
-	b, c := a, a
-	add := func(block []byte) {
-		a += binary.LittleEndian.Uint32(block)
-		b += binary.LittleEndian.Uint32(block[4:])
-		c += binary.LittleEndian.Uint32(block[8:])
-	}
-	for ; len(data) > 12; data = data[12:] {
-		add(data)
-		for _, k := range [...]int{4, 6, 8, 16, 19, 4} {
-			a, b, c = b, c+b, (a-c)^bits.RotateLeft32(c, k)
-		}
-	}
-	var last [12]byte
-	copy(last[:], data)
-	add(last[:])
-	for _, k := range [...]int{14, 11, 25, 16, 4, 14, 24} {
-		a, b, c = b, (c^b)-bits.RotateLeft32(b, k), a
-	}
-	return b
 }

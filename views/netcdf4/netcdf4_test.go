@@ -78,12 +78,6 @@ func save(t *testing.T, folder, name string, spec Spec) string {
 	return path
 }
 
-func TestChecksumMatchesThePublishedValue(t *testing.T) {
-	if got := lookup3([]byte("Four score and seven years ago")); got != 0x17770551 {
-		t.Errorf("got %#x", got)
-	}
-}
-
 func TestCostlyVariablesLieApart(t *testing.T) {
 	spec := levels(0, 1)
 	spec.Variables = append(spec.Variables, ramp("salt", []string{"lat"}, []int{2}, 0))
