@@ -1,0 +1,139 @@
+package series
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/halofs/halofs/nd"
+)
+
+// set is files that follow each other in time, or a single file without time.
+type set struct {
+	members []*member
+	fields  []string // the data variables along time, sorted
+	levels  nd.Axis  // one chunk for each member
+}
+
+func (s *set) isTimed() bool { return s.members[0].clock != nil }
+
+// arrange sorts members into sets: first those with time, the longest leading.
+func arrange(members []*member) ([]*set, error) {
+	members = slices.Clone(members)
+	slices.SortFunc(members, func(a, b *member) int { return cmp.Or(a.first.Compare(b.first), cmp.Compare(a.path, b.path)) })
+	var timed, timeless []*set
+	byFields := map[string]*set{}
+	for _, m := range members {
+		if m.clock == nil {
+			timeless = append(timeless, &set{members: []*member{m}})
+			continue
+		}
+		if m.levels == 0 { // a file that its writer has only just created
+			continue
+		}
+		fields := m.fields()
+		key := strings.Join(fields, "/")
+		if byFields[key] == nil {
+			byFields[key] = &set{fields: fields}
+			timed = append(timed, byFields[key])
+		}
+		byFields[key].members = append(byFields[key].members, m)
+	}
+	if len(timed)+len(timeless) == 0 {
+		return nil, fmt.Errorf("%s and the other files hold no time level", members[0].path)
+	}
+	timed = unite(timed)
+	for _, s := range timed {
+		if err := s.order(); err != nil {
+			return nil, err
+		}
+		for _, other := range timeless {
+			if err := other.members[0].checkTimeless(s); err != nil {
+				return nil, err
+			}
+		}
+	}
+	slices.SortStableFunc(timed, func(a, b *set) int { return cmp.Compare(b.levels.Len(), a.levels.Len()) })
+	return append(timed, timeless...), nil
+}
+
+func (m *member) fields() []string {
+	var names []string
+	for _, e := range m.entries {
+		if e.role == alongTime {
+			names = append(names, e.name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
+// unite joins sets that are one run of files, in which a variable comes or goes.
+func unite(sets []*set) []*set {
+	var united []*set
+	for _, s := range sets {
+		i := slices.IndexFunc(united, s.continues)
+		if i < 0 {
+			united = append(united, s)
+			continue
+		}
+		run := united[i]
+		run.members = append(run.members, s.members...)
+		slices.SortStableFunc(run.members, func(a, b *member) int { return a.first.Compare(b.first) })
+		run.fields = slices.Compact(slices.Sorted(slices.Values(append(run.fields, s.fields...))))
+	}
+	return united
+}
+
+// continues tells a run of files from sets that stand side by side, such as U and V with the surface pressure in both.
+func (s *set) continues(other *set) bool {
+	shared := 0
+	for _, name := range s.fields {
+		shared += count(slices.Contains(other.fields, name))
+	}
+	if shared == min(len(s.fields), len(other.fields)) {
+		return true
+	}
+	return shared > 0 && !slices.ContainsFunc(s.members, func(m *member) bool {
+		// The members are in order, so only the last to start before m ends can tell.
+		i, _ := slices.BinarySearchFunc(other.members, m, func(o, m *member) int { return cmp.Or(o.first.Compare(m.last), -1) })
+		return i > 0 && other.members[i-1].last.Compare(m.first) >= 0
+	})
+}
+
+// order checks that each file ends before the next begins, and counts the levels.
+func (s *set) order() error {
+	lengths := make([]int, len(s.members))
+	for i, m := range s.members {
+		lengths[i] = m.levels
+		if err := m.comparableWith(s.members[0]); err != nil {
+			return err
+		}
+	}
+	for i, m := range s.members[1:] {
+		if earlier := s.members[i]; earlier.last.Compare(m.first) >= 0 {
+			t := m.clock.times()
+			return fmt.Errorf("%s: its times overlap those of %s: it starts at %s, and that file runs from %s to %s",
+				m.path, earlier.path, t.label(m.first), t.label(earlier.first), t.label(earlier.last))
+		}
+	}
+	s.levels = nd.Irregular(lengths)
+	return nil
+}
+
+// checkTimeless refuses a file that belongs to a set but cannot be placed in it.
+func (m *member) checkTimeless(s *set) error {
+	lead := s.members[0]
+	for _, refusal := range m.refused {
+		if refusal.Name == lead.clock.name || slices.Contains(s.fields, refusal.Name) {
+			return fmt.Errorf("%s: %s: %w", m.path, refusal.Name, refusal.Err)
+		}
+	}
+	for _, e := range m.entries {
+		if slices.Contains(s.fields, e.name) {
+			return fmt.Errorf("%s: it holds %s, as %s does, but has no time coordinate", m.path, e.name, lead.path)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,100 @@
+package series
+
+import (
+	"context"
+	"hash/maphash"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/halofs/halofs/dataset/array"
+	"github.com/halofs/halofs/dataset/packing"
+	"github.com/halofs/halofs/nd"
+)
+
+// How much of a static variable is compared: in every file, and in a few files of a set.
+const (
+	comparedInEveryFile = 256 << 10
+	comparedInFewFiles  = 32 << 20
+)
+
+var seed = maphash.MakeSeed()
+
+// bytesOf counts every number as a float64, so that what is compared does not depend on its type.
+func bytesOf(a *array.Array) int {
+	return min(nd.Cells(a.Shape()), array.MaxWholeBytes) * max(a.DType.Size, 8)
+}
+
+// fingerprint hashes an array's physical values, or as many around its centre as fit in limit bytes.
+func fingerprint(ctx context.Context, a *array.Array, limit int) (uint64, error) {
+	if a.DType.Kind == array.Text {
+		texts, err := a.ReadText(ctx)
+		return maphash.String(seed, strings.Join(texts, "\x00")), err
+	}
+	box := nd.Whole(a.Shape())
+	for box.Cells() > max(1, limit/max(a.DType.Size, 8)) {
+		shape := box.Shape()
+		r := &box[slices.Index(shape, slices.Max(shape))]
+		start := r.Start + r.Len()/4
+		*r = nd.Range{Start: start, Stop: start + r.Len()/2}
+	}
+	cells, err := a.Read(ctx, box)
+	if err != nil {
+		return 0, err
+	}
+	physical := packing.Encoding{DType: a.DType, Attrs: a.Attrs}.Physical()
+	cells = physical.Apply(cells, box.Cells())
+	// Equal numbers of different types are one grid. A float64 may not tell 64-bit ids apart.
+	if dtype := physical.DType; dtype.IsNumber() && (dtype.Kind == array.Float || dtype.Size < 8) {
+		values := packing.Floats(dtype, cells)
+		for i, x := range values {
+			if math.IsNaN(x) {
+				values[i] = math.NaN()
+			} else if x == 0 {
+				values[i] = 0 // and not -0
+			}
+		}
+		cells = array.BytesOf(values)
+	}
+	hash := maphash.Bytes(seed, cells)
+	if hasDates(a) {
+		hash += maphash.String(seed, a.Attrs.Text("units"))
+	}
+	return hash, nil
+}
+
+// mappingFingerprint hashes the numbers and the kind of a grid mapping, whose cell means nothing.
+// It leaves out the WKT where it can, since that is spelled differently by each version of PROJ.
+func mappingFingerprint(a *array.Array) uint64 {
+	kind := a.Attrs.Text("grid_mapping_name")
+	if kind == "" {
+		kind = a.Attrs.Text("crs_wkt") + a.Attrs.Text("spatial_ref")
+	}
+	hash := maphash.String(seed, kind)
+	for _, attr := range a.Attrs.Without(packingAttrs...) {
+		if numbers := a.Attrs.Floats(attr.Name); numbers != nil {
+			hash += maphash.String(seed, attr.Name+string(array.BytesOf(numbers)))
+		}
+	}
+	return hash
+}
+
+// sameCells compares two static arrays.
+func sameCells(ctx context.Context, a, b *array.Array) (bool, error) {
+	if !slices.Equal(a.Dims, b.Dims) || !slices.Equal(a.Shape(), b.Shape()) {
+		return false, nil
+	}
+	if isMapping(a) {
+		return mappingFingerprint(a) == mappingFingerprint(b), nil
+	}
+	first, err := fingerprint(ctx, a, comparedInFewFiles)
+	if err != nil {
+		return false, err
+	}
+	second, err := fingerprint(ctx, b, comparedInFewFiles)
+	return first == second, err
+}
+
+func isMapping(a *array.Array) bool {
+	return len(a.Dims) == 0 && slices.ContainsFunc([]string{"grid_mapping_name", "crs_wkt", "spatial_ref"}, a.Attrs.Has)
+}

@@ -1,0 +1,178 @@
+package series
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/halofs/halofs/dataset/array"
+)
+
+// merger puts sets side by side. What a later set repeats is left out. What it holds
+// differently under a name that is taken, such as staggered coordinates or other times, gets a suffix.
+type merger struct {
+	group  *array.Group
+	arrays map[string]*array.Array
+	dims   map[string]dimension
+	// timeDims is the name of each earlier set's time dimension in the result.
+	timeDims map[*set]string
+	sets     []*set
+}
+
+type dimension struct {
+	length int
+	source *member
+}
+
+func merge(ctx context.Context, sets []*set) (*array.Group, error) {
+	m := &merger{arrays: map[string]*array.Array{}, dims: map[string]dimension{}, timeDims: map[*set]string{}}
+	for _, s := range sets {
+		joined, err := s.join(ctx)
+		if err != nil {
+			return nil, err
+		}
+		if m.group == nil {
+			m.group = &array.Group{Attrs: joined.Attrs, Groups: joined.Groups}
+		}
+		if err := m.add(ctx, s, joined); err != nil {
+			return nil, err
+		}
+		m.sets = append(m.sets, s)
+	}
+	m.group.Refused = slices.DeleteFunc(m.group.Refused, func(r array.Refusal) bool { return m.arrays[r.Name] != nil })
+	return m.group, nil
+}
+
+func (m *merger) add(ctx context.Context, s *set, joined *array.Group) error {
+	lead := s.members[0]
+	renamed := map[string]string{}
+	var twin *set // an earlier set with the same levels
+	if s.isTimed() {
+		twin = m.twinOf(s)
+		name := m.timeDims[twin]
+		if twin == nil {
+			name = m.freeName(lead.timeDim, lead)
+		}
+		m.timeDims[s], renamed[lead.timeDim] = name, name
+	}
+	var added []*array.Array
+	for _, a := range joined.Arrays {
+		a.Dims = renameDim(a.Dims, lead.timeDim, m.timeDims[s])
+		if err := m.addDims(a, lead); err != nil {
+			return err
+		}
+		if twin != nil && repeatsClock(lead.entry(a.Name), lead, twin.members[0]) {
+			continue
+		}
+		if _, ok := renamed[a.Name]; !ok && m.arrays[a.Name] != nil {
+			same, err := m.repeats(ctx, a, s)
+			if err != nil {
+				return err
+			}
+			if same {
+				continue
+			}
+			renamed[a.Name] = m.freeName(a.Name, lead)
+		}
+		if name, ok := renamed[a.Name]; ok {
+			a.Name = name
+		}
+		if m.arrays[a.Name] == nil {
+			m.arrays[a.Name], added = a, append(added, a)
+		}
+	}
+	for _, a := range added {
+		a.Attrs = renameReferences(a.Attrs, renamed)
+	}
+	m.group.Arrays, m.group.Refused = append(m.group.Arrays, added...), append(m.group.Refused, joined.Refused...)
+	return nil
+}
+
+func (m *merger) twinOf(s *set) *set {
+	for _, earlier := range m.sets {
+		if earlier.members[0].timeDim == s.members[0].timeDim && sameTimes(earlier, s) {
+			return earlier
+		}
+	}
+	return nil
+}
+
+// repeatsClock reports whether a variable is the clock, or its bounds, and the twin's clock can stand for it.
+func repeatsClock(e *entry, lead, twin *member) bool {
+	clock := lead.clock.name
+	return e != nil && clock == twin.clock.name && (e.name == clock || e.owner == clock)
+}
+
+// freeName returns name if no earlier set has used it, and else the first of name_2, name_3... that is free.
+func (m *merger) freeName(name string, own *member) string {
+	free := name
+	for n := 2; ; n++ {
+		if _, isDim := m.dims[free]; !isDim && m.arrays[free] == nil && (free == name || own.entry(free) == nil) {
+			return free
+		}
+		free = fmt.Sprintf("%s_%d", name, n)
+	}
+}
+
+func (m *merger) addDims(a *array.Array, source *member) error {
+	for d, length := range a.Shape() {
+		known, ok := m.dims[a.Dims[d]]
+		if !ok {
+			m.dims[a.Dims[d]] = dimension{length, source}
+		} else if known.length != length && known.source != source && a.Dims[d] != "" {
+			return gridDiffers(source, known.source, "%s has length %d, not %d", a.Dims[d], length, known.length)
+		}
+	}
+	return nil
+}
+
+// repeats reports whether an earlier set holds the same variable under the same name.
+func (m *merger) repeats(ctx context.Context, a *array.Array, s *set) (bool, error) {
+	lead := s.members[0]
+	if slices.Contains(s.fields, a.Name) {
+		return false, nil
+	}
+	same, err := sameCells(ctx, m.arrays[a.Name], a)
+	switch {
+	case err != nil || same:
+		return same, err
+	case isDimension(a):
+		return false, gridDiffers(lead, m.dims[a.Name].source, "%s has other values", a.Name)
+	case !m.sets[0].isTimed():
+		return false, fmt.Errorf("%s: it holds %s, as an earlier file does, and no time coordinate puts them in order: name the dimension with --time-dim",
+			lead.path, a.Name)
+	}
+	return false, nil
+}
+
+func renameDim(dims []string, from, to string) []string {
+	dims = slices.Clone(dims)
+	if d := slices.Index(dims, from); d >= 0 {
+		dims[d] = to
+	}
+	return dims
+}
+
+// referenceAttrs are the CF attributes whose words name variables or dimensions.
+var referenceAttrs = []string{
+	"coordinates", "bounds", "climatology", "grid_mapping", "ancillary_variables", "cell_measures", "cell_methods", "formula_terms",
+}
+
+func renameReferences(attrs array.Attrs, renamed map[string]string) array.Attrs {
+	for _, attr := range referenceAttrs {
+		words, changed := strings.Fields(attrs.Text(attr)), false
+		for i, word := range words {
+			// In these two, a word before a colon is a term of CF's and not a name.
+			name, hasColon := strings.CutSuffix(word, ":")
+			isTerm := hasColon && (attr == "formula_terms" || attr == "cell_measures")
+			if to, ok := renamed[name]; ok && to != name && !isTerm {
+				words[i], changed = to+word[len(name):], true
+			}
+		}
+		if changed {
+			attrs = attrs.With(attr, strings.Join(words, " "))
+		}
+	}
+	return attrs
+}
