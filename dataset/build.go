@@ -15,22 +15,58 @@ func (d *Dataset) build(ctx context.Context) error {
 	if err := d.options.check(); err != nil {
 		return err
 	}
-	group, err := readGroup(ctx, d.sources[0], d.options.Group)
+	group, err := d.load(ctx)
 	if err != nil {
-		return fmt.Errorf("%s: %w", d.Name, err)
+		return err
 	}
-	d.tidy(ctx, group)
-	d.Groups = group.Groups
 	cells := d.adopt(ctx, group)
 	timeDim, err := d.chosenTimeDim()
 	if err != nil {
 		return err
 	}
-	placer, err := d.newPlacer(cells, d.findClocks(timeDim))
+	clocks := d.findClocks(timeDim)
+	whole, err := d.newPlacer(cells, clocks)
 	if err != nil {
 		return err
 	}
-	return d.bind(ctx, placer, d.findClocks(timeDim))
+	picks, err := d.findPicks(ctx, clocks)
+	if err != nil {
+		return err
+	}
+	if len(picks) > 0 {
+		if cells, err = d.subset(ctx, group, whole, picks); err != nil {
+			return err
+		}
+		clocks = d.findClocks(timeDim)
+	}
+	added, err := d.addDims(clocks)
+	if err != nil {
+		return err
+	}
+	shown, err := d.newPlacer(cells, clocks)
+	if err != nil {
+		return err
+	}
+	for _, dim := range added {
+		shown.notSpace[dim] = true
+	}
+	return d.bind(ctx, shown, clocks)
+}
+
+// load reads the chosen group, with the mesh of --grid.
+func (d *Dataset) load(ctx context.Context) (*array.Group, error) {
+	group, err := readGroup(ctx, d.sources[0], d.options.Group)
+	if err != nil {
+		return nil, err
+	}
+	d.tidy(ctx, group)
+	d.Groups = group.Groups
+	if d.options.GridFile != "" {
+		if err := d.addGridFile(ctx, group); err != nil {
+			return nil, fmt.Errorf("--grid: %w", err)
+		}
+	}
+	return group, cellgrid.FlattenSubzones(group)
 }
 
 // adopt makes variables of a group's arrays, and recognises their cell axes.

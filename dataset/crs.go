@@ -79,3 +79,19 @@ func (crs CRS) scaleOf(c *Variable) float64 {
 }
 
 var kilometreUnit = regexp.MustCompile(`UNIT\["[^"]*",\s*1000(\.0*)?\s*[,\]]`)
+
+// String names the CRS for people.
+func (crs CRS) String() string {
+	switch _, name, named := strings.Cut(crs.WKT, `"`); {
+	case crs.EPSG != 0:
+		return fmt.Sprintf("EPSG:%d", crs.EPSG)
+	case named && !strings.HasPrefix(name, "unknown"):
+		name, _, _ = strings.Cut(name, `"`)
+		return name
+	case crs.Geographic:
+		return "longitude and latitude"
+	case named:
+		return "projected"
+	}
+	return "with no CRS"
+}

@@ -1,6 +1,10 @@
 package dataset
 
-import "errors"
+import (
+	"errors"
+
+	"github.com/halofs/halofs/dataset/store/remote"
+)
 
 // Kind is one of the two ways to show values.
 type Kind int
@@ -29,6 +33,7 @@ type Options struct {
 	FillMissing *float64
 	Float32     bool
 
+	Remote remote.Options
 	// Progress is called while a series of files is opened.
 	Progress func(done, total int)
 

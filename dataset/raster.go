@@ -215,7 +215,7 @@ func (p *placer) measureCurvilinear(ctx context.Context, s *Space, dims [2]strin
 }
 
 func toDegrees(c *Variable, angles []float64) {
-	if inRadians(c) {
+	if inRadians(c) && (isLongitude(c) || isLatitude(c)) {
 		for i := range angles {
 			angles[i] *= degreesPerRadian
 		}

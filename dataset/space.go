@@ -168,7 +168,7 @@ func (p *placer) layout(v *Variable) Space {
 	case len(candidates) > 0 && (v.Attrs.Has("mesh") || v.Attrs.Text("CDI_grid_type") == "unstructured"):
 		return cellAxis(v, candidates[len(candidates)-1], lon, lat)
 	case len(candidates) < 2 || p.isSection(marked):
-		return Space{Why: fmt.Sprintf("%s has no two horizontal dimensions and no cell axis; name them with --space-dims", v.Name)}
+		return Space{Why: "there are no two horizontal dimensions and no cell axis; --space-dims names them"}
 	}
 	return p.raster(v, candidates[len(candidates)-2], candidates[len(candidates)-1], lon, lat)
 }

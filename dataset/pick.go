@@ -1,0 +1,132 @@
+package dataset
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/halofs/halofs/nd"
+)
+
+// maxStrided bounds the indices of a strided --isel, each of which is listed.
+const maxStrided = 1 << 24
+
+// pick is the indices of one dimension that a subset keeps, in the order shown.
+type pick struct {
+	runs nd.Runs
+	// turns is set by a --sel of longitude: what to add to the coordinate, by stored index.
+	turns      []float64
+	coordinate string
+}
+
+// findPicks evaluates --isel and --sel. Several on one dimension keep what all of them keep.
+func (d *Dataset) findPicks(ctx context.Context, clocks []clock) (map[string]*pick, error) {
+	dims, lengths := d.Dimensions()
+	names := slices.Clone(dims)
+	for _, v := range d.Variables {
+		if !v.IsData && len(v.Dims) > 0 && !slices.Contains(dims, v.Name) && (len(v.Dims) == 1 || isLongitude(v) || isLatitude(v)) {
+			names = append(names, v.Name)
+		}
+	}
+	byIndex, err := splitAssignments("--isel", "dimension", "depth=0:5", d.options.Isel, dims)
+	if err != nil {
+		return nil, err
+	}
+	byValue, err := splitAssignments("--sel", "coordinate", "lat=30..50", d.options.Sel, names)
+	if err != nil {
+		return nil, err
+	}
+	picks := map[string]*pick{}
+	add := func(dim string, p *pick) error {
+		if old := picks[dim]; old != nil {
+			if old.turns != nil {
+				old, p = p, old
+			}
+			if p.runs = intersect(p.runs, old.runs); len(p.runs) == 0 {
+				return fmt.Errorf("the selections on %s have no index in common", dim)
+			}
+		}
+		picks[dim] = p
+		return nil
+	}
+	for _, a := range byIndex {
+		runs, err := pickIndices(a, lengths[a.name])
+		if err == nil {
+			err = add(a.name, &pick{runs: runs})
+		}
+		if err != nil {
+			return nil, fmt.Errorf("--isel %s=%s: %w", a.name, a.value, err)
+		}
+	}
+	for _, a := range byValue {
+		dim, p, err := d.pickValues(ctx, a, clocks)
+		if err == nil {
+			err = add(dim, p)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("--sel %s=%s: %w", a.name, a.value, err)
+		}
+	}
+	return picks, nil
+}
+
+// intersect keeps the order of runs.
+func intersect(runs, others nd.Runs) nd.Runs {
+	others = slices.SortedFunc(slices.Values(others), func(a, b nd.Range) int { return a.Start - b.Start })
+	var both nd.Runs
+	for _, run := range runs {
+		first, _ := slices.BinarySearchFunc(others, run.Start+1, func(other nd.Range, stop int) int { return other.Stop - stop })
+		for _, other := range others[first:] {
+			if other.Start >= run.Stop {
+				break
+			}
+			both = append(both, run.Intersect(other))
+		}
+	}
+	return both
+}
+
+// pickIndices reads an index or a slice as Python does: 3, 0:5, -12:, ::2.
+func pickIndices(a assignment, length int) (nd.Runs, error) {
+	fields := strings.Split(a.value, ":")
+	numbers := []int{0, length, 1}
+	for i, field := range fields {
+		if field = strings.TrimSpace(field); field == "" && len(fields) > 1 {
+			continue
+		}
+		number, err := strconv.Atoi(field)
+		if err != nil || i > 2 || i == 2 && number < 1 {
+			return nil, fmt.Errorf("give an index or a half-open range of them, such as %s=0:5; --sel takes values", a.name)
+		}
+		if numbers[i] = number; number < 0 {
+			numbers[i] += length
+		}
+	}
+	if len(fields) == 1 {
+		numbers[1] = numbers[0] + 1
+	}
+	kept, step := nd.Range{Start: numbers[0], Stop: numbers[1]}.Intersect(nd.Range{Stop: length}), min(numbers[2], length)
+	switch {
+	case kept.Len() == 0:
+		return nil, fmt.Errorf("that selects nothing: %s has indices 0:%d", a.name, length)
+	case step == 1:
+		return nd.Runs{kept}, nil
+	case kept.Len()/step > maxStrided:
+		return nil, fmt.Errorf("%d indices are past the limit of %d for a range with a step", kept.Len()/step, maxStrided)
+	}
+	var runs nd.Runs
+	for i := kept.Start; i < kept.Stop; i += step {
+		runs = extend(runs, i)
+	}
+	return runs, nil
+}
+
+func extend(runs nd.Runs, index int) nd.Runs {
+	if last := len(runs) - 1; last >= 0 && runs[last].Stop == index {
+		runs[last].Stop++
+		return runs
+	}
+	return append(runs, nd.Range{Start: index, Stop: index + 1})
+}

@@ -1,0 +1,285 @@
+package dataset
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"math/big"
+	"slices"
+	"sort"
+	"strings"
+
+	"github.com/halofs/halofs/dataset/array"
+	"github.com/halofs/halofs/dataset/packing"
+	"github.com/halofs/halofs/nd"
+)
+
+// pickValues evaluates one --sel, and gives the dimension that it cuts.
+func (d *Dataset) pickValues(ctx context.Context, a assignment, clocks []clock) (string, *pick, error) {
+	low, high, isRange := strings.Cut(a.value, "..")
+	if !isRange {
+		high = low
+	}
+	ends := [2]string{strings.TrimSpace(low), strings.TrimSpace(high)}
+	if ends == [2]string{} {
+		return "", nil, fmt.Errorf("give a value or a range, such as %s=30..50", a.name)
+	}
+	c := d.byName[a.name]
+	if at := slices.IndexFunc(clocks, func(k clock) bool { return k.dim == a.name }); at >= 0 && clocks[at].coordinate != nil {
+		c = clocks[at].coordinate
+	}
+	switch {
+	case c == nil || len(c.Dims) == 0:
+		return "", nil, fmt.Errorf("dimension %s has no coordinate; --isel takes indices", a.name)
+	case len(c.Dims) > 1:
+		return "", nil, fmt.Errorf("%s varies along %s, and a range of it is no rectangle; cut those with --isel", a.name, listNames(c.Dims))
+	case c.Chunks[0].Len() == 0:
+		return "", nil, fmt.Errorf("that selects nothing: %s is empty", a.name)
+	}
+	p, err := &pick{coordinate: c.Name}, error(nil)
+	switch {
+	case hasDates(c) || c.DType.Kind == array.Timedelta:
+		p.runs, err = d.pickTimes(ctx, c, ends)
+	case !c.DType.IsNumber():
+		p.runs, err = pickTexts(ctx, c, ends)
+	case isLongitude(c) && ends[0] != "" && ends[1] != "":
+		err = d.pickLongitudes(ctx, c, ends, p)
+	case c.DType.Kind != array.Float && c.DType.Size == 8 && !c.Packed():
+		p.runs, err = pickIntegers(ctx, c, ends)
+	default:
+		p.runs, err = pickNumbers(ctx, c, ends)
+	}
+	return c.Dims[0], p, err
+}
+
+func nothingIn(c *Variable, first, last any) error {
+	return fmt.Errorf("that selects nothing: %s runs from %v to %v", c.Name, first, last)
+}
+
+// pickTimes takes each end for the whole period that it names, so that 2021-03 is all of March.
+func (d *Dataset) pickTimes(ctx context.Context, c *Variable, ends [2]string) (nd.Runs, error) {
+	axis, err := d.readTimeAxis(ctx, c.Dims[0], c.Chunks[0].Len(), c)
+	if err != nil {
+		return nil, err
+	}
+	var firsts, lasts []Instant
+	for _, end := range ends {
+		var first, last Instant
+		if end != "" {
+			if first, last, err = axis.parsePeriod(end); err != nil {
+				return nil, err
+			}
+		}
+		firsts, lasts = append(firsts, first), append(lasts, last)
+	}
+	low, high := firsts[0], lasts[1]
+	if low.offset != nil && high.offset != nil && low.offset.Cmp(high.offset) > 0 {
+		low, high = firsts[1], lasts[0]
+	}
+	early := func(level int) bool { return low.offset != nil && axis.Compare(level, low) < 0 }
+	late := func(level int) bool { return high.offset != nil && axis.Compare(level, high) > 0 }
+	var runs nd.Runs
+	if axis.Disorder != nil {
+		for level, offset := range axis.Offsets {
+			if !math.IsNaN(offset) && !early(level) && !late(level) {
+				runs = extend(runs, level)
+			}
+		}
+	} else {
+		if axis.Descending {
+			early, late = late, early
+		}
+		kept := nd.Range{Start: sort.Search(axis.Len, func(level int) bool { return !early(level) }), Stop: sort.Search(axis.Len, late)}
+		if kept.Len() > 0 {
+			runs = nd.Runs{kept}
+		}
+	}
+	if runs == nil {
+		return nil, nothingIn(c, axis.Label(0), axis.Label(axis.Len-1))
+	}
+	return runs, nil
+}
+
+// pickWithin keeps the indices whose values lie between two ends, in either order. It
+// reads a chunk at a time, because a cell axis may be very long.
+func pickWithin[T cmp.Ordered](ctx context.Context, c *Variable, low, high T, decode func(cells []byte) []T) (nd.Runs, error) {
+	var runs nd.Runs
+	var extremes []T
+	for chunk := range c.Chunks[0].Count() {
+		indices := c.Chunks[0].Chunk(chunk)
+		cells, err := c.readCoordinate(ctx, nd.Box{indices})
+		if err != nil {
+			return nil, err
+		}
+		for i, value := range decode(cells) {
+			switch {
+			case low <= value && value <= high:
+				runs = extend(runs, indices.Start+i)
+			case !(value < low || value > high): // NaN
+			case extremes == nil:
+				extremes = []T{value, value}
+			default:
+				extremes[0], extremes[1] = min(extremes[0], value), max(extremes[1], value)
+			}
+		}
+	}
+	switch {
+	case runs != nil:
+		return runs, nil
+	case extremes == nil:
+		return nil, fmt.Errorf("that selects nothing: every value of %s is missing", c.Name)
+	}
+	return nil, nothingIn(c, extremes[0], extremes[1])
+}
+
+func parseEnds(ends [2]string) (low, high float64, err error) {
+	numbers := [2]float64{math.Inf(-1), math.Inf(1)}
+	for i, end := range ends {
+		if end == "" {
+			continue
+		}
+		number, err := parseNumber(end)
+		if err != nil {
+			return 0, 0, fmt.Errorf("%w; a range is written 30..50", err)
+		}
+		numbers[i], _ = number.Float64()
+	}
+	return numbers[0], numbers[1], nil
+}
+
+func pickNumbers(ctx context.Context, c *Variable, ends [2]string) (nd.Runs, error) {
+	low, high, err := parseEnds(ends)
+	if err != nil {
+		return nil, err
+	}
+	low, high = min(low, high), max(low, high)
+	return pickWithin(ctx, c, low-c.rounding(low), high+c.rounding(high), func(cells []byte) []float64 {
+		values := c.encoding().Coordinates(cells)
+		toDegrees(c, values)
+		return values
+	})
+}
+
+// pickIntegers keeps all 64 bits of ids.
+func pickIntegers(ctx context.Context, c *Variable, ends [2]string) (nd.Runs, error) {
+	numbers := [2]*big.Rat{big.NewRat(math.MinInt64, 1), new(big.Rat).SetUint64(math.MaxUint64)}
+	for i, end := range ends {
+		if end == "" {
+			continue
+		}
+		var err error
+		if numbers[i], err = parseNumber(end); err != nil {
+			return nil, fmt.Errorf("%w; a range is written 30..50", err)
+		}
+	}
+	slices.SortFunc(numbers[:], (*big.Rat).Cmp)
+	floor := func(r *big.Rat) *big.Int { return new(big.Int).Div(r.Num(), r.Denom()) }
+	low, high := floor(numbers[0].Neg(numbers[0])), floor(numbers[1])
+	low.Neg(low)
+	clamp := func(n, least, most *big.Int) *big.Int {
+		return slices.SortedFunc(slices.Values([]*big.Int{least, n, most}), (*big.Int).Cmp)[1]
+	}
+	if c.DType == array.Int64 {
+		least, most := big.NewInt(math.MinInt64), big.NewInt(math.MaxInt64)
+		return pickWithin(ctx, c, clamp(low, least, most).Int64(), clamp(high, least, most).Int64(), array.As[int64])
+	}
+	least, most := new(big.Int), new(big.Int).SetUint64(math.MaxUint64)
+	if high.Sign() < 0 {
+		return nil, fmt.Errorf("that selects nothing: %s is never negative", c.Name)
+	}
+	return pickWithin(ctx, c, clamp(low, least, most).Uint64(), clamp(high, least, most).Uint64(), array.As[uint64])
+}
+
+// pickTexts picks names, such as those of stations.
+func pickTexts(ctx context.Context, c *Variable, ends [2]string) (nd.Runs, error) {
+	if c.DType.Kind != array.Bytes && c.DType.Kind != array.UTF32 {
+		return nil, fmt.Errorf("%s holds %s; --isel takes indices", c.Name, c.DType)
+	}
+	ends[1] = cmp.Or(ends[1], "\xff")
+	return pickWithin(ctx, c, min(ends[0], ends[1]), max(ends[0], ends[1]), func(cells []byte) []string {
+		var texts []string
+		for cell := range slices.Chunk(cells, max(c.DType.Size, 1)) {
+			text := string(cell)
+			if c.DType.Kind == array.UTF32 {
+				text = string(array.As[int32](cell))
+			}
+			texts = append(texts, strings.TrimRight(text, "\x00 "))
+		}
+		return texts
+	})
+}
+
+// pickLongitudes goes east from the first end to the second, in either convention and across
+// the seam. On a raster the columns come in order, with longitudes in the range's own convention.
+func (d *Dataset) pickLongitudes(ctx context.Context, c *Variable, ends [2]string, p *pick) error {
+	west, east, err := parseEnds(ends)
+	if err != nil {
+		return err
+	}
+	stored, err := c.allFloats(ctx)
+	if err != nil {
+		return err
+	}
+	toDegrees(c, stored)
+	lons := slices.Clone(stored)
+	scattered := slices.ContainsFunc(d.Variables, func(v *Variable) bool { return isLatitude(v) && slices.Equal(v.Dims, c.Dims) })
+	if !scattered {
+		unwrap(lons)
+	}
+	n, seam, slack := len(lons), findSeam(lons), c.rounding(360)
+	descending, least, most := !scattered && lons[n-1] < lons[0], slices.Min(lons), slices.Max(lons)
+	switch {
+	case west <= east:
+	case descending || !scattered && seam.Period == 0 && most-least < 180 && west-east < 180:
+		west, east = east, west // The ends are merely in the other order.
+	case west > 180:
+		west -= 360 * math.Ceil((west-east)/360)
+	default:
+		east += 360 * math.Ceil((west-east)/360)
+	}
+	west, east = west-slack, east+slack
+
+	var kept []int
+	turns, asStored := make([]float64, n), least >= west && most <= east
+	for i, lon := range lons {
+		if !asStored && (east-west > 360+2*slack || !(seam.Period == 0 && lon >= west && lon <= east)) {
+			lon -= 360 * math.Floor((lon-west)/360)
+		}
+		if lon <= east && (asStored || seam.Period == 0 || i < seam.Period) {
+			kept, turns[i] = append(kept, i), 360*math.Round((lon-stored[i])/360)
+		}
+	}
+	if kept == nil {
+		return nothingIn(c, least, most)
+	}
+	if !scattered && !inRadians(c) {
+		p.turns = turns
+		slices.SortStableFunc(kept, func(i, j int) int { return cmp.Compare(stored[i]+turns[i], stored[j]+turns[j]) })
+		if descending {
+			slices.Reverse(kept)
+		}
+	}
+	p.runs = nd.RunsOf(kept)
+	if !scattered && seam.Period == 0 && len(p.runs) > 1 {
+		return errors.New("that selects two separate parts of a longitude that does not go round the globe")
+	}
+	return nil
+}
+
+// turn moves the longitudes of a coordinate, or of its bounds, by whole turns.
+func turn(ctx context.Context, v *Variable, turns []float64) (*array.Array, error) {
+	values, err := v.allFloats(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for i := range values {
+		values[i] += turns[i/(len(values)/len(turns))]
+	}
+	shown := packing.Values{DType: array.Float64, Attrs: v.Physical().Attrs.Without("_FillValue", "valid_min", "valid_max", "valid_range")}
+	if v.DType == array.Float32 {
+		shown = shown.Float32(array.Float64)
+	}
+	return array.FromCells(v.Name, v.Dims, shown.DType, v.Chunks, shown.Attrs, shown.Apply(array.BytesOf(values), len(values))), nil
+}

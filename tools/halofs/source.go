@@ -1,0 +1,98 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"strconv"
+	"time"
+
+	"github.com/spf13/pflag"
+	"golang.org/x/term"
+
+	"github.com/halofs/halofs/dataset"
+	"github.com/halofs/halofs/dataset/store/remote"
+)
+
+// sourceFlags is every flag that chooses, subsets or interprets a source.
+type sourceFlags struct {
+	dataset.Options
+}
+
+func (f *sourceFlags) register(flags *pflag.FlagSet) {
+	// Lists are split later, when the names are known, because a name may hold a comma.
+	flags.StringVar(&f.Group, "group", "", "the `PATH` of the group to show, in place of the root")
+	flags.StringArrayVar(&f.Vars, "vars", nil, "show only these `NAMES`, with their coordinates: U,V")
+	flags.StringArrayVar(&f.Sel, "sel", nil, "keep a `RANGE` of coordinate values or times, ends included: lat=30..50")
+	flags.StringArrayVar(&f.Isel, "isel", nil, "keep a half-open `RANGE` of indices: depth=0:5")
+	flags.StringArrayVar(&f.AddDims, "add-dim", nil, "give data variables an axis `NAME` of length 1, after time")
+
+	flags.StringVar(&f.TimeDim, "time-dim", "", "the `DIM` that is time (default: from CF metadata)")
+	flags.StringArrayVar(&f.SpaceDims, "space-dims", nil, "the `DIMS` that get halos: y,x or one cell axis (default: from CF metadata)")
+	flags.StringArrayVar(&f.Periodic, "periodic", nil, "the `DIMS` that wrap round, or none (default: a longitude that covers the globe)")
+	flags.StringVar(&f.GridFile, "grid", "", "the `FILE` that holds the mesh, if the source does not")
+
+	flags.Func("values", "show one `KIND` of values in every format: stored or physical", f.setValues)
+	flags.Func("fill-missing", "show physical values, with `X` for missing cells", f.setFill)
+	flags.BoolVar(&f.Float32, "float32", false, "show floating-point and packed data variables as float32")
+
+	flags.StringVar(&f.Remote.Endpoint, "endpoint", "", "the `URL` of the server behind s3://, in place of Amazon's")
+	flags.StringVar(&f.Remote.Profile, "profile", "", "the AWS profile `NAME` whose credentials to use")
+	flags.BoolVar(&f.Remote.Anonymous, "anonymous", false, "send no credentials, even if there are some")
+	flags.BoolVar(&f.Remote.InstanceRole, "instance-role", false, "ask the cloud machine's metadata service for credentials")
+	flags.DurationVar(&f.Remote.Timeout, "timeout", remote.DefaultTimeout, "how long a failing request to a remote source is tried again")
+}
+
+func (f *sourceFlags) setValues(text string) error {
+	if f.Values = map[string]dataset.Kind{"stored": dataset.Stored, "physical": dataset.Physical}[text]; f.Values == 0 {
+		return errors.New("give stored or physical")
+	}
+	return nil
+}
+
+func (f *sourceFlags) setFill(text string) error {
+	fill, err := strconv.ParseFloat(text, 64)
+	if err != nil {
+		return errors.New("give a number, such as 0 or -9999")
+	}
+	if math.IsInf(float64(float32(fill)), 0) && !math.IsInf(fill, 0) {
+		return errors.New("that is too large for float32 data")
+	}
+	f.FillMissing = &fill
+	return nil
+}
+
+func (f *sourceFlags) open(ctx context.Context, source string) (*dataset.Dataset, error) {
+	options := f.Options
+	if options.Progress == nil {
+		options.Progress = newFileCounter().show
+	}
+	return dataset.Open(ctx, source, options)
+}
+
+// fileCounter shows how far a long series of files has been opened. A short one stays silent.
+type fileCounter struct {
+	terminal bool
+	next     time.Time
+	shown    bool
+}
+
+func newFileCounter() *fileCounter {
+	return &fileCounter{terminal: term.IsTerminal(int(os.Stderr.Fd())), next: time.Now().Add(time.Second)}
+}
+
+func (c *fileCounter) show(done, total int) {
+	if finished := done == total; finished && !c.shown || !finished && time.Now().Before(c.next) {
+		return
+	}
+	start, end, pause := "", "\n", 5*time.Second
+	if c.terminal {
+		if start, pause = "\r", 100*time.Millisecond; done < total {
+			end = ""
+		}
+	}
+	fmt.Fprintf(os.Stderr, "%shalofs: opened %d of %d files%s", start, done, total, end)
+	c.shown, c.next = true, time.Now().Add(pause)
+}
