@@ -42,7 +42,9 @@ that need each chunk with its neighbours.`,
 		return fmt.Errorf("%w (see %s --help)", err, cmd.CommandPath())
 	})
 	// One line for each command.
-	root.AddCommand()
+	root.AddCommand(
+		newInfoCommand(),
+	)
 	return root
 }
 
