@@ -20,6 +20,9 @@ func (d *Dataset) build(ctx context.Context) error {
 		return err
 	}
 	cells := d.adopt(ctx, group)
+	if len(d.Groups) > 0 && len(d.Refused) == 0 && !slices.ContainsFunc(d.Variables, func(v *Variable) bool { return v.IsData }) {
+		return fmt.Errorf("%s keeps its data in groups; choose one with --group: %s", d.Name, listNames(d.Groups))
+	}
 	timeDim, err := d.chosenTimeDim()
 	if err != nil {
 		return err
@@ -93,10 +96,9 @@ func (d *Dataset) chosenTimeDim() (string, error) {
 	if d.options.TimeDim == "" {
 		return "", nil
 	}
-	dims, _ := d.Dimensions()
-	dim, ok := findName(dims, d.options.TimeDim)
-	if !ok {
-		return "", fmt.Errorf("--time-dim: %w", unknownName("dimension", d.options.TimeDim, dims))
+	dim, err := d.Dimension(d.options.TimeDim)
+	if err != nil {
+		return "", fmt.Errorf("--time-dim: %w", err)
 	}
 	return dim, nil
 }

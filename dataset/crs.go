@@ -55,27 +55,35 @@ func (d *Dataset) crsOf(v *Variable, s Space) CRS {
 	rotated := s.X != nil && s.X.Attrs.Text("standard_name") == "grid_longitude"
 	if name := mapping.Text("grid_mapping_name"); crs.WKT == "" && crs.EPSG == 0 && (name != "" || rotated) {
 		var err error
-		if crs.WKT, err = wktFromCF(mapping); err != nil {
+		if crs.WKT, err = wktFromCF(mapping, s.X); err != nil {
 			crs.unknown = fmt.Sprintf("grid mapping %s has no crs_wkt, and %v", cmp.Or(name, "rotated_latitude_longitude"), err)
 		}
 	}
-	crs.Geographic = wktGeographic.MatchString(crs.WKT) ||
+	crs.Geographic = wktGeographic.MatchString(crs.WKT) && !strings.Contains(crs.WKT, "DERIVINGCONVERSION") ||
 		crs.WKT == "" && (crs.EPSG == 4326 || s.X != nil && s.Y != nil && isLongitude(s.X) && isLatitude(s.Y))
 	return crs
 }
 
 // scaleOf is the factor from a coordinate's units to those of the CRS.
 func (crs CRS) scaleOf(c *Variable) float64 {
-	units := strings.ToLower(unitsOf(c))
-	switch {
-	case (units == "km" || strings.HasPrefix(units, "kilomet")) && (crs.WKT != "" || crs.EPSG != 0) && !kilometreUnit.MatchString(crs.WKT):
-		return 1000
+	switch metres, _ := metresPer(c); {
+	case metres == 1000 && (crs.WKT != "" || crs.EPSG != 0) && !kilometreUnit.MatchString(crs.WKT):
+		return metres
 	case inRadians(c) && crs.height > 0:
 		return crs.height
 	case inRadians(c) && crs.Geographic:
 		return degreesPerRadian
 	}
 	return 1
+}
+
+// metresPer reads a coordinate's units as a length, taking any others for metres.
+func metresPer(c *Variable) (metres float64, isLength bool) {
+	units := strings.ToLower(unitsOf(c))
+	if units == "km" || strings.HasPrefix(units, "kilomet") {
+		return 1000, true
+	}
+	return 1, units == "m" || strings.HasPrefix(units, "met")
 }
 
 var kilometreUnit = regexp.MustCompile(`UNIT\["[^"]*",\s*1000(\.0*)?\s*[,\]]`)

@@ -6,6 +6,7 @@ package dataset
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/halofs/halofs/dataset/array"
@@ -72,6 +73,18 @@ func (d *Dataset) Variable(name string) (*Variable, error) {
 	return nil, unknownName("variable", name, names)
 }
 
+// Dimension finds a dimension by its name as typed. The error lists the known ones.
+func (d *Dataset) Dimension(typed string) (string, error) {
+	known, _ := d.Dimensions()
+	if dim, ok := findName(known, typed); ok {
+		return dim, nil
+	}
+	return "", unknownName("dimension", typed, known)
+}
+
+// Options is the options that the dataset was opened with.
+func (d *Dataset) Options() Options { return d.options }
+
 // Companions lists what describes v, in the dataset's order: its coordinates,
 // auxiliary and scalar coordinates, their bounds, and its grid mapping.
 func (d *Dataset) Companions(v *Variable) []*Variable {
@@ -100,15 +113,25 @@ func (d *Dataset) Companions(v *Variable) []*Variable {
 	if v.Time != nil {
 		add(v.Time.Coordinate)
 	}
-	return d.inOrder(func(other *Variable) bool { return other != v && found[other] })
+	delete(found, v)
+	return slices.SortedFunc(maps.Keys(found), byPosition)
 }
 
 // GridParts lists the variables that define the grid of v's cell axis: ids or
 // ranges, the grid mapping, a mesh's topology, tables and centres. A copy of v
 // with these, its companions and the dataset's attributes opens as the same grid.
 func (d *Dataset) GridParts(v *Variable) []*Variable {
-	return d.inOrder(func(other *Variable) bool { return other != v && slices.Contains(v.Space.parts, other.Name) })
+	var parts []*Variable
+	for _, name := range v.Space.parts {
+		if part := d.byName[name]; part != nil && part != v && !slices.Contains(parts, part) {
+			parts = append(parts, part)
+		}
+	}
+	slices.SortFunc(parts, byPosition)
+	return parts
 }
+
+func byPosition(a, b *Variable) int { return a.position - b.position }
 
 func (d *Dataset) inOrder(keep func(*Variable) bool) []*Variable {
 	var kept []*Variable
@@ -135,8 +158,8 @@ func (d *Dataset) Dimensions() (names []string, lengths map[string]int) {
 
 func (d *Dataset) setVariables(variables []*Variable) {
 	d.Variables, d.byName = variables, make(map[string]*Variable, len(variables))
-	for _, v := range variables {
-		d.byName[v.Name] = v
+	for i, v := range variables {
+		d.byName[v.Name], v.position = v, i
 	}
 }
 

@@ -36,9 +36,6 @@ func readGroup(ctx context.Context, src array.Source, groupPath string) (*array.
 	}
 	group := *lineage[len(lineage)-1]
 	group.Arrays, group.Groups = slices.Clone(group.Arrays), below(at, group.Groups)
-	if len(group.Arrays) == 0 && len(group.Refused) == 0 && len(group.Groups) > 0 {
-		return nil, fmt.Errorf("the source has only groups here; choose one with --group: %s", listNames(group.Groups))
-	}
 	for _, parent := range slices.Backward(lineage[:len(lineage)-1]) {
 		inherit(&group, parent)
 	}

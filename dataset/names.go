@@ -81,9 +81,9 @@ func (d *Dataset) resolveDims(flag string, lists []string) ([]string, error) {
 	known, _ := d.Dimensions()
 	var dims []string
 	for _, item := range splitNames(lists, known) {
-		dim, ok := findName(known, item)
-		if !ok {
-			return nil, fmt.Errorf("%s: %w", flag, unknownName("dimension", item, known))
+		dim, err := d.Dimension(item)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", flag, err)
 		}
 		if !slices.Contains(dims, dim) {
 			dims = append(dims, dim)

@@ -19,6 +19,7 @@ type pick struct {
 	// turns is set by a --sel of longitude: what to add to the coordinate, by stored index.
 	turns      []float64
 	coordinate string
+	circle     bool // the longitudes still go round the globe
 }
 
 // findPicks evaluates --isel and --sel. Several on one dimension keep what all of them keep.
@@ -44,7 +45,7 @@ func (d *Dataset) findPicks(ctx context.Context, clocks []clock) (map[string]*pi
 			if old.turns != nil {
 				old, p = p, old
 			}
-			if p.runs = intersect(p.runs, old.runs); len(p.runs) == 0 {
+			if p.runs, p.circle = intersect(p.runs, old.runs), false; len(p.runs) == 0 {
 				return fmt.Errorf("the selections on %s have no index in common", dim)
 			}
 		}

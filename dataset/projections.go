@@ -3,7 +3,6 @@ package dataset
 import (
 	"errors"
 	"fmt"
-	"math"
 	"strconv"
 	"strings"
 
@@ -45,31 +44,38 @@ var projections = []projection{
 	{"orthographic", "Orthographic", []parameter{originLat, originLon}},
 	{"polar_stereographic", "Polar_Stereographic", []parameter{{wkt: "latitude_of_origin", cf: "standard_parallel"}, poleLon}},
 	{"polar_stereographic", "Polar_Stereographic", []parameter{originLat, poleLon, originScale}},
+	{"polar_stereographic", "Polar_Stereographic", []parameter{{wkt: "latitude_of_origin", cf: "standard_parallel"}, originLon}},
+	{"polar_stereographic", "Polar_Stereographic", []parameter{originLat, originLon, originScale}},
 	{"sinusoidal", "Sinusoidal", []parameter{centreLon}},
 	{"stereographic", "Stereographic", []parameter{originLat, originLon, originScale}},
 	{"transverse_mercator", "Transverse_Mercator", []parameter{originLat, meridian, {wkt: "scale_factor", cf: "scale_factor_at_central_meridian"}}},
 }
 
-// wktFromCF writes a grid mapping's parameters as WKT 1, in metres.
-func wktFromCF(mapping array.Attrs) (string, error) {
+// wktFromCF writes a grid mapping's parameters as WKT 1, in metres. x may be nil.
+func wktFromCF(mapping array.Attrs, x *Variable) (string, error) {
 	name := mapping.Text("grid_mapping_name")
 	if name == "latitude_longitude" {
 		return geographicWKT(mapping), nil
 	}
+	metres, inKnownUnits := 1.0, true
+	if x != nil && unitsOf(x) != "" {
+		metres, inKnownUnits = metresPer(x)
+	}
 	err := errors.New("halofs cannot write one for it")
 	for _, p := range projections {
-		if p.cf != name {
+		if p.cf != name || !inKnownUnits {
 			continue
 		}
 		var parameters string
-		if parameters, err = p.format(mapping); err == nil {
+		if parameters, err = p.format(mapping, metres); err == nil {
 			return fmt.Sprintf(`PROJCS["unknown",%s,PROJECTION["%s"],%sUNIT["metre",1]]`, geographicWKT(mapping), p.wkt, parameters), nil
 		}
 	}
 	return "", err
 }
 
-func (p projection) format(mapping array.Attrs) (string, error) {
+// format lists the parameters. CF gives the false origin in the coordinates' units, of so many metres.
+func (p projection) format(mapping array.Attrs, metres float64) (string, error) {
 	var text strings.Builder
 	for _, parameter := range p.parameters {
 		numbers := mapping.Floats(parameter.cf)
@@ -80,7 +86,7 @@ func (p projection) format(mapping array.Attrs) (string, error) {
 	}
 	for _, name := range []string{"false_easting", "false_northing"} {
 		shift, _ := mapping.Float(name)
-		fmt.Fprintf(&text, `PARAMETER["%s",%s],`, name, decimal(shift))
+		fmt.Fprintf(&text, `PARAMETER["%s",%s],`, name, decimal(shift*metres))
 	}
 	return text.String(), nil
 }
@@ -101,7 +107,7 @@ func geographicWKT(mapping array.Attrs) string {
 		return fmt.Sprintf(`GEOGCS["WGS 84",DATUM["WGS_1984",SPHEROID["WGS 84",6378137,298.257223563]],`+tail, primeName, decimal(prime))
 	}
 	inverse, given := mapping.Float("inverse_flattening")
-	if minor, ok := mapping.Float("semi_minor_axis"); ok && !given && math.Abs(major-minor) > 0 {
+	if minor, ok := mapping.Float("semi_minor_axis"); ok && !given && major != minor {
 		inverse = major / (major - minor)
 	}
 	return fmt.Sprintf(`GEOGCS["unknown",DATUM["unknown",SPHEROID["unknown",%s,%s]],`+tail, decimal(major), decimal(inverse), primeName, decimal(prime))

@@ -143,6 +143,9 @@ func transformOf(s Space, ys, xs []float64, stated *[6]float64) (transform *[6]f
 
 func isEven(c *Variable, values []float64, origin, step float64) bool {
 	tolerance := evenness*math.Abs(step) + c.rounding(max(math.Abs(values[0]), math.Abs(values[len(values)-1])))
+	if c.Attrs.Text("point_spacing") == "even" { // Ferret's files say so of coordinates that were rounded coarsely.
+		tolerance *= 10
+	}
 	for i, value := range values {
 		if !(math.Abs(origin+(float64(i)+0.5)*step-value) <= tolerance) {
 			return false

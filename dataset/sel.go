@@ -3,16 +3,14 @@ package dataset
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"math"
-	"math/big"
 	"slices"
 	"sort"
+	"strconv"
 	"strings"
 
 	"github.com/halofs/halofs/dataset/array"
-	"github.com/halofs/halofs/dataset/packing"
 	"github.com/halofs/halofs/nd"
 )
 
@@ -23,7 +21,7 @@ func (d *Dataset) pickValues(ctx context.Context, a assignment, clocks []clock) 
 		high = low
 	}
 	ends := [2]string{strings.TrimSpace(low), strings.TrimSpace(high)}
-	if ends == [2]string{} {
+	if ends == [2]string{} || strings.Contains(a.value, "...") {
 		return "", nil, fmt.Errorf("give a value or a range, such as %s=30..50", a.name)
 	}
 	c := d.byName[a.name]
@@ -44,10 +42,12 @@ func (d *Dataset) pickValues(ctx context.Context, a assignment, clocks []clock) 
 		p.runs, err = d.pickTimes(ctx, c, ends)
 	case !c.DType.IsNumber():
 		p.runs, err = pickTexts(ctx, c, ends)
-	case isLongitude(c) && ends[0] != "" && ends[1] != "":
+	case d.isLongitudeAxis(c) && ends[0] != "" && ends[1] != "":
 		err = d.pickLongitudes(ctx, c, ends, p)
-	case c.DType.Kind != array.Float && c.DType.Size == 8 && !c.Packed():
-		p.runs, err = pickIntegers(ctx, c, ends)
+	case c.DType == array.Int64 && !c.Packed():
+		p.runs, err = pickIntegers(ctx, c, ends, strconv.ParseInt)
+	case c.DType == array.Uint64 && !c.Packed():
+		p.runs, err = pickIntegers(ctx, c, ends, strconv.ParseUint)
 	default:
 		p.runs, err = pickNumbers(ctx, c, ends)
 	}
@@ -162,34 +162,21 @@ func pickNumbers(ctx context.Context, c *Variable, ends [2]string) (nd.Runs, err
 	})
 }
 
-// pickIntegers keeps all 64 bits of ids.
-func pickIntegers(ctx context.Context, c *Variable, ends [2]string) (nd.Runs, error) {
-	numbers := [2]*big.Rat{big.NewRat(math.MinInt64, 1), new(big.Rat).SetUint64(math.MaxUint64)}
+// pickIntegers keeps all 64 bits of ids. Other ends, such as fractions, are compared as floats.
+func pickIntegers[T int64 | uint64](ctx context.Context, c *Variable, ends [2]string, parse func(string, int, int) (T, error)) (nd.Runs, error) {
+	numbers := [2]T{0, ^T(0)}
+	if numbers[1] < 0 {
+		numbers[0] = numbers[1] << 63
+		numbers[1] = ^numbers[0]
+	}
 	for i, end := range ends {
-		if end == "" {
-			continue
-		}
-		var err error
-		if numbers[i], err = parseNumber(end); err != nil {
-			return nil, fmt.Errorf("%w; a range is written 30..50", err)
+		if number, err := parse(end, 10, 64); err == nil {
+			numbers[i] = number
+		} else if end != "" {
+			return pickNumbers(ctx, c, ends)
 		}
 	}
-	slices.SortFunc(numbers[:], (*big.Rat).Cmp)
-	floor := func(r *big.Rat) *big.Int { return new(big.Int).Div(r.Num(), r.Denom()) }
-	low, high := floor(numbers[0].Neg(numbers[0])), floor(numbers[1])
-	low.Neg(low)
-	clamp := func(n, least, most *big.Int) *big.Int {
-		return slices.SortedFunc(slices.Values([]*big.Int{least, n, most}), (*big.Int).Cmp)[1]
-	}
-	if c.DType == array.Int64 {
-		least, most := big.NewInt(math.MinInt64), big.NewInt(math.MaxInt64)
-		return pickWithin(ctx, c, clamp(low, least, most).Int64(), clamp(high, least, most).Int64(), array.As[int64])
-	}
-	least, most := new(big.Int), new(big.Int).SetUint64(math.MaxUint64)
-	if high.Sign() < 0 {
-		return nil, fmt.Errorf("that selects nothing: %s is never negative", c.Name)
-	}
-	return pickWithin(ctx, c, clamp(low, least, most).Uint64(), clamp(high, least, most).Uint64(), array.As[uint64])
+	return pickWithin(ctx, c, min(numbers[0], numbers[1]), max(numbers[0], numbers[1]), array.As[T])
 }
 
 // pickTexts picks names, such as those of stations.
@@ -209,77 +196,4 @@ func pickTexts(ctx context.Context, c *Variable, ends [2]string) (nd.Runs, error
 		}
 		return texts
 	})
-}
-
-// pickLongitudes goes east from the first end to the second, in either convention and across
-// the seam. On a raster the columns come in order, with longitudes in the range's own convention.
-func (d *Dataset) pickLongitudes(ctx context.Context, c *Variable, ends [2]string, p *pick) error {
-	west, east, err := parseEnds(ends)
-	if err != nil {
-		return err
-	}
-	stored, err := c.allFloats(ctx)
-	if err != nil {
-		return err
-	}
-	toDegrees(c, stored)
-	lons := slices.Clone(stored)
-	scattered := slices.ContainsFunc(d.Variables, func(v *Variable) bool { return isLatitude(v) && slices.Equal(v.Dims, c.Dims) })
-	if !scattered {
-		unwrap(lons)
-	}
-	n, seam, slack := len(lons), findSeam(lons), c.rounding(360)
-	descending, least, most := !scattered && lons[n-1] < lons[0], slices.Min(lons), slices.Max(lons)
-	switch {
-	case west <= east:
-	case descending || !scattered && seam.Period == 0 && most-least < 180 && west-east < 180:
-		west, east = east, west // The ends are merely in the other order.
-	case west > 180:
-		west -= 360 * math.Ceil((west-east)/360)
-	default:
-		east += 360 * math.Ceil((west-east)/360)
-	}
-	west, east = west-slack, east+slack
-
-	var kept []int
-	turns, asStored := make([]float64, n), least >= west && most <= east
-	for i, lon := range lons {
-		if !asStored && (east-west > 360+2*slack || !(seam.Period == 0 && lon >= west && lon <= east)) {
-			lon -= 360 * math.Floor((lon-west)/360)
-		}
-		if lon <= east && (asStored || seam.Period == 0 || i < seam.Period) {
-			kept, turns[i] = append(kept, i), 360*math.Round((lon-stored[i])/360)
-		}
-	}
-	if kept == nil {
-		return nothingIn(c, least, most)
-	}
-	if !scattered && !inRadians(c) {
-		p.turns = turns
-		slices.SortStableFunc(kept, func(i, j int) int { return cmp.Compare(stored[i]+turns[i], stored[j]+turns[j]) })
-		if descending {
-			slices.Reverse(kept)
-		}
-	}
-	p.runs = nd.RunsOf(kept)
-	if !scattered && seam.Period == 0 && len(p.runs) > 1 {
-		return errors.New("that selects two separate parts of a longitude that does not go round the globe")
-	}
-	return nil
-}
-
-// turn moves the longitudes of a coordinate, or of its bounds, by whole turns.
-func turn(ctx context.Context, v *Variable, turns []float64) (*array.Array, error) {
-	values, err := v.allFloats(ctx)
-	if err != nil {
-		return nil, err
-	}
-	for i := range values {
-		values[i] += turns[i/(len(values)/len(turns))]
-	}
-	shown := packing.Values{DType: array.Float64, Attrs: v.Physical().Attrs.Without("_FillValue", "valid_min", "valid_max", "valid_range")}
-	if v.DType == array.Float32 {
-		shown = shown.Float32(array.Float64)
-	}
-	return array.FromCells(v.Name, v.Dims, shown.DType, v.Chunks, shown.Attrs, shown.Apply(array.BytesOf(values), len(values))), nil
 }

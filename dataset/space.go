@@ -56,6 +56,7 @@ type placer struct {
 	d         *Dataset
 	cells     map[string]*cellgrid.Axis // by variable
 	notSpace  map[string]bool           // time, bounds and added dimensions
+	scattered map[string]bool           // named or marked as stations or cells
 	roles     map[string]role
 	spaceDims []string
 	periodic  []string
@@ -73,36 +74,56 @@ type rasterKey struct {
 }
 
 func (d *Dataset) newPlacer(cells map[string]*cellgrid.Axis, clocks []clock) (*placer, error) {
-	p := &placer{d: d, cells: cells, notSpace: map[string]bool{}, roles: map[string]role{}, rasters: map[rasterKey]Space{}}
-	dims, _ := d.Dimensions()
-	for _, dim := range dims {
-		p.roles[dim] = d.roleOf(dim)
+	p := &placer{
+		d: d, cells: cells, rasters: map[rasterKey]Space{},
+		notSpace: map[string]bool{}, scattered: map[string]bool{}, roles: map[string]role{},
 	}
 	for _, c := range clocks {
 		p.notSpace[c.dim] = true
 	}
+	dims, _ := d.Dimensions()
+	for _, dim := range dims {
+		p.roles[dim] = d.roleOf(dim)
+		p.scattered[dim] = !p.notSpace[dim] && p.roles[dim] != zRole && cellDimNames.MatchString(dim)
+	}
 	for _, v := range d.Variables {
+		if len(v.Dims) > 0 && strings.HasSuffix(v.Attrs.Text("cf_role"), "_id") {
+			p.scattered[v.Dims[0]] = true
+		}
 		if bounds := d.boundsOf(v); bounds != nil && len(bounds.Dims) > len(v.Dims) {
 			p.notSpace[bounds.Dims[len(bounds.Dims)-1]] = true
 		}
 	}
 	p.angles = d.inOrder(func(v *Variable) bool { return isLongitude(v) || isLatitude(v) })
+	return p, p.readFlags()
+}
 
-	var err error
+func (p *placer) readFlags() (err error) {
+	d := p.d
 	if p.spaceDims, err = d.resolveDims("--space-dims", d.options.SpaceDims); err != nil {
-		return nil, err
+		return err
 	}
 	if len(p.spaceDims) > 2 {
-		return nil, fmt.Errorf("--space-dims takes y and x, or one cell axis, not %s", listNames(p.spaceDims))
+		return fmt.Errorf("--space-dims takes y and x, or one cell axis, not %s", listNames(p.spaceDims))
 	}
 	if len(p.spaceDims) > 0 && !slices.ContainsFunc(d.Variables, p.hasSpaceDims) {
-		return nil, fmt.Errorf("--space-dims: no variable has both of %s", listNames(p.spaceDims))
+		return fmt.Errorf("--space-dims: no variable has both of %s", listNames(p.spaceDims))
 	}
-	p.periodicGiven = len(d.options.Periodic) > 0
-	if !slices.Equal(d.options.Periodic, []string{"none"}) {
-		p.periodic, err = d.resolveDims("--periodic", d.options.Periodic)
+	if p.periodicGiven = len(d.options.Periodic) > 0; slices.Equal(d.options.Periodic, []string{"none"}) {
+		return nil
 	}
-	return p, err
+	if p.periodic, err = d.resolveDims("--periodic", d.options.Periodic); err != nil {
+		return err
+	}
+	for _, dim := range p.periodic {
+		if !slices.ContainsFunc(d.Variables, func(v *Variable) bool {
+			s := p.layout(v)
+			return s.IsRaster() && slices.Contains(s.Dims, slices.Index(v.Dims, dim))
+		}) {
+			return fmt.Errorf("--periodic: %s is not a horizontal dimension of a raster; --space-dims names those", dim)
+		}
+	}
+	return nil
 }
 
 func (p *placer) hasSpaceDims(v *Variable) bool {
@@ -155,7 +176,7 @@ func (p *placer) layout(v *Variable) Space {
 		}
 	}
 	placedOn := p.placedOn(lon, lat)
-	scattered := slices.IndexFunc(v.Dims, p.isScattered)
+	scattered := slices.IndexFunc(v.Dims, func(dim string) bool { return p.scattered[dim] })
 	switch {
 	case marked[yRole] != "" && marked[xRole] != "":
 		return p.raster(v, marked[yRole], marked[xRole], lon, lat)
@@ -181,13 +202,6 @@ func (p *placer) isSection(marked map[role]string) bool {
 		}
 	}
 	return false
-}
-
-func (p *placer) isScattered(dim string) bool {
-	return !p.notSpace[dim] && p.roles[dim] != zRole && cellDimNames.MatchString(dim) ||
-		slices.ContainsFunc(p.d.Variables, func(v *Variable) bool {
-			return len(v.Dims) > 0 && v.Dims[0] == dim && strings.HasSuffix(v.Attrs.Text("cf_role"), "_id")
-		})
 }
 
 // placedOn lists the dimensions that a longitude and a latitude vary along together, other than time.
@@ -250,11 +264,10 @@ func (p *placer) raster(v *Variable, y, x string, lon, lat *Variable) Space {
 	return s
 }
 
-// positions reports whether a 1-D coordinate says where cells are. Beside a 2-D
-// longitude, one with no CRS is only an index or a nominal value.
+// positions reports whether a 1-D coordinate says where cells are in a CRS.
+// Otherwise, beside a longitude, it is only an index or a nominal value.
 func (p *placer) positions(v, x *Variable) bool {
-	if p.d.gridMapping(v) != nil || v.Attrs.Has("_CRS") {
-		return true
-	}
-	return isLongitude(x) && !slices.ContainsFunc(p.d.coordinatesOf(v), func(c *Variable) bool { return len(c.Dims) > 1 && isLongitude(c) })
+	_, isLength := metresPer(x)
+	inCRS := isLength || slices.Contains(xStandardNames[1:], x.Attrs.Text("standard_name"))
+	return inCRS && (p.d.gridMapping(v) != nil || v.Attrs.Has("_CRS"))
 }

@@ -18,7 +18,7 @@ const maxCroppedChunks = 1 << 26
 func (d *Dataset) subset(ctx context.Context, group *array.Group, whole *placer, picks map[string]*pick) (map[string]*cellgrid.Axis, error) {
 	_, lengths := d.Dimensions()
 	for _, dim := range whole.periodic {
-		if p := picks[dim]; p != nil && p.turns == nil && p.runs.Len() < lengths[dim] {
+		if p := picks[dim]; p != nil && !p.circle && p.runs.Len() < lengths[dim] {
 			return nil, fmt.Errorf("--periodic %s: a subset of %s does not meet itself", dim, dim)
 		}
 	}

@@ -16,7 +16,7 @@ import (
 )
 
 // maxLevels bounds a time axis, whose coordinate is held in memory.
-const maxLevels = 1 << 27
+const maxLevels = 1 << 25
 
 // TimeAxis is one dimension that a clock runs along.
 type TimeAxis struct {

@@ -25,7 +25,8 @@ type Variable struct {
 	// whole stored chunk in order to crop it.
 	Scratch int
 
-	options *Options
+	options  *Options
+	position int // among the dataset's variables
 }
 
 // Values is one way to show a variable's cells.
@@ -104,7 +105,13 @@ func (v *Variable) readCoordinate(ctx context.Context, box nd.Box) ([]byte, erro
 	return cells, nil
 }
 
+// maxCoordinateCells bounds a coordinate that is read whole while a source opens.
+const maxCoordinateCells = 1 << 25
+
 func (v *Variable) allFloats(ctx context.Context) ([]float64, error) {
+	if cells := nd.Cells(v.Shape()); cells > maxCoordinateCells {
+		return nil, fmt.Errorf("coordinate %s has %d values, past the limit of %d", v.Name, cells, maxCoordinateCells)
+	}
 	return v.ReadFloats(ctx, nd.Whole(v.Shape()))
 }
 

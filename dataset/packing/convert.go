@@ -139,7 +139,7 @@ func (r recipe) halfConverter() func(dst, src []byte) {
 		out := array.As[uint16](dst)
 		for _, marker := range r.markers {
 			for i, cell := range array.As[uint16](src) {
-				if float64(fromHalf(cell)) == marker {
+				if float64(array.FromHalf(cell)) == marker {
 					out[i] = nan16
 				}
 			}
@@ -150,6 +150,6 @@ func (r recipe) halfConverter() func(dst, src []byte) {
 func widenHalves(dst, src []byte) {
 	out := array.As[float32](dst)
 	for i, cell := range array.As[uint16](src) {
-		out[i] = fromHalf(cell)
+		out[i] = array.FromHalf(cell)
 	}
 }

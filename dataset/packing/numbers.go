@@ -84,7 +84,7 @@ func cellOf(dtype array.DType, number reflect.Value) (cell []byte, exact bool) {
 	case dtype.Kind == array.Float && math.IsNaN(want):
 		return nanCell(dtype), true
 	case dtype == array.Float16:
-		cell = array.BytesOf([]uint16{toHalf(want)})
+		cell = array.BytesOf([]uint16{array.ToHalf(want)})
 	default:
 		cell = make([]byte, dtype.Size)
 		cellsAs(dtype, cell).Index(0).Set(number.Convert(goTypes[dtype]))
@@ -108,23 +108,4 @@ func attrOf(dtype array.DType, cells []byte) any {
 		return list.Index(0).Interface()
 	}
 	return list.Interface()
-}
-
-func fromHalf(bits uint16) float32 {
-	sign, rest := uint32(bits&0x8000)<<16, uint32(bits&0x7fff)<<13
-	if bits&0x7c00 == 0x7c00 {
-		return math.Float32frombits(sign | rest | 0x7f800000)
-	}
-	// The product moves the exponent's bias from 15 to 127, for subnormals too.
-	return math.Float32frombits(sign|rest) * 0x1p112
-}
-
-// toHalf rounds to the nearest float16, ties to even.
-func toHalf(value float64) uint16 {
-	sign, size := uint16(math.Float64bits(value)>>48)&0x8000, math.Abs(value)
-	if size >= 65520 {
-		return sign | 0x7c00
-	}
-	exponent := math.Ilogb(max(size, 0x1p-14))
-	return sign | uint16((exponent+14)<<10+int(math.RoundToEven(math.Ldexp(size, 10-exponent))))
 }

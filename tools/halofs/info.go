@@ -14,13 +14,14 @@ import (
 
 	"github.com/halofs/halofs/dataset"
 	"github.com/halofs/halofs/dataset/array"
+	"github.com/halofs/halofs/dataset/cellgrid"
 	"github.com/halofs/halofs/nd"
 )
 
 func newInfoCommand() *cobra.Command {
 	var source sourceFlags
 	var memory memoryFlag
-	var prefetch uint
+	var prefetch uint16
 	cmd := &cobra.Command{
 		Use:   "info [flags] SOURCE",
 		Short: "Describe a source: its variables, time axis, grid and memory per window",
@@ -39,7 +40,7 @@ func newInfoCommand() *cobra.Command {
 	}
 	source.register(cmd.Flags())
 	memory.register(cmd.Flags())
-	cmd.Flags().UintVar(&prefetch, "prefetch", 1, "levels decoded ahead of each clock")
+	cmd.Flags().Uint16Var(&prefetch, "prefetch", 1, "levels decoded ahead of each clock")
 	return cmd
 }
 
@@ -57,14 +58,14 @@ func (t *infoTable) row(cells ...string) {
 	for i, cell := range cells {
 		cells[i] = printable(cell)
 	}
-	fmt.Fprintf(t, "  %s\n", strings.TrimRight(strings.Join(cells, "\t"), "\t"))
+	fmt.Fprintf(t, "  %s\n", strings.TrimRight(strings.Join(cells, "\t"), "\t "))
 }
 
 // printable keeps a name from the source from steering the terminal.
 func printable(text string) string {
 	return strings.Map(func(r rune) rune {
 		if unicode.IsControl(r) {
-			return unicode.ReplacementChar
+			return ' '
 		}
 		return r
 	}, text)
@@ -90,7 +91,7 @@ func printInfo(out io.Writer, ds *dataset.Dataset, prefetch int, budget int64) e
 	}
 	t.heading = "Coordinates"
 	for _, v := range others {
-		t.row(v.Name, typeName(v.DType), describeDims(v), v.Attrs.Text("units"))
+		t.row(v.Name, typeName(v.DType), describeDims(v)+" "+v.Attrs.Text("units"))
 	}
 	t.heading = "Refused"
 	for _, refusal := range ds.Refused {
@@ -223,26 +224,40 @@ func describeStep(axis *dataset.TimeAxis) string {
 
 // printGrids prints each distinct grid once, under the variables that are on it.
 func printGrids(t *infoTable, data []*dataset.Variable) {
-	var grids [][]string
-	var users [][]string
-	for _, v := range data {
-		lines := describeSpace(v)
-		at := slices.IndexFunc(grids, func(other []string) bool { return slices.Equal(other, lines) })
-		if at < 0 {
-			at, grids, users = len(grids), append(grids, lines), append(users, nil)
-		}
-		users[at] = append(users[at], v.Name)
-	}
-	const maxNames = 8
-	for i, lines := range grids {
-		if len(users[i]) > maxNames {
-			users[i] = append(users[i][:maxNames], fmt.Sprintf("and %d more", len(users[i])-maxNames))
-		}
-		t.row(strings.Join(users[i], ", "))
-		for _, line := range lines {
+	for _, grid := range alike(data, describeSpace) {
+		t.row(grid.label())
+		for _, line := range grid.lines {
 			t.row("  " + line)
 		}
 	}
+}
+
+// variableGroup is variables that one description fits.
+type variableGroup struct{ names, lines []string }
+
+// alike groups variables by their description, and leaves out those with none.
+func alike(variables []*dataset.Variable, describe func(*dataset.Variable) []string) []*variableGroup {
+	var groups []*variableGroup
+	byText := map[string]*variableGroup{}
+	for _, v := range variables {
+		lines := describe(v)
+		text := strings.Join(lines, "\n")
+		if byText[text] == nil {
+			if byText[text] = (&variableGroup{lines: lines}); lines != nil {
+				groups = append(groups, byText[text])
+			}
+		}
+		byText[text].names = append(byText[text].names, v.Name)
+	}
+	return groups
+}
+
+func (g *variableGroup) label() string {
+	const most = 6
+	if len(g.names) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(g.names[:most-1], ", "), len(g.names)-most+1)
+	}
+	return strings.Join(g.names, ", ")
 }
 
 func describeSpace(v *dataset.Variable) []string {
@@ -251,10 +266,10 @@ func describeSpace(v *dataset.Variable) []string {
 	switch {
 	case s.IsRaster():
 		lines = describeRaster(v)
-	case s.Cells != nil && s.Cells.Name == "mesh":
+	case s.Cells != nil && s.Cells.Name == cellgrid.Mesh:
 		lines = []string{fmt.Sprintf("%s of %s along %s", s.Cells, counted(s.Cells.Len, "cell"), s.Cells.Dim)}
 	case s.Cells != nil:
-		lines = []string{fmt.Sprintf("%s: %s along %s, by the %s convention", s.Cells, counted(s.Cells.Len, "cell"), s.Cells.Dim, s.Cells.Convention)}
+		lines = []string{fmt.Sprintf("%s: %s along %s, from %s metadata", s.Cells, counted(s.Cells.Len, "cell"), s.Cells.Dim, s.Cells.Convention)}
 	}
 	if s.Why != "" {
 		lines = append(lines, "only halo/0: "+s.Why)
@@ -287,9 +302,9 @@ func describeRaster(v *dataset.Variable) []string {
 // printWindows gives what a clock holds if it reads every cell of its levels.
 func printWindows(t *infoTable, data []*dataset.Variable, levels int, budget int64) {
 	total := 0.0
-	for _, v := range data {
+	for _, group := range alike(data, func(v *dataset.Variable) []string {
 		if v.Time == nil || v.Time.Len == 0 {
-			continue
+			return nil
 		}
 		perChunk, level := v.Chunks[v.TimeDim].Longest(), nd.Cells(v.Shape())/v.Time.Len*v.DType.Size
 		// At worst the window's first level is the last of a chunk.
@@ -298,8 +313,14 @@ func printWindows(t *infoTable, data []*dataset.Variable, levels int, budget int
 		if perChunk > 1 {
 			text += fmt.Sprintf(", %d levels to a chunk", perChunk)
 		}
-		t.row(v.Name, sizeText(float64(held*level)), text)
 		total += float64(held * level)
+		return []string{sizeText(float64(held * level)), text}
+	}) {
+		each := ""
+		if len(group.names) > 1 {
+			each = " each"
+		}
+		t.row(group.label(), group.lines[0]+each, group.lines[1])
 	}
 	switch {
 	case total > float64(budget):

@@ -1,0 +1,111 @@
+package dataset
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"math"
+	"slices"
+
+	"github.com/halofs/halofs/dataset/array"
+	"github.com/halofs/halofs/dataset/packing"
+	"github.com/halofs/halofs/nd"
+)
+
+// isLongitudeAxis is isLongitude, and also knows the x of a geographic CRS, which GDAL gives no units.
+func (d *Dataset) isLongitudeAxis(c *Variable) bool {
+	return isLongitude(c) || d.roleOf(c.Name) == xRole && unitsOf(c) == "" && slices.ContainsFunc(d.Variables, func(v *Variable) bool {
+		return v.spans(c) && d.crsOf(v, Space{}).Geographic
+	})
+}
+
+// eastward orders the ends of a range of longitudes that may cross the seam: 350..10 is -10..10.
+func eastward(west, east float64) (float64, float64) {
+	turns := 360 * math.Ceil(max(west-east, 0)/360)
+	if west > 180 {
+		return west - turns, east
+	}
+	return west, east + turns
+}
+
+// pickLongitudes goes east from the first end to the second, in either convention and across
+// the seam. On a raster the columns come in order, with longitudes in the range's own convention.
+func (d *Dataset) pickLongitudes(ctx context.Context, c *Variable, ends [2]string, p *pick) error {
+	west, east, err := parseEnds(ends)
+	if err != nil {
+		return err
+	}
+	stored, err := c.allFloats(ctx)
+	if err != nil {
+		return err
+	}
+	toDegrees(c, stored)
+	lons, seam, descending := slices.Clone(stored), Wrap{}, false
+	scattered := slices.ContainsFunc(d.Variables, func(v *Variable) bool { return isLatitude(v) && slices.Equal(v.Dims, c.Dims) })
+	if !scattered {
+		unwrap(lons)
+		seam, descending = findSeam(lons), lons[len(lons)-1] < lons[0]
+	}
+	least, most := slices.Min(lons), slices.Max(lons)
+	if west > east && (descending || !scattered && most-least < 180 && west-east < 180) {
+		west, east = east, west // Here the ends are merely in the other order.
+	}
+	west, east = eastward(west, east)
+	west, east = west-c.rounding(360), east+c.rounding(360)
+
+	var kept []int
+	shown := slices.Clone(lons)
+	asStored := west <= least && most <= east
+	for i := range shown {
+		if !asStored {
+			shown[i] -= 360 * math.Floor((shown[i]-west)/360)
+		}
+		if shown[i] <= east && (asStored || seam.Period == 0 || i < seam.Period) {
+			kept = append(kept, i)
+		}
+	}
+	if kept == nil {
+		return nothingIn(c, least, most)
+	}
+	if p.runs = nd.RunsOf(kept); scattered {
+		return nil
+	}
+	inOrder := func(i, j int) int {
+		if descending {
+			i, j = j, i
+		}
+		return cmp.Compare(shown[i], shown[j])
+	}
+	switch {
+	case seam.Period > 0:
+		slices.SortFunc(kept, inOrder)
+		p.runs, p.circle = nd.RunsOf(kept), len(kept) >= seam.Period
+	case len(p.runs) > 1:
+		return errors.New("that selects two separate parts of a longitude that does not go round the globe")
+	case !slices.IsSortedFunc(kept, inOrder): // The range's own seam lies within a region.
+		shown = lons
+	}
+	p.turns = make([]float64, len(stored))
+	for _, i := range kept {
+		if p.turns[i] = 360 * math.Round((shown[i]-stored[i])/360); inRadians(c) {
+			p.turns[i] /= degreesPerRadian
+		}
+	}
+	return nil
+}
+
+// turn moves the longitudes of a coordinate, or of its bounds, by whole turns.
+func turn(ctx context.Context, v *Variable, turns []float64) (*array.Array, error) {
+	values, err := v.allFloats(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for i := range values {
+		values[i] += turns[i/(len(values)/len(turns))]
+	}
+	shown := packing.Values{DType: array.Float64, Attrs: v.Physical().Attrs.Without("_FillValue", "valid_min", "valid_max", "valid_range")}
+	if v.DType == array.Float32 {
+		shown = shown.Float32(array.Float64)
+	}
+	return array.FromCells(v.Name, v.Dims, shown.DType, v.Chunks, shown.Attrs, shown.Apply(array.BytesOf(values), len(values))), nil
+}
