@@ -4,12 +4,14 @@
 package cache
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"math"
 	"runtime"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 
@@ -26,6 +28,8 @@ type Source struct {
 	Size func(slab, column int) int
 	// Load writes every byte of a chunk into dst.
 	Load func(ctx context.Context, slab, column int, dst []byte) error
+	// Borrows is the size of a larger chunk that Load may decode in order to crop it.
+	Borrows int
 	// Counted sources add their loads to Stats.Decoded.
 	Counted bool
 }
@@ -58,7 +62,8 @@ type entry struct {
 	err     error
 	users   int  // readers that use the data or wait for it
 	removed bool // out of the table; its last user frees it
-	claimed bool // a reader will run the load, so the background must not
+	claimed bool // a reader starts the load, so the background must not
+	began   time.Time
 }
 
 // Options configures a Cache.
@@ -67,6 +72,9 @@ type Options struct {
 	// Distant says that loads mostly wait on a network. Many then run at once,
 	// and windows reach further ahead when readers still have to wait.
 	Distant bool
+	// Patience is how long a reader waits for a load that hangs, besides a second
+	// for each MiB of the chunk. The default is two minutes.
+	Patience time.Duration
 }
 
 // Stats is a snapshot of a cache's counters.
@@ -80,9 +88,8 @@ type Stats struct {
 // Cache is safe for concurrent use. Its lock is taken after a Window's, never before.
 type Cache struct {
 	Options
-	ctx     context.Context // loads are shared, so no single reader may cancel one
-	cancel  context.CancelFunc
-	running sync.WaitGroup
+	ctx    context.Context // loads are shared, so no single reader may cancel one
+	cancel context.CancelFunc
 
 	mu        sync.Mutex
 	changed   sync.Cond // a load ended or memory was freed
@@ -90,6 +97,7 @@ type Cache struct {
 	recent    *simplelru.LRU[*entry, struct{}] // the ready entries
 	charged   int64                            // against the budget: data, overhead and loads' scratch space
 	inFlight  int64                            // decoded size of the running loads
+	lastEnd   time.Time                        // when a load last ended
 	starved   int                              // readers waiting for room
 	urgent    queue
 	ahead     queue
@@ -101,20 +109,15 @@ type Cache struct {
 // New returns an empty cache.
 func New(options Options) *Cache {
 	c := &Cache{Options: options, slabs: map[slabKey]map[int]*entry{}}
+	c.Patience = cmp.Or(c.Patience, 2*time.Minute)
 	c.ctx, c.cancel = context.WithCancel(context.Background())
 	c.changed.L = &c.mu
 	c.recent, _ = simplelru.NewLRU[*entry, struct{}](math.MaxInt, nil) // Fails only for a size below 1.
 	return c
 }
 
-// Close cancels all loads and waits for those in the background.
-func (c *Cache) Close() {
-	c.mu.Lock()
-	c.cancel()
-	c.changed.Broadcast()
-	c.mu.Unlock()
-	c.running.Wait()
-}
+// Close cancels all loads. It does not wait for them, since one may hang.
+func (c *Cache) Close() { c.cancel() }
 
 // Use calls use with a chunk's bytes, loading them first if need be. use must
 // neither keep nor change them, nor use another chunk: that way a budget of one
@@ -142,6 +145,13 @@ func (c *Cache) Peek(key Key, use func(data []byte)) bool {
 	defer c.release(e)
 	use(e.data)
 	return true
+}
+
+// Has reports whether all the chunks are decoded or on their way.
+func (c *Cache) Has(keys []Key) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return !slices.ContainsFunc(keys, func(key Key) bool { return c.find(key) == nil })
 }
 
 // Offer stores data, which came from buffers.Get, as a chunk if there is room to spare.

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 )
 
 const chunkSize = 4096
@@ -57,7 +58,7 @@ func (s *fakeSource) mostLoads() int {
 }
 
 func newCache(t *testing.T, chunks int) *Cache {
-	c := New(Options{Budget: int64(chunks) * Need(chunkSize)})
+	c := New(Options{Budget: int64(chunks) * new(Source).Need(chunkSize)})
 	t.Cleanup(c.Close)
 	return c
 }
@@ -155,6 +156,24 @@ func TestPanicInALoadIsAnError(t *testing.T) {
 	c.Settle()
 	if err := c.Use(s.key(0, 0), func([]byte) {}); err == nil || !strings.Contains(err.Error(), "index out of range") {
 		t.Errorf("got %v, want the panic's cause", err)
+	}
+}
+
+func TestHungLoadTimesOutAndMayStillArrive(t *testing.T) {
+	c, s := newCache(t, 1), newSource()
+	c.Patience = 20 * time.Millisecond
+	resume := make(chan struct{})
+	s.before = func(int, int) error { <-resume; return nil }
+	for _, column := range []int{0, 0, 1} { // The last one waits for room.
+		if err := c.Use(s.key(0, column), func([]byte) {}); !errors.Is(err, ErrStalled) {
+			t.Errorf("got %v, want ErrStalled", err)
+		}
+	}
+	c.Patience = time.Minute
+	close(resume)
+	read(t, c, s.key(0, 0))
+	if got := s.mostLoads(); got != 1 {
+		t.Errorf("the hung chunk was loaded %d times", got)
 	}
 }
 

@@ -1,7 +1,9 @@
 package cache
 
 import (
+	"errors"
 	"fmt"
+	"time"
 
 	"github.com/halofs/halofs/internal/buffers"
 )
@@ -11,13 +13,18 @@ import (
 // a sixteenth of the budget, with that space not charged to the budget.
 const freeInFlight = 12 << 20
 
-// maxQueued bounds the loads that wait in each queue.
-const maxQueued = 1 << 15
+// ErrStalled means that a load outlasted the cache's patience.
+var ErrStalled = errors.New("the source has stopped answering")
 
 // Need is the smallest budget in which a chunk of the given size can be loaded.
-func Need(chunkBytes int) int64 { return int64(chunkBytes) + entryOverhead + scratch(chunkBytes) }
+func (s *Source) Need(size int) int64 { return int64(size) + entryOverhead + s.scratch(size) }
 
-func scratch(chunkBytes int) int64 { return 2 * max(int64(chunkBytes)-freeInFlight, 0) }
+// weight is half the scratch space of a load.
+func (s *Source) weight(size int) int64 { return int64(max(size, s.Borrows*3/2)) }
+
+func (s *Source) scratch(size int) int64 { return 2 * max(s.weight(size)-freeInFlight, 0) }
+
+func (e *entry) need() int64 { return e.key.Source.Need(e.size) }
 
 // acquire returns a ready entry that the caller must release.
 func (c *Cache) acquire(key Key) (*entry, error) {
@@ -35,60 +42,107 @@ func (c *Cache) acquire(key Key) (*entry, error) {
 			return e, nil
 		}
 		c.stats.Misses++
-		if e.state == queued && !e.claimed {
-			c.loadForReader(e)
-		}
-		for e.state == queued || e.state == loading {
-			c.changed.Wait()
-		}
-		if e.state == ready {
+		err := c.await(e)
+		if err == nil {
 			return e, nil
 		}
 		e.users--
 		c.freeIfUnused(e)
 		// A prefetch may have failed for a reason that has since passed.
-		if e.claimed || attempt > 0 {
-			return nil, e.err
+		if e.claimed || attempt > 0 || e.state != failed {
+			return nil, err
 		}
 	}
 }
 
-// loadForReader runs a load in the reader's own goroutine, ahead of any that are queued.
-func (c *Cache) loadForReader(e *entry) {
-	e.claimed = true
-	if Need(e.size) > c.Budget {
-		c.fail(e, fmt.Errorf("a chunk of %d bytes needs a memory budget of %d", e.size, Need(e.size)))
-		return
+// await starts an entry's load if nobody has, ahead of any that are queued, and
+// waits for it. The load has a goroutine of its own, as a system call on a dead
+// file server cannot be interrupted.
+func (c *Cache) await(e *entry) error {
+	patience := c.Patience + time.Duration(e.key.Source.weight(e.size)>>20)*time.Second
+	if e.state == queued && !e.claimed {
+		e.claimed = true
+		if err := c.awaitRoom(e, patience); err != nil {
+			c.fail(e, err)
+			return err
+		}
+		c.begin(e)
+		go func() {
+			c.mu.Lock()
+			defer c.mu.Unlock()
+			c.load(e)
+		}()
 	}
-	c.starved++
-	for !c.mayStart(e) || !c.makeRoom(Need(e.size)) {
+	for e.state == queued {
 		c.changed.Wait()
 	}
-	if c.starved--; c.starved == 0 && c.workers > 0 {
-		c.changed.Broadcast()
+	for e.state == loading {
+		if !c.waitUntil(e.began.Add(patience)) {
+			return ErrStalled
+		}
 	}
-	c.load(e)
+	return e.err
+}
+
+func (c *Cache) awaitRoom(e *entry, patience time.Duration) error {
+	if e.need() > c.Budget {
+		return fmt.Errorf("a chunk of %d bytes needs a memory budget of %d", e.size, e.need())
+	}
+	c.starved++
+	defer func() {
+		c.starved--
+		c.changed.Broadcast()
+	}()
+	for since := time.Now(); !c.mayStart(e) || !c.makeRoom(e.need()); {
+		if c.lastEnd.After(since) {
+			since = c.lastEnd
+		}
+		if !c.waitUntil(since.Add(patience)) {
+			return ErrStalled
+		}
+	}
+	return nil
+}
+
+// waitUntil waits for a change, and reports false if the deadline has passed.
+func (c *Cache) waitUntil(deadline time.Time) bool {
+	left := time.Until(deadline)
+	if left <= 0 {
+		return false
+	}
+	alarm := time.AfterFunc(left, func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.changed.Broadcast()
+	})
+	defer alarm.Stop()
+	c.changed.Wait()
+	return true
 }
 
 func (c *Cache) mayStart(e *entry) bool {
-	return c.inFlight == 0 || c.inFlight+int64(e.size) <= max(freeInFlight, c.Budget/16)
+	return c.inFlight == 0 || c.inFlight+e.key.Source.weight(e.size) <= max(freeInFlight, c.Budget/16)
 }
 
-// load fills an entry for which there is room. It unlocks the cache meanwhile.
-func (c *Cache) load(e *entry) {
-	e.state = loading
+// begin reserves the memory of a load for which there is room.
+func (c *Cache) begin(e *entry) {
+	e.state, e.began = loading, time.Now()
 	e.users++
 	c.charge(e)
-	c.charged += scratch(e.size)
-	c.inFlight += int64(e.size)
+	c.charged += e.key.Source.scratch(e.size)
+	c.inFlight += e.key.Source.weight(e.size)
+}
 
+// load fills an entry after begin. It unlocks the cache meanwhile.
+func (c *Cache) load(e *entry) {
 	c.mu.Unlock()
 	data := buffers.Get(e.size)
 	err := c.decode(e.key, data)
 	c.mu.Lock()
 
-	c.inFlight -= int64(e.size)
-	c.charged -= scratch(e.size)
+	c.inFlight -= e.key.Source.weight(e.size)
+	c.charged -= e.key.Source.scratch(e.size)
+	c.lastEnd = time.Now()
 	e.users--
 	e.data = data
 	if err != nil {
@@ -128,97 +182,4 @@ func (c *Cache) fail(e *entry, err error) {
 	e.state, e.err = failed, err
 	c.remove(e)
 	c.changed.Broadcast()
-}
-
-// Expect starts loading chunks that the caller is about to use one by one, so
-// that they decode in parallel. It takes as many as a quarter of the budget
-// holds, and returns how many that is: at least one.
-func (c *Cache) Expect(keys []Key) int {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	room := c.Budget / 4
-	for i, key := range keys {
-		e := c.find(key)
-		switch {
-		case e == nil:
-			size := key.Source.Size(key.Slab, key.Column)
-			if room -= Need(size); i > 0 && room < 0 {
-				return i
-			}
-			if i > 0 && c.urgent.len() < maxQueued {
-				c.enqueue(&c.urgent, c.insert(key, size))
-			}
-		case e.state == ready:
-			c.recent.Get(e) // Or loading its siblings might evict it.
-		case e.state == queued && i > 0 && c.urgent.len() < maxQueued:
-			c.enqueue(&c.urgent, e)
-		}
-	}
-	return len(keys)
-}
-
-// Prefetch loads chunks in the background, in order, as far as they fit without evicting any.
-func (c *Cache) Prefetch(keys ...Key) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for _, key := range keys {
-		if c.find(key) == nil && c.ahead.len() < maxQueued {
-			c.enqueue(&c.ahead, c.insert(key, key.Source.Size(key.Slab, key.Column)))
-		}
-	}
-}
-
-func (c *Cache) enqueue(q *queue, e *entry) {
-	q.push(e)
-	if c.workers < c.maxWorkers() && c.ctx.Err() == nil {
-		c.workers++
-		c.running.Go(c.work)
-	}
-}
-
-// work runs queued loads until there are none.
-func (c *Cache) work() {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for c.urgent.len()+c.ahead.len() > 0 {
-		q := &c.urgent
-		if q.len() == 0 {
-			q = &c.ahead
-		}
-		e := q.first()
-		switch {
-		case e.state != queued || e.claimed || e.removed:
-			q.pop()
-		case c.starved > 0 || !c.mayStart(e):
-			c.changed.Wait()
-		case c.charged+Need(e.size) <= c.Budget || q == &c.urgent && c.makeRoom(Need(e.size)):
-			q.pop()
-			c.load(e)
-		default:
-			q.pop()
-			c.remove(e)
-		}
-	}
-	c.workers--
-	c.changed.Broadcast()
-}
-
-// Settle waits until nothing is loading in the background.
-func (c *Cache) Settle() {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for c.workers > 0 {
-		c.changed.Wait()
-	}
-}
-
-type queue struct{ entries []*entry }
-
-func (q *queue) len() int      { return len(q.entries) }
-func (q *queue) first() *entry { return q.entries[0] }
-func (q *queue) push(e *entry) { q.entries = append(q.entries, e) }
-
-func (q *queue) pop() {
-	q.entries[0] = nil
-	q.entries = q.entries[1:]
 }

@@ -63,7 +63,6 @@ type Touch struct {
 // Move tells the caller of Touch where the read's clock is heading.
 type Move struct {
 	Moved    bool
-	From     int   // the slab it was at before, if it moved
 	Upcoming []int // the slabs being prefetched for it, if it moved
 }
 
@@ -72,9 +71,10 @@ type Move struct {
 func (w *Window) Touch(t Touch) Move {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	for i, key := range t.Chunks {
-		if i == 0 || key.Slab != t.Chunks[i-1].Slab {
-			w.revive(key.Slab)
+	for slab := t.Chunks[0].Slab; slab <= t.Chunks[len(t.Chunks)-1].Slab; slab++ {
+		w.live[slab] = struct{}{}
+		if t.Slabs.Contains(slab) && !t.Doubtful {
+			w.revive(slab)
 		}
 	}
 	k, changed := w.clockFor(t)
@@ -112,7 +112,7 @@ func (w *Window) Touch(t Touch) Move {
 		w.prefetch([]int{w.slab(k.front)}, columns)
 	}
 	w.prefetch(upcoming, columns)
-	return Move{Moved: k.moves > 0, From: w.slab(k.back), Upcoming: upcoming}
+	return Move{Moved: k.moves > 0, Upcoming: upcoming}
 }
 
 // Keep says that chunks of an upcoming slab will be read where no Touch will
@@ -127,14 +127,6 @@ func (w *Window) Keep(chunks []Key) {
 			}
 		}
 	}
-}
-
-// Holds reports whether a slab has been read or prefetched, and not retired since.
-func (w *Window) Holds(slab int) bool {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	_, ok := w.live[slab]
-	return ok
 }
 
 // slab is the slab at a position, which may have looped.

@@ -1,0 +1,90 @@
+package cells
+
+import (
+	"context"
+
+	"github.com/halofs/halofs/cache"
+	"github.com/halofs/halofs/dataset"
+	"github.com/halofs/halofs/nd"
+	"github.com/halofs/halofs/views/format"
+	"github.com/halofs/halofs/views/tree"
+)
+
+// Region is a selection of a variable's stored cells, in C order. It holds no
+// data, and is safe for concurrent use.
+type Region struct {
+	tree.Content
+	cache     *cache.Cache
+	chunked   *chunked
+	selection nd.Selection
+	shape     []int
+	strides   []int
+	runStops  [][]int // for each dimension, where each run ends in the region
+}
+
+func newContent(r *Region) tree.Content {
+	return tree.Cells(nd.Cells(r.shape), r.cellSize(), func(_ context.Context, dst []byte, first int) error {
+		return r.Read(dst, first)
+	})
+}
+
+// Show is the region as a file format takes it, with the kind of values that the format prefers.
+func (r *Region) Show(preferred dataset.Kind) format.Variable {
+	v := r.chunked.variable
+	stored := format.Variable{Name: v.Name, Dims: v.Dims, Shape: r.shape, DType: v.DType, Cells: r, Costly: v.IsData}
+	return Shown(stored, v.Values(preferred))
+}
+
+// Shown converts a variable's cells to values.
+func Shown(v format.Variable, values dataset.Values) format.Variable {
+	v.Attrs = values.Attrs
+	return v.Converted(values.DType, values.Convert)
+}
+
+func (r *Region) cellSize() int { return r.chunked.variable.DType.Size }
+
+// Read fills dst with the cells from first on. Their chunks decode in parallel.
+func (r *Region) Read(dst []byte, first int) error {
+	g := r.gather(first, len(dst)/r.cellSize())
+	defer g.free()
+	expected := 0
+	for i, key := range g.keys {
+		if i == expected && i+1 < len(g.keys) {
+			expected += r.cache.Expect(g.keys[i:])
+		}
+		if err := r.cache.Use(key, func(chunk []byte) { g.copyOut(dst, key, chunk) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Peek is Read without decoding. It reports whether every chunk was there.
+func (r *Region) Peek(dst []byte, first int) bool {
+	g := r.gather(first, len(dst)/r.cellSize())
+	defer g.free()
+	for _, key := range g.keys {
+		if !r.cache.Peek(key, func(chunk []byte) { g.copyOut(dst, key, chunk) }) {
+			return false
+		}
+	}
+	return true
+}
+
+// Chunks calls use with the chunks under count cells from first, by ascending
+// slab and column. use must not keep the slice.
+func (r *Region) Chunks(first, count int, use func(keys []cache.Key)) {
+	g := r.gather(first, count)
+	defer g.free()
+	use(g.keys)
+}
+
+// Prefetch decodes the region's chunks in the background, as far as they fit without evicting any.
+func (r *Region) Prefetch() {
+	r.Chunks(0, nd.Cells(r.shape), func(keys []cache.Key) { r.cache.Prefetch(keys...) })
+}
+
+// Release evicts every chunk that the region touches.
+func (r *Region) Release() {
+	r.Chunks(0, nd.Cells(r.shape), func(keys []cache.Key) { r.cache.Evict(keys...) })
+}
