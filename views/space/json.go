@@ -13,9 +13,9 @@ import (
 
 // JSON returns plan.json. Each chunk has one line, padded with spaces to one
 // width, so the file's size and the place of any chunk in it are arithmetic: a
-// read plans only the chunks under it.
-func JSON(plan *planner.Plan) tree.Content {
-	head := jsonHead(plan)
+// read plans only the chunks under it. Any pieces must be those of plan.Split.
+func JSON(plan *planner.Plan, pieces ...*planner.Plan) tree.Content {
+	head := jsonHead(plan, pieces)
 	width := len(appendRecord(nil, widestSummary(plan))) + len(",\n")
 	records := tree.Cells(plan.Len(), width, func(ctx context.Context, dst []byte, i int) error {
 		for line := range slices.Chunk(dst, width) {
@@ -43,7 +43,7 @@ func JSON(plan *planner.Plan) tree.Content {
 }
 
 // jsonHead is the document up to its first chunk.
-func jsonHead(plan *planner.Plan) tree.Bytes {
+func jsonHead(plan *planner.Plan, pieces []*planner.Plan) tree.Bytes {
 	spec := plan.Spec()
 	head := struct {
 		Variable     string   `json:"variable"`
@@ -53,12 +53,18 @@ func jsonHead(plan *planner.Plan) tree.Bytes {
 		Connectivity string   `json:"connectivity"`
 		Grid         string   `json:"grid,omitempty"`
 		CellDim      string   `json:"cell_dimension,omitempty"`
+		Pieces       [][2]int `json:"pieces,omitempty"`
 	}{
 		Variable: spec.Variable, Dimensions: append([]string{}, spec.Dims...), Shape: spec.Stored.Shape(),
 		Halo: spec.Halo, Connectivity: spec.Connectivity.String(),
 	}
 	if axis, dim := plan.CellAxis(); axis != nil && spec.Dims != nil {
 		head.Grid, head.CellDim = axis.Name(), spec.Dims[dim]
+	}
+	start := 0
+	for _, piece := range pieces {
+		head.Pieces = append(head.Pieces, [2]int{start, start + piece.Len()})
+		start += piece.Len()
 	}
 	text, _ := json.Marshal(head) // strings and integers always marshal
 	return append(text[:len(text)-len("}")], `,"chunks":[`+"\n"...)
