@@ -27,7 +27,7 @@ func newIcosahedron(at Placement) *icosahedron {
 	northward := sphere.Point(at.Lon, at.Lat+edge)
 	solid.vertices[0], solid.vertices[11] = top.Vector, top.Mul(-1)
 	for k := range 5 {
-		upper := s2.Rotate(northward, top, s1.Angle(72*float64(k)-at.Azimuth)*s1.Degree)
+		upper := s2.Rotate(northward, top, s1.Angle(72*k)*s1.Degree)
 		solid.vertices[1+k], solid.vertices[6+(k+2)%5] = upper.Vector, upper.Mul(-1)
 	}
 	return solid

@@ -22,8 +22,8 @@ const (
 
 // Placement puts the grid on the Earth. It moves centres and changes no neighbour.
 type Placement struct {
-	// Lon and Lat locate base cell 0, and Azimuth is the bearing from there to base cell 1, in degrees.
-	Lon, Lat, Azimuth float64
+	// Lon and Lat locate base cell 0, in degrees. Base cell 1 lies due north of it.
+	Lon, Lat float64
 	// Flattening is that of the ellipsoid whose geodetic latitudes are wanted, or 0.
 	Flattening float64
 }

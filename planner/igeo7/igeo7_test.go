@@ -77,10 +77,3 @@ func TestCentresMatchDGGRID(t *testing.T) {
 		}
 	}
 }
-
-func TestAzimuthIsTheBearingOfBaseOne(t *testing.T) {
-	grid, _ := New(0, Placement{Azimuth: 90})
-	if lon, lat := grid.Centroid(1); math.Abs(lon-math.Atan(2)*180/math.Pi) > 1e-9 || math.Abs(lat) > 1e-9 {
-		t.Errorf("base 1 is at %v, %v, not due east of base 0", lon, lat)
-	}
-}
