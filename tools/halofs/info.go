@@ -87,7 +87,7 @@ func printInfo(out io.Writer, ds *dataset.Dataset, prefetch int, budget int64) e
 	}
 	t.heading = "Variables"
 	for _, v := range data {
-		t.row(v.Name, typeName(v.DType), describeDims(v), describeChunks(v), sizeText(float64(nd.Cells(v.Shape())*v.DType.Size)), describeValues(v))
+		t.row(v.Name, typeName(v.DType), describeDims(v), describeChunks(v.Chunks), sizeText(float64(nd.Cells(v.Shape())*v.DType.Size)), describeValues(v))
 	}
 	t.heading = "Coordinates"
 	for _, v := range others {
@@ -137,13 +137,13 @@ func describeDims(v *dataset.Variable) string {
 	return "(" + strings.Join(dims, ", ") + ")"
 }
 
-func describeChunks(v *dataset.Variable) string {
-	count := nd.Cells(v.Chunks.Counts())
+func describeChunks(chunks nd.Grid) string {
+	count := nd.Cells(chunks.Counts())
 	if count <= 1 {
 		return counted(count, "chunk")
 	}
-	lengths, bound := make([]string, len(v.Chunks)), ""
-	for i, axis := range v.Chunks {
+	lengths, bound := make([]string, len(chunks)), ""
+	for i, axis := range chunks {
 		if lengths[i] = strconv.Itoa(axis.Longest()); !axis.IsRegular() {
 			bound = "up to "
 		}

@@ -44,6 +44,7 @@ that need each chunk with its neighbours.`,
 	// One line for each command.
 	root.AddCommand(
 		newInfoCommand(),
+		newPlanCommand(),
 	)
 	return root
 }
