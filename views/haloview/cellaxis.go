@@ -1,0 +1,198 @@
+package haloview
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/halofs/halofs/dataset/array"
+	"github.com/halofs/halofs/dataset/cellgrid"
+	"github.com/halofs/halofs/internal/buffers"
+	"github.com/halofs/halofs/nd"
+	"github.com/halofs/halofs/planner"
+	"github.com/halofs/halofs/views/format"
+	"github.com/halofs/halofs/views/netcdf4"
+	"github.com/halofs/halofs/views/tree"
+)
+
+// describeCells adds the tables of a tile on a cell axis, and declares its cells
+// as a grid of their own in place of the source's. The data come first in spec.
+func (t tile) describeCells(ctx context.Context, spec *netcdf4.Spec) error {
+	grid, dim := t.first().Space.Cells, t.first().Space.Dims[0]
+	axis := cellTables{dim: t.first().Dims[dim], runs: t.Cells[dim], grid: grid, CellTile: t.CellTile()}
+	tables, dataAttrs := []format.Variable{axis.indices()}, array.Attrs{}
+	if axis.CellTile != nil {
+		tables = slices.Concat(tables, axis.ids(spec.Variables), axis.centroids())
+	}
+	var coordinates []string
+	for _, table := range tables {
+		if table.Name != axis.dim {
+			coordinates = append(coordinates, table.Name)
+		}
+	}
+	if axis.CellTile != nil {
+		tables = append(tables, axis.neighbors())
+	}
+	if axis.CellTile != nil && grid.Name == cellgrid.Mesh {
+		mesh, attrs, err := axis.mesh(ctx)
+		if err != nil {
+			return err
+		}
+		tables, dataAttrs = append(tables, mesh...), attrs
+	}
+
+	data := spec.Variables[:len(t.variables)]
+	companions := slices.DeleteFunc(spec.Variables[len(data):], func(c format.Variable) bool {
+		return hasVariable(tables, c.Name) || t.definesWholeAxis(c, axis.dim)
+	})
+	tables = slices.DeleteFunc(tables, func(table format.Variable) bool { return hasVariable(data, table.Name) })
+	spec.Variables, spec.Attrs = slices.Concat(data, companions, tables), cellgrid.Undeclare(spec.Attrs)
+	for i := range len(data) + len(companions) {
+		v := &spec.Variables[i]
+		if v.Attrs = cellgrid.Undeclare(v.Attrs); i < len(data) {
+			v.Attrs = append(withCoordinates(v.Attrs, coordinates), dataAttrs...)
+		}
+	}
+	return nil
+}
+
+// definesWholeAxis is true of ranges of ids and of a mesh's tables, which make no sense for a part of the axis.
+func (t tile) definesWholeAxis(c format.Variable, dim string) bool {
+	for _, part := range t.ds.GridParts(t.first()) {
+		if part.Name == c.Name {
+			isTable := len(c.Dims) > 1 && c.DType.Kind != array.Float
+			return isTable || !slices.Contains(c.Dims, dim) && !c.Attrs.Has("grid_mapping_name")
+		}
+	}
+	return false
+}
+
+func withCoordinates(attrs array.Attrs, added []string) array.Attrs {
+	names := strings.Fields(attrs.Text("coordinates"))
+	for _, name := range added {
+		if !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return attrs.With("coordinates", strings.Join(names, " "))
+}
+
+// cellTables computes a tile's tables row by row, as they are read.
+type cellTables struct {
+	*planner.CellTile // nil where the grid is unknown
+	grid              *cellgrid.Description
+	dim               string
+	runs              nd.Runs
+}
+
+// column is a table with one value for each cell. fill starts at the tile's cell first.
+func column[T array.Number](c cellTables, name string, dtype array.DType, attrs array.Attrs, fill func(dst []T, first int)) format.Variable {
+	length := c.runs.Len()
+	return format.Variable{
+		Name: name, Dims: []string{c.dim}, Shape: []int{length}, DType: dtype, Attrs: attrs, Costly: true,
+		Cells: rows(length, dtype.Size, fill),
+	}
+}
+
+func rows[T array.Number](count, size int, fill func(dst []T, first int)) tree.Content {
+	return tree.Cells(count, size, func(_ context.Context, dst []byte, first int) error {
+		fill(array.As[T](dst), first)
+		return nil
+	})
+}
+
+func (c cellTables) indices() format.Variable {
+	attrs := array.Attrs{}.With("long_name", "index along the source's cell axis")
+	return column(c, "axis_index", array.Int64, attrs, func(dst []int64, first int) {
+		for i, index := range pick(c.runs, nd.Range{Start: first, Stop: first + len(dst)}).Indices() {
+			dst[i] = int64(index)
+		}
+	})
+}
+
+// ids returns cell_ids, and the index that the source's convention wants if the source implies it.
+func (c cellTables) ids(present []format.Variable) []format.Variable {
+	if !c.HasIDs() {
+		return nil
+	}
+	dtype := array.Uint64
+	if c.grid.Name == cellgrid.HEALPix {
+		dtype = array.Int64 // healpy refuses unsigned ids
+	}
+	ids := column(c, "cell_ids", dtype, c.grid.IDAttrs(), c.IDs)
+	hasIndex := slices.ContainsFunc(present, func(v format.Variable) bool {
+		return v.Name != ids.Name && v.Attrs.Text("standard_name") == "healpix_index"
+	})
+	switch {
+	case c.grid.Convention == "easygems" && !hasVariable(present, c.dim):
+		return []format.Variable{ids, column(c, c.dim, dtype, nil, c.IDs)}
+	case c.grid.Convention == "CF" && !hasIndex:
+		ids.Attrs = ids.Attrs.With("standard_name", "healpix_index")
+	}
+	return []format.Variable{ids}
+}
+
+func (c cellTables) hasCentroids() bool {
+	return c.grid.Name != cellgrid.Mesh || c.grid.ReadCentres != nil
+}
+
+func (c cellTables) centroids() []format.Variable {
+	if !c.hasCentroids() {
+		return nil
+	}
+	half := func(isLon bool) func(dst []float64, first int) {
+		return func(dst []float64, first int) {
+			unused := buffers.Get(8 * len(dst))
+			defer buffers.Put(unused)
+			if isLon {
+				c.Centroids(dst, array.As[float64](unused), first)
+			} else {
+				c.Centroids(array.As[float64](unused), dst, first)
+			}
+		}
+	}
+	lon, lat := c.grid.PositionAttrs()
+	return []format.Variable{column(c, "lon", array.Float64, lon, half(true)), column(c, "lat", array.Float64, lat, half(false))}
+}
+
+// neighbors has no _FillValue, which would make xarray turn the indices into floats.
+func (c cellTables) neighbors() format.Variable {
+	return format.Variable{
+		Name: "neighbors", Dims: []string{c.dim, "neighbor"}, Shape: []int{c.Len(), c.Degree()}, DType: array.Int32, Costly: true,
+		Attrs: array.Attrs{}.With("long_name", "indices in this tile of the first ring of neighbours, -1 where there is none"),
+		Cells: rows(c.Len(), c.Degree()*array.Int32.Size, c.Neighbors),
+	}
+}
+
+// mesh returns the tile's own UGRID mesh, and the attributes that put data on it.
+func (c cellTables) mesh(ctx context.Context) ([]format.Variable, array.Attrs, error) {
+	centres := ""
+	if c.hasCentroids() {
+		centres = "lon lat"
+	}
+	arrays, dataAttrs, err := c.grid.PartialMesh(ctx, c.runs.Indices(), centres)
+	if err != nil {
+		return nil, nil, err
+	}
+	mesh := make([]format.Variable, len(arrays))
+	for i, a := range arrays {
+		cells := tree.Lazy(int64(nd.Cells(a.Shape())*a.DType.Size), func(ctx context.Context) (tree.Content, error) {
+			whole, err := a.ReadAll(ctx)
+			return tree.Bytes(whole), err
+		})
+		mesh[i] = format.Variable{Name: a.Name, Dims: a.Dims, Shape: a.Shape(), DType: a.DType, Attrs: a.Attrs, Cells: cells, Costly: true}
+	}
+	return mesh, dataAttrs, nil
+}
+
+// pick returns the indices that runs has at some of its positions.
+func pick(runs nd.Runs, positions nd.Range) nd.Runs {
+	var picked nd.Runs
+	for _, run := range runs {
+		if part := run.Intersect(nd.Range{Start: run.Start + positions.Start, Stop: run.Start + positions.Stop}); part.Len() > 0 {
+			picked = append(picked, part)
+		}
+		positions = nd.Range{Start: positions.Start - run.Len(), Stop: positions.Stop - run.Len()}
+	}
+	return picked
+}

@@ -1,0 +1,156 @@
+package haloview
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/halofs/halofs/dataset"
+	"github.com/halofs/halofs/internal/buffers"
+	"github.com/halofs/halofs/nd"
+	"github.com/halofs/halofs/views/geotiff"
+	"github.com/halofs/halofs/views/tree"
+)
+
+const wgs84 = 4326
+
+// cellSpace is where GDAL puts a raster that claims no place.
+var cellSpace = [6]float64{0, 1, 0, 0, 0, 1}
+
+func checkGeoTIFF(v *dataset.Variable, shape []int) error {
+	switch {
+	case !v.Space.IsRaster():
+		return errors.New("it is not a raster")
+	case v.Space.Unplaced != "":
+		return errors.New(v.Space.Unplaced)
+	}
+	return geotiff.Check(each(shape, append(bandDims(v), v.Space.Dims...)), GeoTIFFValues(v).DType, crsOf(v.Space))
+}
+
+// GeoTIFFValues is how a .tif shows a variable: as stored, unless that takes a
+// scale, which many GDAL tools ignore, or what a GeoTIFF cannot say: _Unsigned, or
+// more than one marker of missing cells.
+func GeoTIFFValues(v *dataset.Variable) dataset.Values {
+	markers := slices.Concat(v.Attrs.Floats("_FillValue"), v.Attrs.Floats("missing_value"))
+	preferred := dataset.Stored
+	if v.Packed() || v.Attrs.Has("_Unsigned") || len(slices.Compact(markers)) > 1 {
+		preferred = dataset.Physical
+	}
+	return v.Values(preferred)
+}
+
+func crsOf(space dataset.Space) geotiff.CRS {
+	crs := geotiff.CRS{EPSG: space.CRS.EPSG, Geographic: space.CRS.Geographic, WKT: space.CRS.WKT}
+	switch {
+	case space.Transform == nil:
+		return geotiff.CRS{}
+	case crs.Geographic && crs.EPSG == 0 && crs.WKT == "":
+		crs.EPSG = wgs84
+	case strings.HasPrefix(strings.TrimSpace(crs.WKT), "COMP"):
+		crs.EPSG = 0 // No GeoKey takes the code of a compound CRS.
+	}
+	return crs
+}
+
+// bandDims lists a raster's dimensions other than y and x.
+func bandDims(v *dataset.Variable) []int {
+	var dims []int
+	for d := range v.Dims {
+		if !slices.Contains(v.Space.Dims, d) {
+			dims = append(dims, d)
+		}
+	}
+	return dims
+}
+
+// each picks the items at some positions.
+func each(items, positions []int) []int {
+	picked := make([]int, len(positions))
+	for i, position := range positions {
+		picked[i] = items[position]
+	}
+	return picked
+}
+
+func (t tile) geoTIFF() (tree.Content, error) {
+	v, values := t.first(), GeoTIFFValues(t.first())
+	order := append(bandDims(v), v.Space.Dims...)
+	var stored tree.Content = t.reader.Region(v, t.Cells)
+	if !slices.IsSorted(order) {
+		stored = t.reordered()
+	}
+	whole := v.Space.Transform
+	if whole == nil {
+		whole = &cellSpace
+	}
+	spec := geotiff.Spec{
+		Raster:    t.showCells(v, values, each(t.Shape(), order), stored),
+		Transform: t.shifted(*whole), CRS: crsOf(v.Space), Missing: values.Missing, BandName: t.bandName,
+	}
+	for _, attr := range t.window() {
+		spec.Metadata = append(spec.Metadata, geotiff.Item{Name: attr.Name, Value: words(attr.Value)})
+	}
+	for _, name := range []string{"long_name", "standard_name"} {
+		spec.Metadata = append(spec.Metadata, geotiff.Item{Name: name, Value: v.Attrs.Text(name)})
+	}
+	return geotiff.New(spec)
+}
+
+// band picks the cells of one band.
+func (t tile) band(band int) nd.Selection {
+	picked, dims := slices.Clone(t.Cells), bandDims(t.first())
+	for k, i := range nd.Unravel(band, each(t.Shape(), dims)) {
+		picked[dims[k]] = pick(picked[dims[k]], nd.Range{Start: i, Stop: i + 1})
+	}
+	return picked
+}
+
+// bandName is such as "temp time=2021-03-01T05:00:00 depth[3]".
+func (t tile) bandName(band int) string {
+	v, picked := t.first(), t.band(band)
+	name := v.Name
+	for _, d := range bandDims(v) {
+		if index := picked[d][0].Start; d == v.TimeDim {
+			name += fmt.Sprintf(" %s=%s", v.Dims[d], v.Time.Label(index))
+		} else {
+			name += fmt.Sprintf(" %s[%d]", v.Dims[d], index)
+		}
+	}
+	return name
+}
+
+// reordered returns the stored cells by band, row and column, for a variable that has its dimensions in another order.
+func (t tile) reordered() tree.Content {
+	v, shape := t.first(), t.Shape()
+	y, x := v.Space.Dims[0], v.Space.Dims[1]
+	height, rowSize := shape[y], shape[x]*v.DType.Size
+	return tree.Cells(nd.Cells(shape)/shape[x], rowSize, func(ctx context.Context, dst []byte, row int) error {
+		for len(dst) > 0 {
+			count := min(len(dst)/rowSize, height-row%height)
+			picked := t.band(row / height)
+			picked[y] = pick(picked[y], nd.Range{Start: row % height, Stop: row%height + count})
+			block := dst[:count*rowSize]
+			if err := t.reader.Region(v, picked).ReadAt(ctx, block, 0); err != nil {
+				return err
+			}
+			if x < y {
+				transpose(block, count, v.DType.Size)
+			}
+			dst, row = dst[len(block):], row+count
+		}
+		return nil
+	})
+}
+
+// transpose turns columns of height cells into rows.
+func transpose(block []byte, height, cellSize int) {
+	columns := buffers.Get(len(block))
+	defer buffers.Put(columns)
+	copy(columns, block)
+	width := len(block) / cellSize / height
+	for i := range width * height {
+		copy(block[(i%height*width+i/height)*cellSize:], columns[i*cellSize:(i+1)*cellSize])
+	}
+}

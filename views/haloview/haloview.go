@@ -1,0 +1,182 @@
+// Package haloview is the folder halo/: for each halo width and each variable,
+// a plan and the tiles of that plan as .npy, .nc and .tif files.
+//
+// A Tiler makes single tiles with no folder around them.
+package haloview
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/halofs/halofs/dataset"
+	"github.com/halofs/halofs/planner"
+	"github.com/halofs/halofs/views/cells"
+	"github.com/halofs/halofs/views/space"
+	"github.com/halofs/halofs/views/tree"
+)
+
+// Options configures the folder.
+type Options struct {
+	// Widths are the halo widths that are listed. Any other resolves by name.
+	Widths []int
+	// NoPrefetch turns off the decoding of tiles ahead of a pass.
+	NoPrefetch bool
+}
+
+// view is halo/ itself.
+type view struct {
+	ds     *dataset.Dataset
+	reader *cells.Reader
+	spaces *space.Spaces
+	names  names
+	passes *passes
+
+	widths []int
+	// The entries of halo/0, and of every other width.
+	bare, ringed []string
+	// whyBare says why the first variable that has only halo 0 has no more.
+	whyBare string
+}
+
+// New returns halo/. It reads nothing.
+func New(ds *dataset.Dataset, reader *cells.Reader, spaces *space.Spaces, options Options) (tree.Dir, error) {
+	v := &view{ds: ds, reader: reader, spaces: spaces, names: newNames(ds), passes: newPasses(tilesAhead(ds, options))}
+	for _, variable := range ds.Variables {
+		if !variable.IsData {
+			continue
+		}
+		v.bare = append(v.bare, v.names.of[variable])
+		if variable.Space.Why == "" {
+			v.ringed = append(v.ringed, v.names.of[variable])
+		} else if v.whyBare == "" {
+			v.whyBare = variable.Space.Why
+		}
+	}
+	v.widths = slices.Compact(slices.Sorted(slices.Values(options.Widths)))
+	for _, width := range v.widths {
+		if width < 0 {
+			return nil, fmt.Errorf("--halo: a width cannot be negative: %d", width)
+		}
+		if err := checkLimit(width, v.allOnCells()); err != nil {
+			return nil, fmt.Errorf("--halo: %w", err)
+		}
+	}
+	if len(v.ringed) == 0 {
+		v.widths = []int{0}
+	}
+	return v, nil
+}
+
+func tilesAhead(ds *dataset.Dataset, options Options) int {
+	switch {
+	case options.NoPrefetch:
+		return 0
+	case ds.Remote:
+		return 8 // enough requests at once to hide their latency
+	}
+	return 1
+}
+
+// allOnCells reports whether there are halos, and only on cell axes.
+func (v *view) allOnCells() bool {
+	return len(v.ringed) > 0 && !slices.ContainsFunc(v.ds.Variables, func(variable *dataset.Variable) bool {
+		return variable.IsData && variable.Space.IsRaster()
+	})
+}
+
+func checkLimit(width int, onCells bool) error {
+	switch {
+	case onCells && width > planner.MaxRings:
+		return fmt.Errorf("a halo of width %d is %w of %d rings on a cell axis", width, planner.ErrLimit, planner.MaxRings)
+	case width > planner.MaxHalo:
+		return fmt.Errorf("a halo of width %d is %w of %d rings", width, planner.ErrLimit, planner.MaxHalo)
+	}
+	return nil
+}
+
+// List implements tree.Dir.
+func (v *view) List() tree.Listing {
+	return tree.Listing{Len: len(v.widths), At: func(i int) (string, tree.Kind) { return strconv.Itoa(v.widths[i]), tree.KindDir }}
+}
+
+// Lookup implements tree.Dir. A width has one spelling, so that a tile has one path.
+func (v *view) Lookup(_ context.Context, name string) (tree.Node, error) {
+	width, err := strconv.Atoi(name)
+	switch {
+	case errors.Is(err, strconv.ErrRange) && width > 0:
+		return nil, refused(fmt.Errorf("a halo of width %.30s is %w of %d rings", name, planner.ErrLimit, planner.MaxHalo))
+	case err != nil || width < 0 || strconv.Itoa(width) != name:
+		return nil, tree.ErrNoEntry
+	case width > 0 && len(v.ringed) == 0:
+		return nil, refused(fmt.Errorf("there is only halo/0: %s", cmp.Or(v.whyBare, "the source has no data variable")))
+	}
+	if err := checkLimit(width, v.allOnCells()); err != nil {
+		return nil, refused(err)
+	}
+	return widthDir{v, width}, nil
+}
+
+// refused turns the reason why a name cannot exist into the answer to a lookup.
+func refused(reason error) error { return fmt.Errorf("%w: %w", tree.ErrNoEntry, reason) }
+
+// planError is refused for a plan or a tile that cannot exist, and leaves a failed read as it is.
+func planError(err error) error {
+	if space.IsRefusal(err) {
+		return refused(err)
+	}
+	return err
+}
+
+// widthDir is halo/1.
+type widthDir struct {
+	*view
+	width int
+}
+
+// List implements tree.Dir.
+func (w widthDir) List() tree.Listing {
+	listed := w.ringed
+	if w.width == 0 {
+		listed = w.bare
+	}
+	return tree.Listing{Len: len(listed), At: func(i int) (string, tree.Kind) { return listed[i], tree.KindDir }}
+}
+
+// Lookup implements tree.Dir.
+func (w widthDir) Lookup(ctx context.Context, name string) (tree.Node, error) {
+	variables, err := w.names.parse(name)
+	if err != nil {
+		return nil, err
+	}
+	tiler, err := NewTiler(w.ds, w.reader, variables[0], variables[1:]...)
+	if err != nil {
+		return nil, refused(err)
+	}
+	keys, err := w.keys(ctx, variables[0])
+	if err != nil {
+		return nil, planError(err)
+	}
+	folder := &tileDir{view: w.view, id: folderID{name, w.width}, tiler: tiler, keys: keys}
+	for _, f := range []Format{NPY, NetCDF, GeoTIFF} {
+		if tiler.Check(keys, f) == nil {
+			folder.formats = append(folder.formats, f)
+		}
+	}
+	return folder, nil
+}
+
+// keys returns a plan that can list v's tiles, and refuses a width that v cannot
+// have. It leaves a cell axis's ids unread until a tile is wanted.
+func (w widthDir) keys(ctx context.Context, v *dataset.Variable) (*planner.Plan, error) {
+	if v.Space.Cells == nil || v.Space.Why != "" {
+		return w.spaces.Plan(ctx, v, w.width)
+	}
+	if err := checkLimit(w.width, true); err != nil {
+		return nil, err
+	}
+	return w.spaces.Keys(v)
+}

@@ -1,0 +1,209 @@
+package haloview
+
+import (
+	"iter"
+	"math"
+	"slices"
+	"sync"
+
+	"github.com/hashicorp/golang-lru/v2/simplelru"
+
+	"github.com/halofs/halofs/dataset"
+	"github.com/halofs/halofs/nd"
+	"github.com/halofs/halofs/planner/raster"
+)
+
+// Past any of these limits a chunk is not followed, and stays until the cache needs its room.
+const (
+	maxUsers       = 1 << 12 // tiles that need one chunk
+	maxSearches    = 64      // chunks along a cell axis whose own halos one tile may cause to be planned
+	maxLedgerWords = 1 << 20
+	wordsPerEntry  = 32
+)
+
+// ledger knows, for the source chunks that a pass has met, which tiles still
+// need each. So tiles may be read in any order, and by any number of readers.
+type ledger struct {
+	mu      sync.Mutex
+	waiting *simplelru.LRU[chunkID, *users]
+	words   int
+}
+
+type chunkID struct {
+	folder   folderID
+	variable *dataset.Variable
+	number   int
+}
+
+// users is the numbers of some tiles.
+type users []int
+
+func (u *users) words() int { return cap(*u) + wordsPerEntry }
+
+func newLedger() *ledger {
+	l := &ledger{}
+	// NewLRU fails only for a size below 1.
+	l.waiting, _ = simplelru.NewLRU(math.MaxInt, func(_ chunkID, u *users) { l.words -= u.words() })
+	return l
+}
+
+// crossOff records that a tile has been read, and releases the chunks that only
+// waited for it. It keeps those of next, the tile that is about to be read.
+func (l *ledger) crossOff(done, next *visit) {
+	t := done.tile
+	near, ok := t.widened(t.Owned)
+	if !ok {
+		return
+	}
+	for _, v := range t.variables {
+		sources := cover(v.Chunks, t.align(near, v))
+		if axis, dim := t.plan.CellAxis(); axis != nil && len(sources[slices.Index(v.Dims, t.first().Dims[dim])]) > maxSearches {
+			continue
+		}
+		for index := range combinations(sources) {
+			id, box := chunkID{done.id.folder, v, nd.Ravel(index, v.Chunks.Counts())}, v.Chunks.Chunk(index)
+			if !l.isLast(id, done.id.number, func() users { return t.usersOf(v, box) }) {
+				continue
+			}
+			if next.id.folder == id.folder && touches(next.tile.selection(v), box) {
+				l.open(id, users{next.id.number})
+			} else {
+				t.reader.Region(v, nd.Select(box)).Release()
+			}
+		}
+	}
+}
+
+// isLast crosses a tile off a chunk's users, and reports whether that leaves none.
+func (l *ledger) isLast(id chunkID, number int, find func() users) bool {
+	l.mu.Lock()
+	waiting, known := l.waiting.Get(id)
+	l.mu.Unlock()
+	if !known {
+		// Finding them may plan a halo, so it happens outside the lock.
+		all := find()
+		if all == nil {
+			return false
+		}
+		waiting = l.open(id, all)
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	*waiting = slices.DeleteFunc(*waiting, func(user int) bool { return user == number })
+	return len(*waiting) == 0 && l.waiting.Remove(id)
+}
+
+// open starts following a chunk, unless another reader just has.
+func (l *ledger) open(id chunkID, all users) *users {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if waiting, known := l.waiting.Get(id); known {
+		return waiting
+	}
+	l.waiting.Add(id, &all)
+	for l.words += all.words(); l.words > maxLedgerWords; {
+		l.waiting.RemoveOldest()
+	}
+	return &all
+}
+
+// usersOf lists the tiles that need some of a variable's cells, or nil if they are too many.
+// Being within the halo's width is mutual, so they are the tiles under those cells' own halo.
+func (t tile) usersOf(v *dataset.Variable, cells nd.Box) users {
+	box := cells
+	if first := t.first(); v != first {
+		box = nd.Whole(first.Shape())
+		for d, dim := range first.Dims {
+			if k := slices.Index(v.Dims, dim); k >= 0 {
+				box[d] = cells[k]
+			}
+		}
+	}
+	near, ok := t.widened(box)
+	if !ok {
+		return nil
+	}
+	tiles := t.plan.Spec().Tiles
+	counts := tiles.Counts()
+	var all users
+	for index := range combinations(cover(tiles, near)) {
+		if all = append(all, nd.Ravel(index, counts)); len(all) > maxUsers {
+			return nil
+		}
+	}
+	return all
+}
+
+// widened returns a box with its halo, unless that is past a limit.
+// A halo skips the columns that repeat at a seam, which is not mutual. This takes
+// them in, and reaches as much further.
+func (t tile) widened(box nd.Box) (nd.Selection, bool) {
+	spec, near := t.plan.Spec(), nd.Select(box)
+	if spec.Halo == 0 {
+		return near, true
+	}
+	grid, width := spec.Grid, spec.Halo
+	spatial := make(nd.Box, len(spec.Space))
+	for k, d := range spec.Space {
+		spatial[k] = box[d]
+	}
+	if space := t.first().Space; space.IsRaster() {
+		axes := make([]raster.Axis, len(spatial))
+		for k, length := range grid.Shape() {
+			if axes[k].Len = length; space.Wraps[k].Period > 0 {
+				axes[k].Period, width = length, width+length-space.Wraps[k].Period
+			}
+		}
+		grid, _ = raster.New(axes...) // Fails only for a period past its length.
+	}
+	block, err := grid.Reach(spatial, width, spec.Connectivity)
+	if err != nil {
+		return nil, false
+	}
+	for k, d := range spec.Space {
+		near[d] = block.Cells[k]
+	}
+	return near, true
+}
+
+// cover lists, along each dimension, the chunks that hold the cells picked.
+func cover(grid nd.Grid, picked nd.Selection) [][]int {
+	chunks := make([][]int, len(grid))
+	for d, runs := range picked {
+		for _, run := range runs {
+			for span := grid[d].Cover(run); span.Len() > 0; span.Start++ {
+				chunks[d] = append(chunks[d], span.Start)
+			}
+		}
+		slices.Sort(chunks[d])
+		chunks[d] = slices.Compact(chunks[d])
+	}
+	return chunks
+}
+
+// combinations yields each index that takes one entry of every list, in a slice that it reuses.
+func combinations(lists [][]int) iter.Seq[[]int] {
+	return func(yield func([]int) bool) {
+		positions, index := make(nd.Box, len(lists)), make([]int, len(lists))
+		for d, list := range lists {
+			positions[d].Stop = len(list)
+		}
+		for position := range positions.Indices() {
+			for d, i := range position {
+				index[d] = lists[d][i]
+			}
+			if !yield(index) {
+				return
+			}
+		}
+	}
+}
+
+func touches(picked nd.Selection, box nd.Box) bool {
+	for d, runs := range picked {
+		if !slices.ContainsFunc(runs, func(run nd.Range) bool { return run.Intersect(box[d]).Len() > 0 }) {
+			return false
+		}
+	}
+	return true
+}

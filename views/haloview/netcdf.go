@@ -1,0 +1,113 @@
+package haloview
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/halofs/halofs/dataset"
+	"github.com/halofs/halofs/dataset/array"
+	"github.com/halofs/halofs/planner"
+	"github.com/halofs/halofs/views/format"
+	"github.com/halofs/halofs/views/netcdf4"
+	"github.com/halofs/halofs/views/tree"
+)
+
+// wholeRasterAttrs place or measure the whole source, and would misplace a tile.
+var wholeRasterAttrs = []string{
+	"spatial:transform", "spatial:bbox", "spatial:shape", "proj:transform", "proj:bbox", "proj:shape",
+	"geospatial_lon_min", "geospatial_lon_max", "geospatial_lat_min", "geospatial_lat_max", "geospatial_bounds",
+}
+
+func (t tile) netCDF(ctx context.Context) (tree.Content, error) {
+	spec := netcdf4.Spec{Attrs: t.ds.Attrs, DataOffset: t.dataOffset}
+	if t.first().Time != nil {
+		spec.Unlimited = t.first().Time.Dim
+	}
+	for _, v := range slices.Concat(t.variables, t.companions) {
+		if err := t.checkSize(v); err != nil {
+			return nil, err
+		}
+		shown := t.show(v, v.Values(dataset.Stored))
+		if seam := t.seamOf(v); seam != nil {
+			shown = seam.monotonic(v)
+		}
+		shown.Dims, shown.Costly = distinct(shown.Dims), t.isCostly(v)
+		spec.Variables = append(spec.Variables, shown)
+	}
+	if len(t.first().Space.Dims) == 1 {
+		if err := t.describeCells(ctx, &spec); err != nil {
+			return nil, err
+		}
+	}
+
+	for i := range spec.Variables {
+		spec.Variables[i].Attrs = t.truthful(spec.Variables[i].Attrs, spec.Variables)
+	}
+	spec.Attrs = t.truthful(spec.Attrs, spec.Variables)
+	for _, attr := range t.window() {
+		spec.Attrs = spec.Attrs.With(attr.Name, attr.Value)
+	}
+	return netcdf4.New(spec)
+}
+
+// checkSize holds the other variables to the limit that the plan holds the first to.
+func (t tile) checkSize(v *dataset.Variable) error {
+	count := 1.0
+	for _, runs := range t.selection(v) {
+		count *= float64(runs.Len())
+	}
+	if count > planner.MaxTileCells {
+		return fmt.Errorf("tile %s of %s is %w of %d cells in a tile", t.Key, v.Name, planner.ErrLimit, planner.MaxTileCells)
+	}
+	return nil
+}
+
+// isCostly is true of the data, and of coordinates with a value for each place.
+func (t tile) isCostly(v *dataset.Variable) bool {
+	first := t.first()
+	everywhere := len(first.Space.Dims) > 0 && !slices.ContainsFunc(first.Space.Dims, func(d int) bool {
+		return !slices.Contains(v.Dims, first.Dims[d])
+	})
+	return everywhere || v.IsData || slices.Contains(t.variables, v)
+}
+
+// distinct renames the second use of a dimension, which a tile cuts differently from the first.
+func distinct(dims []string) []string {
+	for d, dim := range dims {
+		if slices.Contains(dims[:d], dim) {
+			dims = slices.Clone(dims)
+			dims[d] = fmt.Sprintf("%s_%d", dim, d)
+		}
+	}
+	return dims
+}
+
+// truthful corrects the attributes that are true of the source but not of the tile.
+func (t tile) truthful(attrs array.Attrs, present []format.Variable) array.Attrs {
+	attrs = attrs.Without(wholeRasterAttrs...)
+	if attrs.Has("GeoTransform") {
+		if whole := t.first().Space.Transform; whole != nil {
+			attrs = attrs.With("GeoTransform", words(t.shifted(*whole)))
+		} else {
+			attrs = attrs.Without("GeoTransform")
+		}
+	}
+	names := strings.Fields(attrs.Text("coordinates"))
+	kept := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !hasVariable(present, name) })
+	switch len(kept) {
+	case len(names):
+		return attrs
+	case 0:
+		return attrs.Without("coordinates")
+	}
+	return attrs.With("coordinates", strings.Join(kept, " "))
+}
+
+func hasVariable(variables []format.Variable, name string) bool {
+	return slices.ContainsFunc(variables, func(v format.Variable) bool { return v.Name == name })
+}
+
+// words spells a number, or a list of them with spaces between.
+func words(numbers any) string { return strings.Trim(fmt.Sprint(numbers), "[]") }
