@@ -25,6 +25,9 @@ type Cost struct {
 	HaloBytes int
 }
 
+// maxCostBytes keeps every total within an int.
+const maxCostBytes = 1 << 62
+
 // totals adds up tiles. Over a box of chunks, each total is the product of those of its dimensions.
 type totals struct{ cells, owned, sources, ownSources int }
 
@@ -44,14 +47,22 @@ func totalsOf(tile, bare extent) totals {
 func (p *Plan) Cost(ctx context.Context) (Cost, error) {
 	var sum totals
 	for _, box := range p.boxes() {
+		if visited := slices.Max(append(box.Shape(), p.spatial(box).Cells())); visited > MaxCostedChunks {
+			return Cost{}, overLimit(fmt.Sprintf("a pass over %d chunks", visited), MaxCostedChunks, "chunks for a cost")
+		}
 		t, err := p.spatialTotals(ctx, box)
 		if err != nil {
 			return Cost{}, err
 		}
+		bytes := product(t.cells, max(p.spec.CellSize, 1))
 		for d, chunks := range box {
 			if !slices.Contains(p.spec.Space, d) {
-				t = t.times(p.bareTotals(d, chunks))
+				along := p.bareTotals(d, chunks)
+				t, bytes = t.times(along), bytes*float64(along.cells)
 			}
+		}
+		if bytes+product(sum.cells, max(p.spec.CellSize, 1)) > maxCostBytes {
+			return Cost{}, overLimit("the size of all tiles", maxCostBytes, "bytes")
 		}
 		sum = sum.plus(t)
 	}

@@ -23,6 +23,10 @@ const (
 	searchPerOwned = 8
 	// MaxRuns is the most runs of consecutive cells on a cell axis.
 	MaxRuns = 1 << 26
+	// MaxChunks is the most chunks in a plan. It keeps offsets in plan.json within 64 bits.
+	MaxChunks = 1 << 48
+	// MaxCostedChunks is the most chunks that Cost visits in one time level, or along one other dimension.
+	MaxCostedChunks = 1 << 28
 	// MaxListedChunks is the most chunks in a plan that is partitioned.
 	MaxListedChunks = 1 << 22
 )
@@ -34,13 +38,17 @@ func overLimit(what string, limit int, unit string) error {
 	return fmt.Errorf("%s is %w of %d %s", what, ErrLimit, limit, unit)
 }
 
-// checkTile refuses a tile with too many cells, whose product need not fit an int.
-func checkTile(shape []int) error {
-	cells := 1.0
-	for _, n := range shape {
-		cells *= float64(n)
+// product multiplies lengths whose product need not fit an int.
+func product(lengths ...int) float64 {
+	total := 1.0
+	for _, n := range lengths {
+		total *= float64(n)
 	}
-	if cells > MaxTileCells {
+	return total
+}
+
+func checkTile(shape []int) error {
+	if product(shape...) > MaxTileCells {
 		return overLimit(fmt.Sprintf("a tile of shape %v", shape), MaxTileCells, "cells in a tile")
 	}
 	return nil

@@ -150,6 +150,8 @@ func (l *layout) checkLimits() error {
 		return overLimit(halo, MaxRings, "rings on a cell axis")
 	case s.Halo > MaxHalo:
 		return overLimit(halo, MaxHalo, "rings")
+	case product(l.counts...) > MaxChunks:
+		return overLimit(fmt.Sprintf("a grid of %v chunks", l.counts), MaxChunks, "chunks in a plan")
 	}
 	largest := s.Tiles.Largest()
 	if l.axis != nil && largest[s.Space[0]] > MaxTileLength {

@@ -162,6 +162,17 @@ func TestBadSpecsAreRefused(t *testing.T) {
 	wantError(t, err, "at least 1")
 }
 
+func TestHugeClaimsAreRefusedAtOnce(t *testing.T) {
+	_, err := planner.New(planner.Spec{Stored: nd.RegularGrid([]int{1 << 30, 1 << 29}, []int{1, 1})})
+	wantError(t, err, "chunks in a plan")
+	_, err = must(planner.New(planner.Spec{Stored: nd.Grid{nd.Regular(1<<40, 1)}})).Cost(t.Context())
+	wantError(t, err, "chunks for a cost")
+	point := must(raster.New(raster.Axis{Len: 1, Period: 1}, raster.Axis{Len: 1, Period: 1}))
+	stored := nd.RegularGrid([]int{1 << 20, 1 << 20, 1, 1}, []int{1, 1, 1, 1})
+	_, err = must(planner.New(planner.Spec{Grid: point, Stored: stored, Halo: 10_000})).Cost(t.Context())
+	wantError(t, err, "the size of all tiles")
+}
+
 func TestBracket(t *testing.T) {
 	up, down := []float64{0, 1, 5}, []float64{5, 1, 0}
 	for _, c := range []struct {

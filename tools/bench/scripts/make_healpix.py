@@ -39,7 +39,12 @@ def main() -> None:
     for chunk in range(1, cells // CHUNK):
         os.link(args.path / "value/0", args.path / f"value/{chunk}")
 
-    dggs = {"name": "healpix", "refinement_level": args.level, "indexing_scheme": "nested", "spatial_dimension": "cells"}
+    dggs = {
+        "name": "healpix",
+        "refinement_level": args.level,
+        "indexing_scheme": "nested",
+        "spatial_dimension": "cells",
+    }
     if args.ids:
         ids = add(group, "cell_ids", ["cells"], (cells,), "u8")
         for start in range(0, cells, 16 * CHUNK):
