@@ -63,10 +63,10 @@ func (v *Variable) Values(preferred Kind) Values {
 }
 
 // Computed is how to show cells that were computed from physical ones, as by
-// interpolation. Its Convert takes cells of Physical's type, not stored ones.
-func (v *Variable) Computed() Values {
+// interpolation. Its Convert takes cells of the given type, not stored ones.
+func (v *Variable) Computed(dtype array.DType) Values {
 	values := v.Physical()
-	values.Convert = nil
+	values.DType, values.Convert = dtype, nil
 	return v.adjusted(values, values.DType)
 }
 
@@ -133,3 +133,6 @@ func (v *Variable) setAttrs(attrs array.Attrs) {
 	changed.Attrs = attrs
 	v.Array = &changed
 }
+
+// ForcedValues is the kind that --values forces on every format, or 0.
+func (d *Dataset) ForcedValues() Kind { return d.options.Values }

@@ -1,0 +1,115 @@
+package views
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/halofs/halofs/dataset"
+	"github.com/halofs/halofs/views/tree"
+)
+
+// readme is README.txt: what this mount holds, with commands that work on it.
+func (t *Tree) readme(ctx context.Context) string {
+	var text strings.Builder
+	w := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	line := func(format string, args ...any) { _, _ = fmt.Fprintf(w, format+"\n", args...) }
+
+	line("This folder is a read-only halofs mount of %s.\nIts files are computed as they are read: they take no space on disk.\n", t.dataset.Name)
+	line("Variables")
+	for _, v := range t.dataset.Variables {
+		if v.IsData {
+			line("  %s\t%s\t(%s)\t%v", printable(v.Name), v.DType, printable(strings.Join(v.Dims, ", ")), v.Shape())
+		}
+	}
+	for _, refusal := range t.dataset.Refused {
+		line("  %s is left out: %s", printable(refusal.Name), printable(refusal.Err.Error()))
+	}
+	for _, note := range t.dataset.Notes {
+		line("  Note: %s", printable(note))
+	}
+
+	commands := []string{"cat stats.json"}
+	if t.time != nil && t.dataset.Times[0].Len > 0 {
+		axis := t.dataset.Times[0]
+		line("\ntime/ has %d levels, from %s to %s. Only those around each reader's clock stay in memory.",
+			axis.Len, axis.Label(0), axis.Label(axis.Len-1))
+		line("  series.nc, series.zarr/\tthe whole series")
+		line("  NAME.npy\tone variable, for mmap")
+		line("  levels/\tone file for each level")
+		line("  at/TIME/\tthe levels around any time, and the values between them")
+		line("  window/\tthe levels that are in memory now")
+		commands = append(commands, t.timeCommands(axis)...)
+	}
+	line("\nhalo/WIDTH/NAME/ has each chunk with WIDTH rings of its neighbours. Any width works, listed or not.")
+	line("  plan.json\twhich cells each tile owns")
+	line("  KEY.npy, KEY.nc, KEY.tif\tone tile")
+	commands = append(commands, t.haloCommands(ctx)...)
+
+	line("\nTry, from this folder:")
+	_ = w.Flush() // A strings.Builder never fails.
+	for _, command := range commands {
+		text.WriteString("  " + command + "\n")
+	}
+	return text.String()
+}
+
+func (t *Tree) timeCommands(axis *dataset.TimeAxis) []string {
+	commands := []string{"ncdump -h time/series.nc", "ncdump -h time/levels/" + t.time.LevelName(0)}
+	if axis.Disorder == nil {
+		commands = append(commands, "cat "+shellWord("time/at/"+axis.Label(axis.Len/2)+"/bracket.json"))
+	}
+	if i := slices.IndexFunc(t.dataset.Variables, func(v *dataset.Variable) bool { return v.IsData && v.Time != nil && plain(v.Name) }); i >= 0 {
+		commands = append(commands, numPyCommand("time/"+t.dataset.Variables[i].Name+".npy"))
+	}
+	return commands
+}
+
+// haloCommands shows the first variable of the first width that has any.
+func (t *Tree) haloCommands(ctx context.Context) []string {
+	for _, width := range append(slices.Clone(t.options.Halos), 0) {
+		for _, v := range t.dataset.Variables {
+			folder := "halo/" + strconv.Itoa(width) + "/" + v.Name
+			if !v.IsData || !plain(v.Name) || v.ChunkBytes() == 0 || width > 0 && v.Space.Why != "" {
+				continue
+			}
+			if _, err := tree.Walk(ctx, t.root, "halo/"+strconv.Itoa(width)); err == nil {
+				key := strings.Repeat("0.", max(len(v.Dims), 1))
+				return []string{"head " + shellWord(folder+"/plan.json"), numPyCommand(folder + "/" + key + "npy")}
+			}
+		}
+	}
+	return nil
+}
+
+func numPyCommand(path string) string {
+	return `python3 -c 'import sys, numpy; print(numpy.load(sys.argv[1], mmap_mode="r").shape)' ` + shellWord(path)
+}
+
+// plain reports whether a name can stand in an example: it is its own file's name, and fits on a line.
+func plain(name string) bool {
+	return name == printable(name) && !strings.Contains(name, "/") && len(name) < 200
+}
+
+// printable keeps text from the source on one line, and free of terminal escapes.
+func printable(text string) string {
+	return strings.Map(func(r rune) rune {
+		if strconv.IsPrint(r) {
+			return r
+		}
+		return '?'
+	}, text)
+}
+
+func shellWord(text string) string {
+	safe := func(r rune) bool {
+		return 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' || strings.ContainsRune("/._-:", r)
+	}
+	if strings.TrimFunc(text, safe) == "" {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}

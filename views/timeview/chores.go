@@ -1,0 +1,41 @@
+package timeview
+
+import "sync"
+
+// chores runs functions in the background, one after another. Calls into the
+// kernel's page cache wait for reads in progress, so no read may make them itself.
+type chores struct {
+	onPanic func(cause any)
+
+	mu    sync.Mutex
+	queue []func() // the first one is running
+}
+
+func (c *chores) add(chore func()) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.queue = append(c.queue, chore); len(c.queue) == 1 {
+		go c.work(chore)
+	}
+}
+
+func (c *chores) work(chore func()) {
+	for chore != nil {
+		c.run(chore)
+		c.mu.Lock()
+		c.queue[0] = nil
+		if c.queue, chore = c.queue[1:], nil; len(c.queue) > 0 {
+			chore = c.queue[0]
+		}
+		c.mu.Unlock()
+	}
+}
+
+func (c *chores) run(chore func()) {
+	defer func() {
+		if cause := recover(); cause != nil && c.onPanic != nil {
+			c.onPanic(cause)
+		}
+	}()
+	chore()
+}

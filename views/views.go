@@ -1,0 +1,86 @@
+// Package views is the tree of virtual files that a mount shows. A file is a
+// computed header and regions of cached chunks, so the tree works, and is
+// tested, with no mount.
+package views
+
+import (
+	"context"
+	"log"
+	"runtime/debug"
+	"sync/atomic"
+
+	"github.com/halofs/halofs/cache"
+	"github.com/halofs/halofs/dataset"
+	"github.com/halofs/halofs/dataset/store"
+	"github.com/halofs/halofs/views/cells"
+	"github.com/halofs/halofs/views/space"
+	"github.com/halofs/halofs/views/timeview"
+	"github.com/halofs/halofs/views/tree"
+)
+
+// ErrChanged is in the error of a read whose source was rewritten after it was opened.
+var ErrChanged = store.ErrChanged
+
+// Options configures a Tree.
+type Options struct {
+	Memory   int64 // ceiling on decoded bytes held
+	Prefetch int   // levels decoded ahead of each clock
+	Halos    []int // widths listed under halo/
+	Space    space.Options
+}
+
+// Tree is every view of one dataset, over one cache.
+type Tree struct {
+	dataset *dataset.Dataset
+	options Options
+	cache   *cache.Cache
+	time    *timeview.View // nil without a time axis
+	root    tree.Folder
+
+	served, readErrors atomic.Int64
+}
+
+// New builds the tree. It decodes no data. The dataset stays the caller's to close.
+func New(ctx context.Context, ds *dataset.Dataset, options Options) (*Tree, error) {
+	t := &Tree{dataset: ds, options: options, cache: cache.New(cache.Options{Budget: options.Memory, Distant: ds.Remote})}
+	if err := t.build(ctx); err != nil {
+		t.Close()
+		return nil, err
+	}
+	return t, nil
+}
+
+func (t *Tree) build(ctx context.Context) error {
+	reader, err := cells.New(t.cache, t.dataset)
+	if err != nil {
+		return err
+	}
+	t.root = tree.Folder{"stats.json": statsFile{t}}
+	if len(t.dataset.Times) > 0 {
+		t.time, err = timeview.New(t.dataset, reader, timeview.Options{
+			Prefetch: t.options.Prefetch,
+			OnPush:   func(bytes int) { t.CountRead(bytes, nil) },
+			OnPanic:  func(cause any) { log.Printf("panic in the background: %v\n%s", cause, debug.Stack()) },
+		})
+		if err != nil {
+			return err
+		}
+		t.root["time"] = t.time
+	}
+	t.root["README.txt"] = tree.NewFile(tree.Bytes(t.readme(ctx)))
+	return nil
+}
+
+// Root is the top folder.
+func (t *Tree) Root() tree.Dir { return t.root }
+
+// Close ends the work in the background.
+func (t *Tree) Close() { t.cache.Close() }
+
+// CountRead adds the outcome of one read to the counters.
+func (t *Tree) CountRead(bytes int, err error) {
+	t.served.Add(int64(bytes))
+	if err != nil {
+		t.readErrors.Add(1)
+	}
+}
