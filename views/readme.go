@@ -1,7 +1,6 @@
 package views
 
 import (
-	"context"
 	"fmt"
 	"slices"
 	"strconv"
@@ -9,11 +8,10 @@ import (
 	"text/tabwriter"
 
 	"github.com/halofs/halofs/dataset"
-	"github.com/halofs/halofs/views/tree"
 )
 
 // readme is README.txt: what this mount holds, with commands that work on it.
-func (t *Tree) readme(ctx context.Context) string {
+func (t *Tree) readme() string {
 	var text strings.Builder
 	w := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	line := func(format string, args ...any) { _, _ = fmt.Fprintf(w, format+"\n", args...) }
@@ -47,7 +45,7 @@ func (t *Tree) readme(ctx context.Context) string {
 	line("\nhalo/WIDTH/NAME/ has each chunk with WIDTH rings of its neighbours. Any width works, listed or not.")
 	line("  plan.json\twhich cells each tile owns")
 	line("  KEY.npy, KEY.nc, KEY.tif\tone tile")
-	commands = append(commands, t.haloCommands(ctx)...)
+	commands = append(commands, t.haloCommands()...)
 
 	line("\nTry, from this folder:")
 	_ = w.Flush() // A strings.Builder never fails.
@@ -69,17 +67,15 @@ func (t *Tree) timeCommands(axis *dataset.TimeAxis) []string {
 }
 
 // haloCommands shows the first variable of the first width that has any.
-func (t *Tree) haloCommands(ctx context.Context) []string {
+func (t *Tree) haloCommands() []string {
 	for _, width := range append(slices.Clone(t.options.Halos), 0) {
 		for _, v := range t.dataset.Variables {
 			folder := "halo/" + strconv.Itoa(width) + "/" + v.Name
 			if !v.IsData || !plain(v.Name) || v.ChunkBytes() == 0 || width > 0 && v.Space.Why != "" {
 				continue
 			}
-			if _, err := tree.Walk(ctx, t.root, "halo/"+strconv.Itoa(width)); err == nil {
-				key := strings.Repeat("0.", max(len(v.Dims), 1))
-				return []string{"head " + shellWord(folder+"/plan.json"), numPyCommand(folder + "/" + key + "npy")}
-			}
+			key := strings.Repeat("0.", max(len(v.Dims), 1))
+			return []string{"head " + shellWord(folder+"/plan.json"), numPyCommand(folder + "/" + key + "npy")}
 		}
 	}
 	return nil

@@ -41,16 +41,16 @@ type Tree struct {
 }
 
 // New builds the tree. It decodes no data. The dataset stays the caller's to close.
-func New(ctx context.Context, ds *dataset.Dataset, options Options) (*Tree, error) {
+func New(_ context.Context, ds *dataset.Dataset, options Options) (*Tree, error) {
 	t := &Tree{dataset: ds, options: options, cache: cache.New(cache.Options{Budget: options.Memory, Distant: ds.Remote})}
-	if err := t.build(ctx); err != nil {
+	if err := t.build(); err != nil {
 		t.Close()
 		return nil, err
 	}
 	return t, nil
 }
 
-func (t *Tree) build(ctx context.Context) error {
+func (t *Tree) build() error {
 	reader, err := cells.New(t.cache, t.dataset)
 	if err != nil {
 		return err
@@ -67,7 +67,7 @@ func (t *Tree) build(ctx context.Context) error {
 		}
 		t.root["time"] = t.time
 	}
-	t.root["README.txt"] = tree.NewFile(tree.Bytes(t.readme(ctx)))
+	t.root["README.txt"] = tree.NewFile(tree.Bytes(t.readme()))
 	return nil
 }
 
