@@ -2,6 +2,7 @@ package planner
 
 import (
 	"context"
+	"fmt"
 	"runtime"
 	"slices"
 
