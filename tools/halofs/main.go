@@ -11,7 +11,11 @@ import (
 )
 
 func main() {
-	err := newRootCommand().Execute()
+	var profiles profiles
+	root := newRootCommand()
+	profiles.register(root)
+	err := root.Execute()
+	err = errors.Join(err, profiles.finish())
 	var status exitStatus
 	switch {
 	case errors.As(err, &status):
@@ -43,6 +47,12 @@ that need each chunk with its neighbours.`,
 	})
 	// One line for each command.
 	root.AddCommand(
+		newDemoCommand(),
+		newMountCommand(),
+		newUnmountCommand(),
+		newRunCommand(),
+		newServeCommand(),
+		newStatusCommand(),
 		newInfoCommand(),
 		newPlanCommand(),
 	)

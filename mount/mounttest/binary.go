@@ -1,0 +1,80 @@
+package mounttest
+
+import (
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/halofs/halofs/internal/testenv"
+)
+
+// Binary returns the halofs command, built once for this test binary and removed when it exits.
+func Binary(t testing.TB) string {
+	t.Helper()
+	path, err := build()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+// Race says whether the test has the race detector. If so the command has it too, and needs several times the memory.
+func Race() bool {
+	info, ok := debug.ReadBuildInfo()
+	return ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
+}
+
+var build = sync.OnceValues(func() (string, error) {
+	folder, err := os.MkdirTemp("", "halofs-test-")
+	if err != nil {
+		return "", err
+	}
+	if err := removeAtExit(folder); err != nil {
+		return "", err
+	}
+	if err := os.Chmod(folder, 0o755); err != nil { // Tests run it as other users.
+		return "", err
+	}
+	path := filepath.Join(folder, "halofs")
+	cmd := exec.Command("go", "build", fmt.Sprintf("-race=%t", Race()), "-buildvcs=false", "-o", path, "./tools/halofs")
+	cmd.Dir = testenv.Root()
+	if output, err := cmd.CombinedOutput(); err != nil {
+		return "", fmt.Errorf("building halofs: %w\n%s", err, output)
+	}
+	return path, dependOnSources()
+})
+
+// janitorLifeline stays open until this process ends.
+var janitorLifeline io.Closer
+
+// removeAtExit has another process remove a folder, since a test binary has no hook for its end.
+func removeAtExit(folder string) (err error) {
+	janitor := exec.Command("sh", "-c", `trap '' INT TERM; read -r _; rm -rf -- "$1"`, "sh", folder)
+	if janitorLifeline, err = janitor.StdinPipe(); err != nil {
+		return err
+	}
+	return janitor.Start()
+}
+
+// dependOnSources looks at every source file, so that go test reuses no result once one has changed.
+func dependOnSources() error {
+	return filepath.WalkDir(testenv.Root(), func(path string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return nil // A build product may vanish meanwhile.
+		case entry.IsDir() && strings.HasPrefix(entry.Name(), "."):
+			return filepath.SkipDir
+		case slices.Contains([]string{".go", ".s", ".py"}, filepath.Ext(path)):
+			_, _ = os.Stat(path)
+		}
+		return nil
+	})
+}

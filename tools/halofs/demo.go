@@ -1,0 +1,74 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/halofs/halofs/dataset"
+	"github.com/halofs/halofs/internal/demo"
+)
+
+// demoTour is a format for the mountpoint, quoted for a shell.
+const demoTour = `Mounted the demo: two days of hourly currents (U, V) and temperature over a seabed.
+In another terminal, try:
+
+  cd %s
+  cat README.txt
+  ls time time/levels halo/1/elevation
+
+  # The whole series as one file, decoded as it is read
+  ncdump -h time/series.nc
+  python3 -c "import numpy as np; print(np.load('time/U.npy', mmap_mode='r')[5, 180, 360])"
+
+  # The levels that are held now, and any time between two levels
+  ls time/window
+  cat time/at/2021-03-01T05:20/bracket.json
+
+  # One chunk of the seabed with a ring of its neighbours' cells
+  gdalinfo halo/1/elevation/0.1.tif
+
+  cat stats.json
+  cd
+
+Ctrl-C unmounts.
+`
+
+func newDemoCommand() *cobra.Command {
+	var flags mountFlags
+	flags.open = func(ctx context.Context) (*dataset.Dataset, error) {
+		return dataset.New(ctx, demo.Name, demo.Source(), flags.source.Options)
+	}
+	cmd := &cobra.Command{
+		Use:   "demo [flags] [MOUNTPOINT]",
+		Short: "Mount a built-in dataset and print what to try",
+		Long:  "Mount a small made-up ocean, on a temporary folder unless MOUNTPOINT is given, until Ctrl-C.",
+		Example: `  halofs demo
+  halofs demo --sel lat=30..50 ~/ocean`,
+		Args:              cobra.MaximumNArgs(1),
+		ValidArgsFunction: completeFolders,
+		RunE: func(_ *cobra.Command, args []string) error {
+			signals := stopSignals()
+			s, err := flags.startAnywhere(signals, "", args)
+			if err != nil {
+				return err
+			}
+			defer s.close()
+			fmt.Printf(demoTour, shellQuote(s.Mountpoint()))
+			s.serve(signals)
+			return nil
+		},
+	}
+	flags.register(cmd.Flags())
+	return cmd
+}
+
+func shellQuote(word string) string {
+	if regexp.MustCompile(`^[\w/.-]+$`).MatchString(word) {
+		return word
+	}
+	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+}

@@ -1,0 +1,173 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/pflag"
+
+	"github.com/halofs/halofs/dataset"
+	"github.com/halofs/halofs/mount"
+	"github.com/halofs/halofs/views"
+)
+
+const sourceHelp = `SOURCE is a Zarr folder or zip, a NetCDF file, a folder or quoted pattern of NetCDF files that
+follow each other in time, a Kerchunk JSON file, or an http(s)://, s3:// or gs:// URL.`
+
+// mountFlags are the flags of every command that mounts.
+type mountFlags struct {
+	source     sourceFlags
+	tiles      tileFlags
+	memory     memoryFlag
+	prefetch   int
+	halos      []int
+	allowOther bool
+	metrics    string
+
+	// open, if set, replaces opening SOURCE.
+	open func(context.Context) (*dataset.Dataset, error)
+}
+
+func (f *mountFlags) register(flags *pflag.FlagSet) {
+	f.source.register(flags)
+	f.tiles.register(flags)
+	f.memory.register(flags)
+	flags.IntVar(&f.prefetch, "prefetch", 1, "decode `N` levels ahead of each clock")
+	flags.IntSliceVar(&f.halos, "halo", []int{1}, "halo `WIDTHS` to list under halo/; any other resolves by name")
+	flags.BoolVar(&f.allowOther, "allow-other", false, "let other users read the mount")
+	flags.StringVar(&f.metrics, "metrics", "", "serve Prometheus metrics at this `ADDRESS`, such as 127.0.0.1:9100")
+}
+
+// session is a mount and all that it holds open.
+type session struct {
+	*mount.Server
+	name      string // The source, with no secret.
+	tree      *views.Tree
+	temporary string // A folder to remove with the mount.
+}
+
+// start opens a source and mounts it. A signal that arrives meanwhile ends the program, with nothing mounted.
+func (f *mountFlags) start(signals <-chan os.Signal, source, mountpoint string) (_ *session, err error) {
+	if f.prefetch < 0 {
+		return nil, fmt.Errorf("--prefetch %d: the number of levels cannot be negative", f.prefetch)
+	}
+	point, err := mount.Prepare(mountpoint, source)
+	if err != nil {
+		return nil, err
+	}
+	options := mount.Options{Memory: f.memory.apply(), AllowOther: f.allowOther, Log: log.Default()}
+	if f.metrics != "" {
+		if options.Metrics, err = mount.ListenForMetrics(f.metrics); err != nil {
+			return nil, fmt.Errorf("--metrics: %w", err)
+		}
+	}
+
+	s := &session{}
+	opened := make(chan error, 1)
+	go func() { opened <- s.open(f, source, options.Memory) }()
+	select {
+	case received := <-signals:
+		return nil, exitStatus(128 + received.(syscall.Signal))
+	case err := <-opened:
+		if err != nil {
+			return nil, err
+		}
+	}
+	options.Name = s.name
+	if s.Server, err = mount.Start(s.tree, point, options); err != nil {
+		return nil, err
+	}
+	if options.Metrics != nil {
+		log.Printf("metrics are at %s", options.Metrics.URL())
+	}
+	return s, nil
+}
+
+// startAnywhere mounts on the optional mountpoint, or else on a new folder that goes with the mount.
+func (f *mountFlags) startAnywhere(signals <-chan os.Signal, source string, mountpoint []string) (*session, error) {
+	if len(mountpoint) > 0 {
+		return f.start(signals, source, mountpoint[0])
+	}
+	folder, err := os.MkdirTemp("", "halofs-")
+	if err != nil {
+		return nil, fmt.Errorf("cannot make a temporary mountpoint: %w", err)
+	}
+	s, err := f.start(signals, source, folder)
+	if err != nil {
+		os.Remove(folder)
+		return nil, err
+	}
+	s.temporary = s.Mountpoint()
+	return s, nil
+}
+
+func (s *session) open(f *mountFlags, source string, budget int64) (err error) {
+	ctx := context.Background()
+	var ds *dataset.Dataset
+	if f.open != nil {
+		ds, err = f.open(ctx)
+	} else {
+		ds, err = f.source.open(ctx, source)
+	}
+	if err != nil {
+		return err
+	}
+	s.name = ds.Name
+	if s.tree, err = views.New(ctx, ds, views.Options{Memory: budget, Prefetch: f.prefetch, Halos: f.halos, Space: f.tiles.options}); err != nil {
+		return err
+	}
+	for _, refusal := range ds.Refused {
+		log.Printf("%q is left out: %s", refusal.Name, oneLine(refusal.Err))
+	}
+	return nil
+}
+
+// serve returns when the mount has gone or a signal has ended it. The first
+// signal leaves a busy mount alone, and the second does not.
+func (s *session) serve(signals <-chan os.Signal) {
+	for refused := false; ; refused = true {
+		select {
+		case <-s.Done():
+			return
+		case <-signals:
+		}
+		err := s.Unmount()
+		if _, busy := errors.AsType[*mount.BusyError](err); !busy || refused {
+			return
+		}
+		log.Printf("%v. Still serving; a second Ctrl-C or signal cuts those readers off.", err)
+	}
+}
+
+// detach takes the mount away even if it is busy.
+func (s *session) detach() {
+	if err := s.Detach(); err != nil {
+		log.Print(err)
+	}
+	if s.temporary != "" {
+		os.Remove(s.temporary)
+		s.temporary = ""
+	}
+}
+
+// close ends the session, as the program's last act.
+func (s *session) close() {
+	s.detach()
+	s.tree.Close()
+}
+
+// stopSignals catches the signals that would otherwise end the program and leave a dead mount.
+func stopSignals() chan os.Signal {
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // Whoever reads the log may go away.
+	signals := make(chan os.Signal, 2)
+	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
+	if !signal.Ignored(syscall.SIGHUP) { // As under nohup.
+		signal.Notify(signals, syscall.SIGHUP)
+	}
+	return signals
+}
