@@ -12,7 +12,6 @@ import (
 	"strings"
 	"syscall"
 	"time"
-	"unicode"
 	"unicode/utf8"
 
 	"github.com/dustin/go-humanize"
@@ -154,12 +153,4 @@ func describeLevels(held []int, levels int) string {
 		return fmt.Sprintf("%d of %d levels held", len(held), levels)
 	}
 	return fmt.Sprintf("holds %s of %d", strings.Join(runs, ", "), levels)
-}
-
-// printable keeps a name from a source from driving the terminal.
-func printable(name string) string {
-	if strings.ContainsFunc(name, unicode.IsControl) {
-		return strconv.Quote(name)
-	}
-	return name
 }
