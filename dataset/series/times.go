@@ -10,7 +10,6 @@ import (
 
 	"github.com/halofs/halofs/dataset/array"
 	"github.com/halofs/halofs/dataset/calendar"
-	"github.com/halofs/halofs/dataset/packing"
 )
 
 // plainUnits orders times that have no dates, such as step numbers or "months since".
@@ -29,8 +28,7 @@ func (e *entry) times() times {
 	if units, err := calendar.ParseUnits(e.units, e.calendar); err == nil {
 		t.units, t.dated = units, true
 	}
-	physical := e.encoding().Physical()
-	t.offsets = packing.Floats(physical.DType, physical.Apply(e.cells, len(e.cells)/e.dtype.Size))
+	t.offsets = e.encoding().Coordinates(e.cells)
 	if e.dtype == array.Int64 && !e.encoding().Packed() {
 		t.exact = array.As[int64](e.cells)
 	}

@@ -153,8 +153,11 @@ const checksumSize = 4
 // checksumHolds reports whether a block ends with the checksum of its other bytes.
 func checksumHolds(block []byte) bool {
 	end := len(block) - checksumSize
-	return end >= 0 && lookup3.Sum(block[:end]) == binary.LittleEndian.Uint32(block[end:])
+	return end >= 0 && sumsTo(block[:end], binary.LittleEndian.Uint32(block[end:]))
 }
+
+// sumsTo is a variable so that fuzzing can reach the parsers behind the checksums.
+var sumsTo = func(data []byte, sum uint32) bool { return lookup3.Sum(data) == sum }
 
 func damaged(what string, at Address) error {
 	return fmt.Errorf("damaged HDF5 %s at byte %d", what, at)

@@ -5,7 +5,6 @@ import (
 	"fmt"
 
 	"github.com/halofs/halofs/dataset/array"
-	"github.com/halofs/halofs/internal/lookup3"
 )
 
 // fractalHeap holds the links or attributes of an object that has many. Its blocks
@@ -131,7 +130,7 @@ func (h *fractalHeap) block(b heapBlock) ([]byte, error) {
 		if field := c.take(checksumSize); h.summed && field != nil {
 			want := binary.LittleEndian.Uint32(field)
 			clear(field)
-			sound = sound && lookup3.Sum(block) == want
+			sound = sound && sumsTo(block, want)
 		}
 		if !sound {
 			return nil, damaged(s.name, b.at)
