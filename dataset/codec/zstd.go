@@ -5,6 +5,8 @@ import (
 	"sync"
 
 	"github.com/klauspost/compress/zstd"
+
+	"github.com/halofs/halofs/dataset/codec/noisyzstd"
 )
 
 // Each holds one set of block buffers per processor. Their options are constant, so they cannot fail.
@@ -23,6 +25,9 @@ var (
 
 // Zstd decodes one or more Zstandard frames.
 func Zstd(dst, src []byte) (int, error) {
+	if n, ok := noisyzstd.Decode(dst, src); ok {
+		return n, nil
+	}
 	out, err := zstdDecoder().DecodeAll(src, dst[:0:len(dst)])
 	if errors.Is(err, zstd.ErrDecoderSizeExceeded) || len(out) > len(dst) {
 		err = ErrTooLong

@@ -101,3 +101,36 @@ func checkArray(t *testing.T, a *array.Array, want expected) {
 		t.Errorf("%s holds %q, want %q", a.Name, texts, want.Values)
 	}
 }
+
+func TestRandomLayouts(t *testing.T) {
+	folder := t.TempDir()
+	testenv.Run(t, testenv.Python(t, "zarr"), "testdata/random_stores.py", folder)
+	checkManifest(t, folder)
+}
+
+func TestMarkerOfMissingCells(t *testing.T) {
+	for _, c := range []struct {
+		metadata, attrs string
+		want            any
+	}{
+		{array2("<i2", "-999"), `{}`, int16(-999)},
+		{array2(">f4", "1e20"), `{"_FillValue": 5}`, float32(1e20)},
+		{array2("<f2", "0.1"), `{}`, float32(0.0999755859375)},
+		{array2("<u8", "18446744073709551615"), `{}`, uint64(1<<64 - 1)},
+		{array2("<f4", "null"), `{}`, nil},
+		{array2("<f8", "null"), `{"_FillValue": [-1]}`, -1.0},
+		{array3("float32", `"attributes": {"_FillValue": "AAAAAICHw8A="}`), "", float32(-9999)},
+		{array3("float64", `"attributes": {"_FillValue": -9999}`), "", -9999.0},
+		{array3("int16", `"attributes": {}`), "", nil},
+		{array3("uint8", `"attributes": {"_FillValue": -9999}`), "", nil},
+		{array3("int8", `"attributes": {"_FillValue": 255, "_Unsigned": "true"}`), "", int8(-1)},
+	} {
+		files := map[string]string{".zarray": c.metadata, ".zattrs": c.attrs}
+		if c.attrs == "" {
+			files = map[string]string{"zarr.json": c.metadata}
+		}
+		if got, _ := onlyArray(t, openStore(t, newMemory(files))).Attrs.Get("_FillValue"); got != c.want {
+			t.Errorf("%s %s: got %T %[3]v, want %T %[4]v", c.metadata, c.attrs, got, c.want)
+		}
+	}
+}
