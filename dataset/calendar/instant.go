@@ -65,7 +65,7 @@ func (c Calendar) Parse(text string) (Instant, error) {
 // "2021-03" lasts until the end of March.
 func (c Calendar) ParsePeriod(text string) (first, last Instant, err error) {
 	fields := splitTime(text)
-	if fields == nil {
+	if fields == nil || !hasSoundZone(fields) {
 		return first, last, fmt.Errorf("%q is not a time such as 2021-03-01T05:20", text)
 	}
 	number := func(i int, otherwise int64) int64 {
@@ -81,7 +81,7 @@ func (c Calendar) ParsePeriod(text string) (first, last Instant, err error) {
 	nanos, _ := strconv.ParseInt((fraction + "000000000")[:9], 10, 64)
 	clock := hour*3600 + minute*60 + second
 	valid := minute < 60 && second < 60 && (hour < 24 || clock == daySeconds && nanos == 0) &&
-		number(8, 0) < 24 && number(9, 0) < 60 && d.month >= 1 && d.month <= 12 && (d.year != 0 || c.yearZero)
+		number(8, 0) <= 14 && number(9, 0) < 60 && d.month >= 1 && d.month <= 12 && (d.year != 0 || c.yearZero)
 	if d.year < 0 && !c.yearZero {
 		d.year++
 	}
@@ -100,6 +100,12 @@ func (c Calendar) ParsePeriod(text string) (first, last Instant, err error) {
 		return first, first, nil
 	}
 	return first, Instant{first.seconds + c.periodSeconds(d, fields) - 1, secondNanos - 1}, nil
+}
+
+// hasSoundZone keeps other digits from passing for a zone, as the end of 01-02-2024 would.
+func hasSoundZone(fields []string) bool {
+	day, minute, sign, hours := fields[2], fields[4], strings.TrimSpace(fields[7]), fields[8]
+	return hours == "" || minute != "" || day != "" && sign != ""
 }
 
 func splitTime(text string) []string {

@@ -70,7 +70,8 @@ func floatConverter[S array.Number, T float](r recipe, nan T) func(dst, src []by
 	first, others := nan, []T(nil)
 	for _, marker := range r.markers {
 		switch {
-		case float64(T(marker)) != marker:
+		// A marker that the physical type cannot hold matches nothing, unless integer cells round to it too.
+		case float64(T(marker)) != marker && (r.from.Kind == array.Float || marker != math.Trunc(marker)):
 		case math.IsNaN(float64(first)):
 			first = T(marker)
 		default:
