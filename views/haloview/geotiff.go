@@ -98,6 +98,9 @@ func (t tile) geoTIFF() (tree.Content, error) {
 	return geotiff.New(spec)
 }
 
+// words spells an integer, or a list of them with spaces between.
+func words(integers any) string { return strings.Trim(fmt.Sprint(integers), "[]") }
+
 // band picks the cells of one band.
 func (t tile) band(band int) nd.Selection {
 	picked, dims := slices.Clone(t.Cells), bandDims(t.first())

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/halofs/halofs/dataset"
@@ -89,7 +90,7 @@ func (t tile) truthful(attrs array.Attrs, present []format.Variable) array.Attrs
 	attrs = attrs.Without(wholeRasterAttrs...)
 	if attrs.Has("GeoTransform") {
 		if whole := t.first().Space.Transform; whole != nil {
-			attrs = attrs.With("GeoTransform", words(t.shifted(*whole)))
+			attrs = attrs.With("GeoTransform", spellTransform(t.shifted(*whole)))
 		} else {
 			attrs = attrs.Without("GeoTransform")
 		}
@@ -109,5 +110,10 @@ func hasVariable(variables []format.Variable, name string) bool {
 	return slices.ContainsFunc(variables, func(v format.Variable) bool { return v.Name == name })
 }
 
-// words spells a number, or a list of them with spaces between.
-func words(numbers any) string { return strings.Trim(fmt.Sprint(numbers), "[]") }
+func spellTransform(transform [6]float64) string {
+	numbers := make([]string, len(transform))
+	for i, number := range transform {
+		numbers[i] = strconv.FormatFloat(number, 'f', -1, 64)
+	}
+	return strings.Join(numbers, " ")
+}

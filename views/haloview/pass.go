@@ -11,8 +11,8 @@ import (
 	"github.com/halofs/halofs/views/tree"
 )
 
-// recentTiles is how many readers can share a pass and still be seen as one.
-const recentTiles = 256
+// recentTiles is how far out of order the readers of one pass may begin their tiles.
+const recentTiles = 64
 
 type tileID struct {
 	folder folderID
@@ -25,7 +25,7 @@ type passes struct {
 	ahead  int // tiles to prefetch
 	ledger *ledger
 
-	mu     sync.Mutex
+	mu     sync.Mutex // taken before the cache's lock
 	recent *simplelru.LRU[tileID, struct{}]
 	// finished tiles are only crossed off when another one begins, since programs
 	// often open one tile twice, or in two formats.
@@ -84,19 +84,27 @@ func (v *visit) begin() {
 	for _, done := range finished {
 		p.ledger.crossOff(done, v)
 	}
-	if !inOrder || p.ahead == 0 {
-		return
+	if inOrder && p.ahead > 0 {
+		v.prefetch()
 	}
-	// The tile itself goes first, so that those ahead never take its room.
-	t := v.tile
+}
+
+// prefetch starts with the tile itself, so that those ahead never take its room.
+func (v *visit) prefetch() {
+	p, t := v.passes, v.tile
 	for number := v.id.number; number <= min(v.id.number+p.ahead, t.plan.Len()-1); number++ {
 		var err error
 		if t.Chunk, err = t.plan.Chunk(number); err != nil {
 			return // Its own reader will be told.
 		}
-		for _, variable := range t.variables {
-			t.reader.Region(variable, t.selection(variable)).Prefetch()
+		p.mu.Lock()
+		// Another reader may have got there first, and its chunks may be released by now.
+		if number == v.id.number || !p.recent.Contains(tileID{v.id.folder, number}) {
+			for _, variable := range t.variables {
+				t.reader.Region(variable, t.selection(variable)).Prefetch()
+			}
 		}
+		p.mu.Unlock()
 	}
 }
 

@@ -1,0 +1,160 @@
+package haloview
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/halofs/halofs/dataset/array"
+	"github.com/halofs/halofs/nd"
+	"github.com/halofs/halofs/views/tree"
+)
+
+// The terrain's chunks.
+const (
+	chunkRows, chunkColumns = 12, 10
+	chunkSide               = 64
+	chunkBytes              = 4 * chunkSide * chunkSide
+	threeRows               = 3 * chunkColumns * chunkBytes
+)
+
+// terrain has the variables U and V, whose longitude covers the given degrees.
+func terrain(t *testing.T, s settings, degrees float64) folder {
+	const height, width = chunkRows * chunkSide, chunkColumns * chunkSide
+	return show(t, s,
+		numbered("U", "lat lon", grid(height, chunkSide, width, chunkSide)),
+		numbered("V", "lat lon", grid(height, 48, width, 160)),
+		even("lat", height, -40, 0.1, "units", "degrees_north"),
+		even("lon", width, 0, degrees/width, "units", "degrees_east"))
+}
+
+func TestListingStatAndOpenDecodeNothing(t *testing.T) {
+	f := terrain(t, settings{}, 360)
+	for _, dir := range []string{"0/U", "1/U", "1/U,V"} {
+		for _, name := range f.list(dir) {
+			f.open(dir + "/" + name).Close()
+		}
+		f.read(dir + "/plan.json")
+	}
+	if stats := f.stats(); stats.PeakResident != 0 {
+		t.Errorf("%d bytes were decoded", stats.PeakResident)
+	}
+	// netCDF-C reads this much at open, and the kernel reads ahead of it.
+	must(tree.ReadAll(t.Context(), tree.Slice(f.open("1/U,V/3.0.nc"), 0, 4<<20+512<<10)))
+	if decoded := f.stats().Decoded; decoded != 0 {
+		t.Errorf("opening a .nc tile decoded %d chunks", decoded)
+	}
+}
+
+func TestAPassDecodesEachChunkOnceWithinThreeRows(t *testing.T) {
+	for _, degrees := range []float64{40, 360} {
+		for _, budget := range []int64{threeRows, 1 << 30} {
+			for _, formats := range [][]Format{{NPY}, {NPY, GeoTIFF, NPY}} {
+				f := terrain(t, settings{budget: budget}, degrees)
+				for _, path := range f.tiles("1/U", NPY) {
+					for _, format := range formats {
+						f.read(strings.TrimSuffix(path, "npy") + string(format))
+					}
+				}
+				if stats := f.stats(); stats.Decoded != chunkRows*chunkColumns || stats.PeakResident > threeRows {
+					t.Errorf("%g degrees, budget %d, %v: %+v", degrees, budget, formats, stats)
+				}
+			}
+		}
+	}
+}
+
+func TestABackwardPassAndASecondOneStayWithinThreeRows(t *testing.T) {
+	f := terrain(t, settings{}, 40)
+	paths := f.tiles("2/U", NPY)
+	slices.Reverse(paths)
+	for _, path := range slices.Concat(paths, paths) {
+		f.read(path)
+	}
+	if stats := f.stats(); stats.Decoded != 2*chunkRows*chunkColumns || stats.PeakResident > threeRows {
+		t.Errorf("%+v", stats)
+	}
+}
+
+func TestReadersThatShareAPassShareItsDecodes(t *testing.T) {
+	f := terrain(t, settings{}, 360)
+	paths := make(chan string)
+	var readers sync.WaitGroup
+	for range 8 {
+		readers.Go(func() {
+			for path := range paths {
+				handle := f.open(path)
+				data := must(tree.ReadAll(t.Context(), tree.Slice(handle, 5<<20, handle.Size()-5<<20)))
+				if handle.Close(); len(data) < 2*chunkBytes {
+					t.Errorf("%s has %d bytes of data", path, len(data))
+				}
+			}
+		})
+	}
+	for _, path := range f.tiles("1/U,V", NetCDF) {
+		paths <- path
+	}
+	close(paths)
+	readers.Wait()
+	if got, want := f.stats().Decoded, int64(chunkRows*chunkColumns+16*4); got != want {
+		t.Errorf("%d decodes of %d chunks", got, want)
+	}
+}
+
+func TestOnlyAPassIsPrefetched(t *testing.T) {
+	for _, c := range []struct {
+		keys    []string
+		options Options
+		want    int64
+	}{
+		{[]string{"5.5"}, Options{}, 9},
+		{[]string{"5.5", "9.2"}, Options{}, 18},
+		{[]string{"5.5", "5.6"}, Options{}, 15},
+		{[]string{"5.5", "5.6"}, Options{NoPrefetch: true}, 12},
+	} {
+		f := terrain(t, settings{view: c.options}, 40)
+		for _, key := range c.keys {
+			f.read("1/U/" + key + ".npy")
+		}
+		if got := f.stats().Decoded; got != c.want {
+			t.Errorf("%v with %+v decoded %d chunks, want %d", c.keys, c.options, got, c.want)
+		}
+	}
+}
+
+func TestADamagedChunkFailsOnlyTheReadsThatNeedIt(t *testing.T) {
+	damage := errors.New("damaged")
+	v := numbered("v", "y x", grid(16, 4, 16, 4))
+	readChunk := v.ReadChunk
+	v.ReadChunk = func(ctx context.Context, index []int, dst []byte) error {
+		if slices.Equal(index, []int{3, 3}) {
+			return damage
+		}
+		return readChunk(ctx, index, dst)
+	}
+	f := show(t, settings{}, v)
+	for index := range nd.Whole([]int{4, 4}).Indices() {
+		handle := f.open(fmt.Sprintf("1/v/%d.%d.npy", index[0], index[1]))
+		_, err := tree.ReadAll(t.Context(), handle)
+		if errors.Is(err, damage) != (index[0] >= 2 && index[1] >= 2) {
+			t.Errorf("tile %v: %v", index, err)
+		}
+		if _, err := tree.ReadAll(t.Context(), tree.Slice(handle, 0, int64(128+4*array.Int32.Size))); err != nil && index[0] < 3 {
+			t.Errorf("the first row of tile %v: %v", index, err)
+		}
+	}
+}
+
+func TestTheLedgerStaysWithinItsLimit(t *testing.T) {
+	l := newLedger()
+	for number := range 100_000 {
+		l.isLast(chunkID{number: number}, 0, func() users { return users{0, 1, 2} })
+	}
+	if l.words > maxLedgerWords || l.waiting.Len() > maxLedgerWords/wordsPerEntry {
+		t.Errorf("%d words in %d entries", l.words, l.waiting.Len())
+	}
+}
