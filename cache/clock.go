@@ -64,6 +64,18 @@ func (k *clock) held(slack int) nd.Range {
 	return between(behind, reach)
 }
 
+// kept is held, and the positions beside it where a slab that is there by chance may yet be wanted.
+func (k *clock) kept(slack int) nd.Range {
+	kept, before, after := k.held(slack), 0, maxStep
+	if k.moves <= 1 {
+		before = 1 // The first bracket may have been read in either order.
+	}
+	if k.direction < 0 {
+		before, after = after, before
+	}
+	return nd.Range{Start: kept.Start - before, Stop: kept.Stop + after}
+}
+
 func (k *clock) bracket() nd.Range { return between(k.back, k.front) }
 
 // between is the positions from a to b, ends included, in either order.

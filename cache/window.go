@@ -223,11 +223,7 @@ func (w *Window) prefetch(slabs, columns []int) {
 
 func (w *Window) held(slab int) bool {
 	for _, k := range w.clocks {
-		positions := k.held(w.slack)
-		if k.moves <= 1 {
-			// The first bracket may be read in either order, so read-ahead behind it may yet be wanted.
-			positions = between(min(positions.Start, k.bracket().Start-1), max(positions.Stop-1, k.bracket().Stop))
-		}
+		positions := k.kept(w.slack)
 		if !k.looped {
 			positions = positions.Intersect(nd.Range{Stop: w.Slabs})
 		}
