@@ -24,10 +24,8 @@ func (a *CellAxis) planBlock(key haloKey) (Block, error) {
 	}
 	slices.Sort(halo)
 	below, _ := slices.BinarySearch(halo, key.owned.Start)
-	cells := extend(nd.RunsOf(halo[:below]), key.owned)
-	for _, run := range nd.RunsOf(halo[below:]) {
-		cells = extend(cells, run)
-	}
+	cells := make(nd.Runs, 0, countRuns(halo)+2)
+	cells = extendBy(extend(extendBy(cells, halo[:below]), key.owned), halo[below:])
 	return Block{Cells: nd.Selection{cells}, Local: nd.Box{{Start: below, Stop: below + key.owned.Len()}}}, nil
 }
 
@@ -53,30 +51,28 @@ func (a *CellAxis) searchHalo(indices nd.Range, width int, c Connectivity) ([]in
 		if expected > limit {
 			return nil, overLimit(fmt.Sprintf("a halo of width %d", width), limit, "cells around this chunk")
 		}
+		halo = slices.Grow(halo, len(next))
 		for _, cell := range next {
 			if index := a.Index(cell); index != None {
 				halo = append(halo, index)
 			}
 		}
-		inner, ring, frontier = ring, next, nd.RunsOf(next)
+		if left > 1 {
+			inner, ring, frontier = ring, next, extendBy(make(nd.Runs, 0, countRuns(next)), next)
+		}
 	}
 	return halo, nil
 }
 
 // stepOut returns the neighbours of some cells that are not owned, ascending.
 func stepOut(t Tiling, from, owned nd.Runs, c Connectivity) []int {
-	var reached []int
+	reached := make([]int, 0, min(from.Len(), 1<<16))
 	// Most cells are reached several times in quick succession. Dropping those repeats shortens the sort.
 	var recent [256]int // a cell plus 1
-	for _, neighbors := range rows(t, from, c) {
-		for _, cell := range neighbors {
-			if cell == None || holds(owned, cell) {
-				continue
-			}
-			if slot := &recent[scatter(cell, 8)]; *slot != cell+1 {
-				*slot = cell + 1
-				reached = append(reached, cell)
-			}
+	for _, cell := range exits(t, from, owned, c) {
+		if slot := &recent[scatter(cell, 8)]; *slot != cell+1 {
+			*slot = cell + 1
+			reached = append(reached, cell)
 		}
 	}
 	slices.Sort(reached)

@@ -12,18 +12,19 @@ const batchEntries = 2048
 // newTable returns room for a batch of rows of neighbours.
 func newTable(degree int) []int { return make([]int, max(batchEntries/degree, 1)*degree) }
 
-// rows yields each of the cells with its neighbours, in a slice that it reuses.
-func rows(t Tiling, cells nd.Runs, c Connectivity) iter.Seq2[int, []int] {
-	return func(yield func(int, []int) bool) {
+// exits yields each step from one of some cells to one that is not owned.
+func exits(t Tiling, cells, owned nd.Runs, c Connectivity) iter.Seq2[int, int] {
+	return func(yield func(from, to int) bool) {
 		degree := t.Degree(c)
-		table := make([]int, min(max(batchEntries/degree, 1), cells.Len())*degree)
-		batch := len(table) / degree
+		batch := min(max(batchEntries/degree, 1), cells.Len())
+		table := make([]int, batch*degree)
 		for _, run := range cells {
+			home := nearestRun(owned, run.Start)
 			for first := run.Start; first < run.Stop; first += batch {
-				count := min(batch, run.Stop-first)
-				t.Neighbors(table[:count*degree], first, c)
-				for i := range count {
-					if !yield(first+i, table[i*degree:(i+1)*degree]) {
+				found := table[:min(batch, run.Stop-first)*degree]
+				t.Neighbors(found, first, c)
+				for i := skipInside(found, 0, home); i < len(found); i = skipInside(found, i+1, home) {
+					if to := found[i]; to != None && !nearestRun(owned, to).Contains(to) && !yield(first+i/degree, to) {
 						return
 					}
 				}
@@ -32,13 +33,21 @@ func rows(t Tiling, cells nd.Runs, c Connectivity) iter.Seq2[int, []int] {
 	}
 }
 
+// skipInside returns the first position from i on whose cell is not in run.
+func skipInside(cells []int, i int, run nd.Range) int {
+	for i < len(cells) && uint(cells[i]-run.Start) < uint(run.Len()) {
+		i++
+	}
+	return i
+}
+
 // nearRim returns some of the owned cells, among them all that have a neighbour
 // which is not owned. Both owned and the result are merged runs.
 func nearRim(t Tiling, owned nd.Runs) nd.Runs {
 	var near nd.Runs
 	switch t := t.(type) {
 	case Hierarchy:
-		if t.Coarser() == nil || len(owned) == 0 {
+		if t.Coarser() == nil {
 			return owned
 		}
 		return nearRimByParents(t, owned)
@@ -85,17 +94,19 @@ func nearRimByParents(t Hierarchy, owned nd.Runs) nd.Runs {
 		}
 		near = appendOutside(near, run, inner)
 	}
-	var rim nd.Runs
-	for parent, neighbors := range rows(coarser, nearRim(coarser, whole), Vertex) {
-		for _, other := range neighbors {
-			if other != None && !holds(whole, other) {
-				rim = extend(rim, nd.Range{Start: parent, Stop: parent + 1})
-				break
-			}
-		}
+	if len(whole) == 0 {
+		return owned
 	}
-	for _, parents := range rim {
-		near = append(near, children(parents))
+	candidates := nearRim(coarser, whole)
+	rim := make(nd.Runs, 0, candidates.Len()/2+len(near))
+	for parent := range exits(coarser, candidates, whole, Vertex) {
+		rim = extend(rim, nd.Range{Start: parent, Stop: parent + 1})
 	}
-	return merged(near)
+	for i, parents := range rim {
+		rim[i] = children(parents)
+	}
+	if len(near) == 0 {
+		return rim
+	}
+	return merged(append(rim, near...))
 }

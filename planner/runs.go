@@ -30,8 +30,26 @@ func merged(runs nd.Runs) nd.Runs {
 	return joined
 }
 
-// holds reports whether one of the merged runs holds i.
-func holds(runs nd.Runs, i int) bool {
+// extendBy is extend for ascending indices.
+func extendBy(runs nd.Runs, indices []int) nd.Runs {
+	for _, i := range indices {
+		runs = extend(runs, nd.Range{Start: i, Stop: i + 1})
+	}
+	return runs
+}
+
+// countRuns counts the runs of consecutive indices, so that room for them is made once.
+func countRuns(indices []int) (count int) {
+	for k, i := range indices {
+		if k == 0 || i != indices[k-1]+1 {
+			count++
+		}
+	}
+	return count
+}
+
+// nearestRun returns the one of some merged runs that holds i, if any does.
+func nearestRun(runs nd.Runs, i int) nd.Range {
 	for len(runs) > 1 {
 		if middle := len(runs) / 2; i < runs[middle].Start {
 			runs = runs[:middle]
@@ -39,7 +57,7 @@ func holds(runs nd.Runs, i int) bool {
 			runs = runs[middle:]
 		}
 	}
-	return len(runs) == 1 && runs[0].Contains(i)
+	return runs[0]
 }
 
 // lastAtMost returns the last position in an ascending slice whose value is at most x, or -1.

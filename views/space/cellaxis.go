@@ -98,7 +98,7 @@ func tilingOf(grid *cellgrid.Description) (planner.Labelled, error) {
 func addIDs(ctx context.Context, builder *planner.AxisBuilder, grid *cellgrid.Description) error {
 	batches := make(chan []uint64)
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error {
+	group.Go(contained(func() error {
 		defer close(batches)
 		for start := 0; start < grid.Len; {
 			stop := grid.IDChunks.Chunk(grid.IDChunks.Find(min(start+idBatch, grid.Len) - 1)).Stop
@@ -114,15 +114,15 @@ func addIDs(ctx context.Context, builder *planner.AxisBuilder, grid *cellgrid.De
 			}
 		}
 		return nil
-	})
-	group.Go(func() error {
+	}))
+	group.Go(contained(func() error {
 		for ids := range batches {
 			if err := builder.AddIDs(ids); err != nil {
 				return refuse(grid, err)
 			}
 		}
 		return nil
-	})
+	}))
 	return group.Wait()
 }
 

@@ -3,8 +3,11 @@ package space
 import (
 	"context"
 	"encoding/json"
+	"runtime"
 	"slices"
 	"strconv"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/halofs/halofs/nd"
 	"github.com/halofs/halofs/planner"
@@ -17,29 +20,40 @@ import (
 func JSON(plan *planner.Plan, pieces ...*planner.Plan) tree.Content {
 	head := jsonHead(plan, pieces)
 	width := len(appendRecord(nil, widestSummary(plan))) + len(",\n")
-	records := tree.Cells(plan.Len(), width, func(ctx context.Context, dst []byte, i int) error {
-		for line := range slices.Chunk(dst, width) {
-			if err := ctx.Err(); err != nil {
-				return err
-			}
-			summary, err := plan.Summary(i)
-			if err != nil {
-				return err
-			}
-			record := appendRecord(line[:0], summary)
-			if i++; i < plan.Len() {
-				record = append(record, ',')
-			}
-			nd.Fill(line[len(record):], []byte{' '})
-			line[width-1] = '\n'
+	records := tree.Cells(plan.Len(), width, func(ctx context.Context, dst []byte, first int) error {
+		group, ctx := errgroup.WithContext(ctx)
+		share := 1 + len(dst)/width/runtime.GOMAXPROCS(0)
+		for start := 0; start*width < len(dst); start += share {
+			lines := dst[start*width : min((start+share)*width, len(dst))]
+			group.Go(contained(func() error { return writeRecords(ctx, lines, width, plan, first+start) }))
 		}
-		return nil
+		return group.Wait()
 	})
 	return tree.Parts{
 		{Content: head},
 		{Offset: head.Size(), Content: records},
 		{Offset: head.Size() + records.Size(), Content: tree.Bytes("]}\n")},
 	}
+}
+
+// writeRecords fills lines of one width with the chunks from the i-th on.
+func writeRecords(ctx context.Context, lines []byte, width int, plan *planner.Plan, i int) error {
+	for line := range slices.Chunk(lines, width) {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		summary, err := plan.Summary(i)
+		if err != nil {
+			return err
+		}
+		record := appendRecord(line[:0], summary)
+		if i++; i < plan.Len() {
+			record = append(record, ',')
+		}
+		nd.Fill(line[len(record):], []byte{' '})
+		line[width-1] = '\n'
+	}
+	return nil
 }
 
 // jsonHead is the document up to its first chunk.
