@@ -55,6 +55,7 @@ that need each chunk with its neighbours.`,
 		newStatusCommand(),
 		newInfoCommand(),
 		newPlanCommand(),
+		newSweepCommand(),
 	)
 	return root
 }

@@ -1,0 +1,56 @@
+package sweep
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/halofs/halofs/planner"
+	"github.com/halofs/halofs/sweep/focal"
+)
+
+var statistics = map[string]func(withCentre bool) focal.Kernel{
+	"mean": focal.Mean, "min": focal.Min, "max": focal.Max, "sum": focal.Sum, "count": focal.Count, "std": focal.Std,
+	"maxdiff": func(bool) focal.Kernel { return focal.MaxDiff() },
+}
+
+// Builtins lists the kernels of MapBuiltin.
+func Builtins() []string {
+	names := append(slices.Collect(maps.Keys(statistics)), "slope")
+	slices.Sort(names)
+	return names
+}
+
+// MapBuiltin is MapNeighbors for a built-in kernel. A nil plan is all chunks.
+func (s *Sweep) MapBuiltin(ctx context.Context, dst Destination, kernel string, stencil Stencil, plan *planner.Plan) (err error) {
+	units := s.variable.Attrs.Text("units")
+	j := focalJob{name: kernel, stencil: stencil, plan: plan}
+	switch statistic := statistics[kernel]; {
+	case kernel == "slope":
+		if j.ground, err = s.ground(); err != nil {
+			return err
+		}
+		j.units, j.extraBytes = "degree", focal.SlopeBytes
+		j.kernel = func(t *focalTile) focal.Kernel { return t.frame.Slope(t.places, lengthRatio(units, j.ground.units)) }
+	case statistic == nil:
+		return fmt.Errorf("unknown kernel %q: there are %s", kernel, strings.Join(Builtins(), ", "))
+	default:
+		j.units = unitsAfter(kernel, units)
+		j.kernel = func(*focalTile) focal.Kernel { return statistic(!stencil.isRing) }
+	}
+	return s.mapFocal(ctx, dst, j)
+}
+
+// unitsAfter gives a statistic's units. A spread of dates is a duration, and their sum is nothing.
+func unitsAfter(kernel, units string) string {
+	duration, _, isDate := strings.Cut(units, " since ")
+	switch {
+	case kernel == "count" || kernel == "sum" && isDate:
+		return ""
+	case kernel == "std" || kernel == "maxdiff":
+		return duration
+	}
+	return units
+}

@@ -1,0 +1,71 @@
+package sweep
+
+import (
+	"context"
+
+	"github.com/halofs/halofs/dataset/array"
+	"github.com/halofs/halofs/dataset/packing"
+	"github.com/halofs/halofs/internal/buffers"
+	"github.com/halofs/halofs/planner"
+)
+
+// Block is an array in memory.
+type Block struct {
+	Dims  []string
+	Shape []int
+	DType array.DType
+	Cells []byte // in C order; array.As views them as numbers
+}
+
+// Floats returns a copy of the cells as float64.
+func (b Block) Floats() []float64 {
+	if b.DType.Kind == array.Bool {
+		b.DType = array.Uint8
+	}
+	return packing.Floats(b.DType, b.Cells)
+}
+
+// Cube is one tile in memory. Its Chunk maps indices: Owned is the chunk's own
+// cells in the source, Local is the same in the tile, and Indices and Halo list
+// the source's indices along a dimension.
+type Cube struct {
+	*planner.Chunk
+	// Values is the swept variable's physical values, halo included.
+	Values Block
+	// With is the same for each further variable.
+	With []Block
+}
+
+// ForEachChunk calls visit for each chunk, one at a time and in plan order,
+// while the next ones are read. A cube's cells are reused once visit returns.
+// with names further variables, whose dimensions must be among the swept one's.
+func (s *Sweep) ForEachChunk(ctx context.Context, plan *planner.Plan, visit func(*Cube) error, with ...string) error {
+	inputs, err := s.inputs(with)
+	if err != nil {
+		return err
+	}
+	if err := s.checkPlan(plan); err != nil {
+		return err
+	}
+	var f footprint
+	for _, in := range inputs {
+		f.perCell += in.cellBytes()
+	}
+	p, err := s.newPass(plan, inputs, f)
+	if err != nil {
+		return err
+	}
+	defer p.cache.Close()
+	return p.run(ctx, nothingKept, func(ctx context.Context, chunk *planner.Chunk, inOrder turn) error {
+		blocks := make([]Block, len(inputs))
+		for i, in := range inputs {
+			block, err := p.read(ctx, in, chunk)
+			if err != nil {
+				return err
+			}
+			defer buffers.Put(block.Cells)
+			blocks[i] = block
+		}
+		return inOrder.take(ctx, func() error { return visit(&Cube{chunk, blocks[0], blocks[1:]}) })
+	})
+}

@@ -1,0 +1,114 @@
+package sweep
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/halofs/halofs/dataset"
+	"github.com/halofs/halofs/dataset/array"
+	"github.com/halofs/halofs/dataset/zarr"
+	"github.com/halofs/halofs/internal/buffers"
+	"github.com/halofs/halofs/nd"
+	"github.com/halofs/halofs/sweep/outdir"
+)
+
+// placingAttrs say where cells lie. All other attributes speak of the old values.
+var placingAttrs = []string{
+	"coordinates", "grid_mapping", "_CRS", "crs", "transform", "GeoTransform", "AREA_OR_POINT", "proj", "spatial",
+	"dggs", "zarr_conventions", "mesh", "location", "CDI_grid_type", "number_of_grid_in_reference",
+}
+
+func resultAttrs(v *dataset.Variable, units string) array.Attrs {
+	attrs := slices.DeleteFunc(slices.Clone(v.Attrs), func(attr array.Attr) bool {
+		family, _, _ := strings.Cut(attr.Name, ":")
+		return !slices.Contains(placingAttrs, family)
+	})
+	if units != "" {
+		attrs = attrs.With("units", units)
+	}
+	if calendar, ok := v.Attrs.Get("calendar"); ok && strings.Contains(units, " since ") {
+		attrs = attrs.With("calendar", calendar)
+	}
+	// Older versions of GDAL read no grid mapping. They take coordinates to be in the units of the CRS.
+	if s := v.Space; s.CRS.WKT != "" && s.Transform != nil && !attrs.Has("_CRS") && !isRescaled(s.X) {
+		attrs = attrs.With("_CRS", array.Attrs{{Name: "wkt", Value: s.CRS.WKT}})
+	}
+	return attrs
+}
+
+// isRescaled reports whether a coordinate is in kilometres or radians, which a CRS seldom is.
+func isRescaled(x *dataset.Variable) bool {
+	return x != nil && (lengthRatio(x.Attrs.Text("units"), "m") > 1 || strings.HasPrefix(x.Attrs.Text("units"), "rad"))
+}
+
+// describing lists the variables that a result needs in order to lie where the swept one does.
+func (s *Sweep) describing() []*dataset.Variable {
+	all := s.ds.Companions(s.variable)
+	for _, part := range s.ds.GridParts(s.variable) {
+		if !slices.Contains(all, part) {
+			all = append(all, part)
+		}
+	}
+	return all
+}
+
+// companions returns the describing variables on regular chunks, with their encoders.
+func (w *zarrWriter) companions() (arrays []*array.Array, encoders []*zarr.Encoder, err error) {
+	for _, v := range w.describing() {
+		if v.Name == w.result.Name {
+			return nil, nil, fmt.Errorf("the result cannot be named %s, like one of its coordinates", v.Name)
+		}
+		a := *v.Array
+		if !isRegular(a.Chunks) {
+			a.Chunks = regular(a.Chunks)
+			a.ReadChunk = func(ctx context.Context, index []int, dst []byte) error {
+				cells, err := v.Read(ctx, a.Chunks.Chunk(index))
+				copy(dst, cells)
+				return err
+			}
+		}
+		encoder, err := zarr.NewEncoder(&a, w.options)
+		if err != nil {
+			return nil, nil, err
+		}
+		arrays, encoders = append(arrays, &a), append(encoders, encoder)
+	}
+	return arrays, encoders, nil
+}
+
+// announce writes the coordinates, and only then the metadata that lets any array open.
+func (w *zarrWriter) announce(ctx context.Context) error {
+	arrays, encoders, err := w.companions()
+	if err != nil {
+		return err
+	}
+	for i, a := range arrays {
+		for index := range nd.Whole(a.Chunks.Counts()).Indices() {
+			if err := w.copyChunk(ctx, a, encoders[i], index); err != nil {
+				return err
+			}
+		}
+	}
+	attrs := w.ds.Attrs.With(outdir.Attribute, w.folder.Record())
+	for _, document := range zarr.Documents(w.options, attrs, append(encoders, w.encoder)) {
+		if err := w.folder.Write(document.Key, document.Data); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *zarrWriter) copyChunk(ctx context.Context, a *array.Array, e *zarr.Encoder, index []int) error {
+	if has, err := w.folder.Has(e.Key(index)); has || err != nil {
+		return err
+	}
+	cells := buffers.Get(a.Chunks.Chunk(index).Cells() * a.DType.Size)
+	defer buffers.Put(cells)
+	if err := cmp.Or(ctx.Err(), a.ReadChunk(ctx, index, cells)); err != nil {
+		return err
+	}
+	return w.write(e, index, cells)
+}

@@ -1,0 +1,220 @@
+// Package outdir is the life of the folder that a sweep writes: it is claimed,
+// filled with whole files by any number of processes, and finished. Processes
+// agree through renames alone, which shared filesystems make atomic.
+package outdir
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+)
+
+// Replace says when a folder's content may be deleted.
+type Replace int
+
+const (
+	// Never leaves other content untouched.
+	Never Replace = iota
+	// IfOther replaces anything but the same sweep, which other processes may be writing.
+	IfOther
+	// Always starts afresh.
+	Always
+)
+
+// Options describes the sweep that claims a folder.
+type Options struct {
+	// Settings is all that decides the result, under names that suit messages.
+	Settings map[string]string
+	// Protected is files and folders that must be neither deleted nor written.
+	Protected []string
+	// Watched is the files and folders that hold the cells being read.
+	Watched []string
+	// Trusting joins an unfinished sweep without looking at Watched. Finish still does.
+	Trusting bool
+	Replace  Replace
+}
+
+// Folder is a claimed folder. Its methods are safe for concurrent use.
+type Folder struct {
+	path    string
+	watched []string
+	state   state
+	// WasFinished means that the folder already held this sweep's whole result.
+	WasFinished bool
+}
+
+// ErrOccupied is wrapped by the refusal of a folder that holds anything but the same sweep.
+var ErrOccupied = errors.New("give --overwrite to replace it")
+
+// Claim creates the folder, or joins the same sweep in it.
+func Claim(ctx context.Context, path string, o Options) (*Folder, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return nil, err
+	}
+	if err := checkApart(path, o.Protected); err != nil {
+		return nil, err
+	}
+	if info, err := os.Stat(path); err == nil && !info.IsDir() {
+		if o.Replace == Never {
+			return nil, fmt.Errorf("%s is a file: %w", path, ErrOccupied)
+		}
+		if err := checkDeletable(path, o.Protected); err != nil {
+			return nil, err
+		}
+		if err := os.Remove(path); err != nil {
+			return nil, err
+		}
+	}
+	if err := os.MkdirAll(path, 0o777); err != nil {
+		return nil, err
+	}
+	f := &Folder{path: path, watched: o.Watched}
+	if o.Replace != Never {
+		defer lock(path)()
+	}
+	if o.Replace != Always {
+		if err := f.join(ctx, o); o.Replace == Never || !errors.Is(err, ErrOccupied) {
+			return f, err
+		}
+	}
+	if err := checkDeletable(path, o.Protected); err != nil {
+		return nil, err
+	}
+	if err := f.clear(); err != nil {
+		return nil, err
+	}
+	return f, f.join(ctx, o)
+}
+
+// lock keeps parts that start at once from clearing each other's work. Where
+// the filesystem has no locks they may, and then fail rather than go wrong.
+func lock(path string) (unlock func()) {
+	folder, err := os.Open(path)
+	if err != nil {
+		return func() {}
+	}
+	_ = syscall.Flock(int(folder.Fd()), syscall.LOCK_EX)
+	return func() { _ = folder.Close() }
+}
+
+// join looks at the entries, the state and the result in the order that a sweep
+// makes them, so that another process's progress never looks like foreign content.
+func (f *Folder) join(ctx context.Context, o Options) error {
+	entries, err := os.ReadDir(f.path)
+	if err != nil {
+		return err
+	}
+	found, err := f.readState()
+	if errors.Is(err, fs.ErrNotExist) {
+		if found, f.WasFinished = f.recorded(ctx); f.WasFinished {
+			err = nil
+		} else if slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return !strings.HasPrefix(e.Name(), stateFolder) }) {
+			return fmt.Errorf("%s is not empty and holds no sweep: %w", f.path, ErrOccupied)
+		} else {
+			found, err = f.begin(ctx, o.Settings)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	f.state = found
+	if difference := found.differenceFrom(o.Settings); difference != "" {
+		return fmt.Errorf("%s holds a sweep with other settings (%s): %w", f.path, difference, ErrOccupied)
+	}
+	if f.WasFinished {
+		f.removeState()
+	} else if o.Trusting {
+		return nil
+	}
+	return f.checkSource()
+}
+
+func (f *Folder) checkSource() error {
+	now, err := stamp(f.watched)
+	if err == nil && now != f.state.Stamp {
+		return fmt.Errorf("the source has changed since the sweep in %s began: %w", f.path, ErrOccupied)
+	}
+	return err
+}
+
+// Has reports whether a file was written. An empty one, as a power cut can leave, was not.
+func (f *Folder) Has(key string) (bool, error) {
+	info, err := os.Stat(filepath.Join(f.path, key))
+	if errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	}
+	return err == nil && info.Size() > 0, err
+}
+
+// Write makes a file appear whole or not at all.
+func (f *Folder) Write(key string, data []byte) error {
+	temporary, path := filepath.Join(f.work(), rand.Text()), filepath.Join(f.path, key)
+	err := os.WriteFile(temporary, data, 0o666)
+	if errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("%s was replaced or removed during the sweep", f.path)
+	}
+	if err == nil {
+		err = os.MkdirAll(filepath.Dir(path), 0o777)
+	}
+	if err == nil {
+		err = os.Rename(temporary, path)
+	}
+	if err != nil {
+		_ = os.Remove(temporary)
+		return fmt.Errorf("writing %s: %w", path, errors.Unwrap(err))
+	}
+	return nil
+}
+
+// Finish checks that the source is as it was, calls announce to write the
+// metadata, with Record as the root's attribute Attribute, and removes the
+// state. Several processes may finish at once.
+func (f *Folder) Finish(announce func() error) error {
+	if err := f.checkSource(); err != nil {
+		return err
+	}
+	if err := announce(); err != nil {
+		return err
+	}
+	f.removeState()
+	return nil
+}
+
+// FinishedByOther reports whether another process has finished this sweep,
+// which makes this one's writes fail and its work needless.
+func (f *Folder) FinishedByOther(ctx context.Context) bool {
+	if _, err := os.Stat(f.work()); err == nil {
+		return false
+	}
+	found, ok := f.recorded(ctx)
+	return ok && found.record() == f.Record()
+}
+
+// clear deletes the metadata first, so that an interruption leaves no array with holes.
+func (f *Folder) clear() error {
+	f.removeState()
+	err := fs.WalkDir(os.DirFS(f.path), ".", func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && slices.Contains([]string{".zmetadata", ".zgroup", ".zarray", "zarr.json"}, entry.Name()) {
+			return os.Remove(filepath.Join(f.path, path))
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	entries, err := os.ReadDir(f.path)
+	for _, entry := range entries {
+		if err := os.RemoveAll(filepath.Join(f.path, entry.Name())); err != nil {
+			return err
+		}
+	}
+	return err
+}

@@ -1,0 +1,161 @@
+package outdir
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+)
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func put(t *testing.T, path, text string) string {
+	t.Helper()
+	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o777), os.WriteFile(path, []byte(text), 0o666)); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+func listing(root string) (names string) {
+	filepath.WalkDir(root, func(path string, _ fs.DirEntry, _ error) error {
+		names += path + "\n"
+		return nil
+	})
+	return names
+}
+
+func kernel(name string, replace Replace) Options {
+	return Options{Settings: map[string]string{"kernel": name, "not UTF-8": "\xff"}, Replace: replace}
+}
+
+func finish(f *Folder) error {
+	return f.Finish(func() error {
+		attrs := fmt.Sprintf(`{%q: %q}`, Attribute, f.Record())
+		return errors.Join(f.Write(".zattrs", []byte(attrs)), f.Write(".zgroup", []byte(`{"zarr_format": 2}`)))
+	})
+}
+
+func wantRefusal(t *testing.T, path string, o Options, cause string) {
+	t.Helper()
+	before := listing(filepath.Dir(path))
+	if _, err := Claim(t.Context(), path, o); err == nil || !strings.Contains(err.Error(), cause) {
+		t.Errorf("%s: got %v, want an error that says %q", path, err, cause)
+	}
+	if after := listing(filepath.Dir(path)); after != before {
+		t.Errorf("a refusal changed\n%sinto\n%s", before, after)
+	}
+}
+
+func TestSameSweepResumesAndOthersAreRefused(t *testing.T) {
+	out := filepath.Join(t.TempDir(), "out")
+	first := must(Claim(t.Context(), out, kernel("mean", Never)))
+	first.Write("z/0", []byte("cells"))
+	put(t, filepath.Join(out, "z/1"), "")
+	wantRefusal(t, out, kernel("max", Never), `kernel was "mean" and is now "max"`)
+
+	second := must(Claim(t.Context(), out, kernel("mean", IfOther)))
+	if second.WasFinished || !must(second.Has("z/0")) || must(second.Has("z/1")) || first.FinishedByOther(t.Context()) {
+		t.Error("the resumed sweep does not have exactly the written chunk")
+	}
+	if err := finish(second); err != nil || strings.Contains(listing(out), stateFolder) {
+		t.Errorf("finishing gave %v and left\n%s", err, listing(out))
+	}
+	if !first.FinishedByOther(t.Context()) || !must(Claim(t.Context(), out, kernel("mean", Never))).WasFinished {
+		t.Error("the finished sweep is not recognised")
+	}
+	wantRefusal(t, out, kernel("max", Never), "other settings")
+}
+
+func TestOverwriteCutsOffTheEarlierSweep(t *testing.T) {
+	out := filepath.Join(t.TempDir(), "out")
+	old := must(Claim(t.Context(), out, kernel("mean", Never)))
+	old.Write("z/0", []byte("old"))
+	fresh := must(Claim(t.Context(), out, kernel("mean", Always)))
+	if err := old.Write("z/1", []byte("old")); err == nil || must(fresh.Has("z/0")) || must(fresh.Has("z/1")) {
+		t.Errorf("old chunks reached the new sweep (the write gave %v)", err)
+	}
+}
+
+func TestPartsClaimAndAgreeAtOnce(t *testing.T) {
+	for round := range 20 {
+		out, replace := filepath.Join(t.TempDir(), "out"), Replace(round%2)
+		if replace == IfOther {
+			put(t, filepath.Join(out, "junk"), "x")
+		}
+		var wg sync.WaitGroup
+		agreed := make([]string, 8)
+		for part := range agreed {
+			wg.Go(func() {
+				f := must(Claim(t.Context(), out, kernel("mean", replace)))
+				agreed[part] = string(must(f.Agree("type", fmt.Append(nil, part))))
+				f.Write(fmt.Sprint("z/", part), []byte("cells"))
+			})
+		}
+		wg.Wait()
+		for part := range agreed {
+			if _, err := os.Stat(filepath.Join(out, fmt.Sprint("z/", part))); err != nil || agreed[part] != agreed[0] {
+				t.Fatalf("part %d: %v; the parts agreed on %v", part, err, agreed)
+			}
+		}
+	}
+}
+
+func TestChangedSourceIsNoticed(t *testing.T) {
+	root := t.TempDir()
+	chunk, out := put(t, filepath.Join(root, "source/z/0"), "a"), filepath.Join(root, "out")
+	o := Options{Watched: []string{filepath.Join(root, "source")}}
+	must(Claim(t.Context(), out, o))
+	os.Chtimes(chunk, time.Time{}, time.Now().Add(-time.Hour))
+	wantRefusal(t, out, o, "source has changed")
+	o.Trusting = true
+	if err := finish(must(Claim(t.Context(), out, o))); !errors.Is(err, ErrOccupied) {
+		t.Errorf("finishing over a changed source gave %v", err)
+	}
+}
+
+func TestStateOfVersionOneStaysReadable(t *testing.T) {
+	out := t.TempDir()
+	const state = `{"version": %d, "settings": {"kernel": "mean"}, "source_files": "e3b0c44298fc1c149afbf4c8996fb924", "work": "W"}`
+	o := Options{Settings: map[string]string{"kernel": "mean"}}
+	put(t, filepath.Join(out, ".halofs-sweep/state.json"), fmt.Sprintf(state, 1))
+	put(t, filepath.Join(out, ".halofs-sweep/W/type/type.json"), "{}")
+	if got := must(must(Claim(t.Context(), out, o)).Agreed("type")); string(got) != "{}" {
+		t.Errorf("got %q", got)
+	}
+	put(t, filepath.Join(out, ".halofs-sweep/state.json"), fmt.Sprintf(state, 2))
+	wantRefusal(t, out, o, "state version 2")
+	put(t, filepath.Join(out, ".halofs-sweep/state.json"), "{")
+	wantRefusal(t, out, o, "damaged")
+}
+
+func TestSourceAndForeignContentSurvive(t *testing.T) {
+	root := t.TempDir()
+	at := func(path string) string { return filepath.Join(root, path) }
+	put(t, at("data/source/z/0"), "cells")
+	put(t, at("blobs/1"), "cells")
+	put(t, at("links/notes"), "text")
+	os.Symlink(at("blobs/1"), at("data/source/z/1"))
+	os.Symlink(at("data"), at("alias"))
+	os.Symlink(at("data/source"), at("links/source"))
+
+	o := Options{Protected: []string{at("links/source")}, Replace: Always}
+	for _, out := range []string{"data/source", "data", "alias", "alias/source", "links", "blobs", "blobs/1"} {
+		wantRefusal(t, at(out), o, "holds the source")
+	}
+	wantRefusal(t, at("alias/source/new"), o, "lies in the source")
+	wantRefusal(t, at("blobs"), Options{}, "is not empty")
+	wantRefusal(t, at("blobs/1"), Options{}, "is a file")
+	t.Chdir(at("data/source"))
+	wantRefusal(t, at("data"), Options{Replace: Always}, "working directory")
+}

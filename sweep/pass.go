@@ -1,0 +1,206 @@
+package sweep
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
+
+	"github.com/halofs/halofs/cache"
+	"github.com/halofs/halofs/internal/buffers"
+	"github.com/halofs/halofs/nd"
+	"github.com/halofs/halofs/planner"
+	"github.com/halofs/halofs/views/cells"
+)
+
+// footprint is the memory that a tile takes while it is in work.
+type footprint struct {
+	perCell, perOwned int
+	// padding is the rings around the owned cells that count even where the halo is clipped.
+	padding int
+}
+
+func (f footprint) of(spec planner.Spec, shape, owned []int) int64 {
+	if len(spec.Space) == 2 {
+		for _, d := range spec.Space {
+			shape[d] = max(shape[d], owned[d]+2*f.padding)
+		}
+	}
+	return int64(nd.Cells(shape)*f.perCell + nd.Cells(owned)*f.perOwned)
+}
+
+// typical is a raster's largest tile. A cell axis's halos are known only once they are planned.
+func (f footprint) typical(spec planner.Spec) int64 {
+	shape := spec.Tiles.Largest()
+	for _, d := range spec.Space {
+		if len(spec.Space) == 2 {
+			shape[d] += 2 * spec.Halo
+		} else {
+			shape[d] += min(shape[d]/8, spec.Tiles[d].Len()-shape[d])
+		}
+	}
+	return f.of(spec, shape, spec.Tiles.Largest())
+}
+
+// pass is one run over a plan. Its budget is divided between the tiles in work and a cache of source chunks.
+type pass struct {
+	*Sweep
+	plan      *planner.Plan
+	inputs    []input
+	footprint footprint
+	tileRoom  int64
+	cache     *cache.Cache
+	reader    *cells.Reader
+
+	mu         sync.Mutex // orders calls of Progress
+	done, kept int
+}
+
+func (s *Sweep) newPass(plan *planner.Plan, inputs []input, f footprint) (*pass, error) {
+	var chunkRoom int64
+	for _, v := range s.ds.Variables {
+		chunkRoom = max(chunkRoom, (&cache.Source{Borrows: v.Scratch}).Need(v.ChunkBytes()))
+	}
+	budget, tile := s.options.Memory, f.typical(plan.Spec())
+	if tile+chunkRoom > budget {
+		return nil, tooSmall(budget, tile+chunkRoom)
+	}
+	p := &pass{Sweep: s, plan: plan, inputs: inputs, footprint: f}
+	if axis, _ := plan.CellAxis(); axis != nil || int64(s.options.Workers) > budget/max(tile, 1) {
+		p.tileRoom = budget / 2
+	} else {
+		p.tileRoom = min(budget/2, tile*int64(s.options.Workers))
+	}
+	p.tileRoom = min(max(p.tileRoom, tile), budget-chunkRoom)
+	p.cache = cache.New(cache.Options{Budget: budget - p.tileRoom, Distant: s.ds.Remote})
+	var err error
+	if p.reader, err = cells.New(p.cache, s.ds); err != nil {
+		p.cache.Close()
+		return nil, err
+	}
+	return p, nil
+}
+
+func tooSmall(budget, needed int64) error {
+	return fmt.Errorf("a memory budget of %.1f MiB is too small for one tile and one source chunk: give --memory %dMiB or more, or smaller --chunks",
+		float64(budget)/(1<<20), needed>>20+1)
+}
+
+// turn lets goroutines do one step in the order that they started in.
+type turn struct{ previous, own chan struct{} }
+
+func firstTurn() turn {
+	t := turn{own: make(chan struct{})}
+	close(t.own)
+	return t
+}
+
+func (t turn) next() turn { return turn{t.own, make(chan struct{})} }
+
+// take runs step after the previous turn's has succeeded.
+func (t turn) take(ctx context.Context, step func() error) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-t.previous:
+	}
+	if err := step(); err != nil {
+		return err
+	}
+	close(t.own)
+	return nil
+}
+
+// run calls work, in parallel, for each chunk that has not been done before.
+// work may use its turn for a step that must happen in plan order.
+func (p *pass) run(ctx context.Context, has func(index []int) (bool, error), work func(context.Context, *planner.Chunk, turn) error) error {
+	group, groupCtx := errgroup.WithContext(ctx)
+	group.SetLimit(p.options.Workers)
+	room, finished := semaphore.NewWeighted(p.tileRoom), newReleaser(p)
+	admissions, steps := firstTurn(), firstTurn()
+	for i := 0; i < p.plan.Len() && groupCtx.Err() == nil; i++ {
+		if kept, err := has(p.plan.Index(i)); err != nil {
+			group.Go(func() error { return err })
+			break
+		} else if kept {
+			p.count(1)
+			continue
+		}
+		admissions, steps = admissions.next(), steps.next()
+		admission, step := admissions, steps
+		group.Go(func() error {
+			chunk, err := p.plan.Chunk(i)
+			if err != nil {
+				return err
+			}
+			need := p.footprint.of(p.plan.Spec(), chunk.Shape(), chunk.Owned.Shape())
+			if need > p.tileRoom {
+				return tooSmall(p.options.Memory, 2*need)
+			}
+			// In order, or a later tile could hold the room that an earlier one needs while it waits for that one.
+			if err := admission.take(groupCtx, func() error { return room.Acquire(groupCtx, need) }); err != nil {
+				return err
+			}
+			defer room.Release(need)
+			p.prefetch(i + p.options.Workers)
+			if err := work(groupCtx, chunk, step); err != nil {
+				return fmt.Errorf("tile %s: %w", chunk.Key, err)
+			}
+			finished.add(chunk)
+			p.count(0)
+			return nil
+		})
+	}
+	err := group.Wait()
+	return cmp.Or(ctx.Err(), err)
+}
+
+func (p *pass) count(kept int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.done, p.kept = p.done+1, p.kept+kept
+	if p.options.Progress != nil {
+		p.options.Progress(p.done, p.kept, p.plan.Len())
+	}
+}
+
+// prefetch hides a remote source's latency. On a local one the workers keep every processor busy as it is.
+func (p *pass) prefetch(i int) {
+	if !p.ds.Remote || i >= p.plan.Len() {
+		return
+	}
+	if chunk, err := p.plan.Chunk(i); err == nil {
+		for _, in := range p.inputs {
+			p.reader.Region(in.Variable, in.pick(chunk.Cells)).Prefetch()
+		}
+	}
+}
+
+// pick returns the input's part of a selection of the swept variable.
+func (in input) pick(all nd.Selection) nd.Selection {
+	picked := make(nd.Selection, len(in.dims))
+	for i, d := range in.dims {
+		picked[i] = all[d]
+	}
+	return picked
+}
+
+// read returns an input's cells in a tile, for buffers.Put when done.
+func (p *pass) read(ctx context.Context, in input, chunk *planner.Chunk) (Block, error) {
+	selection := in.pick(chunk.Cells)
+	block := Block{Dims: slices.Clone(in.Dims), Shape: selection.Shape(), DType: in.values.DType}
+	stored := buffers.Get(nd.Cells(block.Shape) * in.DType.Size)
+	if err := p.reader.Region(in.Variable, selection).ReadAt(ctx, stored, 0); err != nil {
+		return block, err
+	}
+	if block.Cells = stored; in.values.Convert != nil {
+		block.Cells = buffers.Get(nd.Cells(block.Shape) * block.DType.Size)
+		in.values.Convert(block.Cells, stored)
+		buffers.Put(stored)
+	}
+	return block, nil
+}

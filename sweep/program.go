@@ -1,0 +1,173 @@
+package sweep
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"slices"
+
+	"github.com/halofs/halofs/dataset"
+	"github.com/halofs/halofs/dataset/array"
+	"github.com/halofs/halofs/dataset/packing"
+	"github.com/halofs/halofs/internal/buffers"
+	"github.com/halofs/halofs/nd"
+	"github.com/halofs/halofs/planner"
+	"github.com/halofs/halofs/sweep/program"
+	"github.com/halofs/halofs/sweep/readback"
+	"github.com/halofs/halofs/views/haloview"
+	"github.com/halofs/halofs/views/tree"
+)
+
+// tileBlock is the bytes of a tile file that are computed at once.
+const tileBlock = 1 << 20
+
+// Program describes a sweep with a command as its kernel.
+type Program struct {
+	// Args is the command. {in.tif}, {in.nc} or {in.npy} stands for a tile, and
+	// {out.tif}, {out.nc} or {out.npy} for the result, which has the tile's shape.
+	Args []string
+	// Plan is the chunks to compute, by default all with a halo of one ring.
+	Plan *planner.Plan
+	// Variable names the result in {out.nc}, where that is not plain.
+	Variable string
+}
+
+// MapProgram runs a program on each tile and streams its results, less the
+// halo, into dst. They keep their type and missing value, unless they are packed.
+func (s *Sweep) MapProgram(ctx context.Context, dst Destination, p Program) error {
+	command, err := program.Parse(p.Args)
+	if err != nil {
+		return err
+	}
+	inputs, err := s.inputs(nil)
+	if err != nil {
+		return err
+	}
+	if p.Plan == nil {
+		if p.Plan, err = s.Plan(ctx, 1); err != nil {
+			return err
+		}
+	}
+	r := &runner{Sweep: s, command: command, names: []string{p.Variable, s.variable.Name}}
+	if r.layout, err = s.layoutFor(ctx, command); err != nil {
+		return err
+	}
+	const widest = 8 // The result's type is not known yet.
+	return s.execute(ctx, dst, job{
+		plan: p.Plan, inputs: inputs,
+		footprint: footprint{perCell: 2 * widest, perOwned: widest},
+		settings:  map[string]string{"kernel": fmt.Sprintf("%q", p.Args), "halo": fmt.Sprint(p.Plan.Halo())},
+		prepare:   r.prepare, compute: r.compute,
+	})
+}
+
+// runner takes tiles through a program.
+type runner struct {
+	*Sweep
+	command *program.Command
+	names   []string // that the result may have in a NetCDF file
+	layout  fileLayout
+	tiler   *haloview.Tiler
+}
+
+func (r *runner) prepare(p *pass) (err error) {
+	if r.tiler, err = haloview.NewTiler(r.ds, p.reader, r.variable); err != nil {
+		return err
+	}
+	for _, format := range r.command.Inputs {
+		if err := r.tiler.Check(p.plan, haloview.Format(format)); err != nil {
+			return fmt.Errorf("there is no {in.%s}: %w", format, err)
+		}
+	}
+	return nil
+}
+
+func (r *runner) compute(ctx context.Context, p *pass, chunk *planner.Chunk) (kind cellType, cells []byte, err error) {
+	folder, err := os.MkdirTemp("", "halofs-tile-")
+	if err != nil {
+		return kind, nil, err
+	}
+	defer func() { _ = os.RemoveAll(folder) }()
+	for _, format := range r.command.Inputs {
+		content, err := r.tiler.File(ctx, p.plan, chunk, haloview.Format(format))
+		if err == nil {
+			err = save(ctx, program.InputPath(folder, format), content)
+		}
+		if err != nil {
+			return kind, nil, err
+		}
+	}
+	path, err := r.command.Run(ctx, folder, chunk.Key)
+	if err != nil {
+		return kind, nil, err
+	}
+	result, err := r.read(ctx, path, nd.Cells(chunk.Shape()))
+	if err == nil {
+		err = r.layout.restore(result, chunk.Shape())
+	}
+	if wrong, ok := errors.AsType[*readback.ShapeError](err); ok {
+		return kind, nil, fmt.Errorf("%s wrote shape %v, but the tile has shape %v with its halo", r.command.Args[0], wrong.Shape, chunk.Shape())
+	} else if err != nil {
+		return kind, nil, fmt.Errorf("reading the {out.%s} of %s: %w", r.command.Output, r.command.Args[0], err)
+	}
+	cells = buffers.Get(chunk.Owned.Cells() * result.DType.Size)
+	nd.Copy(cells, chunk.Local, result.Cells, nd.Whole(result.Shape), result.DType.Size)
+	values := keptValues(result)
+	return cellType{values.DType, values.Missing}, values.Apply(cells, chunk.Owned.Cells()), nil
+}
+
+// keptValues leaves cells as they are wherever one missing value explains them.
+func keptValues(a *readback.Array) dataset.Values {
+	encoding := packing.Encoding{DType: a.DType, Attrs: a.Attrs}
+	markers := slices.Concat(a.Attrs.Floats("_FillValue"), a.Attrs.Floats("missing_value"))
+	slices.Sort(markers)
+	stored := encoding.Stored()
+	if encoding.Packed() || a.Attrs.Has("_Unsigned") || a.Attrs.Has("dtype") || len(slices.Compact(markers)) > 1 ||
+		a.DType.Kind == array.Float && (stored.Missing == nil || math.IsNaN(markers[0])) {
+		return encoding.Physical()
+	}
+	return stored
+}
+
+func save(ctx context.Context, path string, content tree.Content) error {
+	file, err := os.Create(path)
+	if err != nil {
+		return err
+	}
+	block := buffers.Get(tileBlock)
+	defer buffers.Put(block)
+	for offset := int64(0); offset < content.Size() && err == nil; offset += tileBlock {
+		part := block[:min(tileBlock, content.Size()-offset)]
+		if err = content.ReadAt(ctx, part, offset); err == nil {
+			_, err = file.Write(part)
+		}
+	}
+	return cmp.Or(err, file.Close())
+}
+
+func (r *runner) read(ctx context.Context, path string, cells int) (*readback.Array, error) {
+	if r.command.Output == "nc" {
+		ignored := []string{"axis_index", "cell_ids", "lon", "lat"}
+		for _, v := range r.describing() {
+			ignored = append(ignored, v.Name)
+		}
+		return readback.NetCDF(ctx, path, cells, r.names, ignored)
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }()
+	size, err := file.Seek(0, io.SeekEnd)
+	if err != nil {
+		return nil, err
+	}
+	if r.command.Output == "tif" {
+		return readback.TIFF(io.NewSectionReader(file, 0, size), cells)
+	}
+	return readback.NPY(io.NewSectionReader(file, 0, size), cells)
+}

@@ -1,0 +1,121 @@
+// Package sweep runs a callback, a neighbourhood kernel or a program over every
+// tile of a variable, on a raster or a cell axis, in bounded memory.
+//
+// A call that takes a plan does only that plan's chunks. The pieces of a split
+// plan may run at once into one destination, from one process or several, and
+// the piece that completes a Zarr result makes it open.
+package sweep
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"runtime"
+	"slices"
+
+	"github.com/halofs/halofs/dataset"
+	"github.com/halofs/halofs/dataset/array"
+	"github.com/halofs/halofs/internal/memory"
+	"github.com/halofs/halofs/planner"
+	"github.com/halofs/halofs/views/space"
+)
+
+// Options apply to each call of a Sweep on its own.
+type Options struct {
+	// Memory is the ceiling on tiles in work and decoded chunks together. The
+	// default is a quarter of what the process may use.
+	Memory int64
+	// Workers is the most tiles in work at once, by default one for each processor.
+	Workers int
+	// Space shapes the plans that Plan makes.
+	Space space.Options
+	// Progress is called after each chunk, by one goroutine at a time. Of the
+	// chunks that are done, kept were in the destination already.
+	Progress func(done, kept, total int)
+}
+
+// Sweep is one variable to sweep. It is safe for concurrent use.
+type Sweep struct {
+	ds       *dataset.Dataset
+	variable *dataset.Variable
+	spaces   *space.Spaces
+	options  Options
+}
+
+// New prepares to sweep a variable. It reads no data.
+func New(ds *dataset.Dataset, variable string, options Options) (*Sweep, error) {
+	v, err := ds.Variable(variable)
+	if err != nil {
+		return nil, err
+	}
+	if options.Workers < 0 || options.Memory < 0 {
+		return nil, fmt.Errorf("workers and memory cannot be negative: %d and %d", options.Workers, options.Memory)
+	}
+	options.Workers = cmp.Or(options.Workers, runtime.GOMAXPROCS(0))
+	options.Memory = cmp.Or(options.Memory, memory.Available()/4)
+	spaces, err := space.New(ds, options.Space)
+	return &Sweep{ds: ds, variable: v, spaces: spaces, options: options}, err
+}
+
+// Plan returns all the variable's chunks in C order, with halos of the given width.
+func (s *Sweep) Plan(ctx context.Context, halo int) (*planner.Plan, error) {
+	return s.spaces.Plan(ctx, s.variable, halo)
+}
+
+func (s *Sweep) checkPlan(plan *planner.Plan) error {
+	if shape := plan.Spec().Tiles.Shape(); !slices.Equal(shape, s.variable.Shape()) {
+		return fmt.Errorf("the plan is for shape %v, but %s has shape %v", shape, s.variable.Name, s.variable.Shape())
+	}
+	return nil
+}
+
+// input is a variable that is read for each tile.
+type input struct {
+	*dataset.Variable
+	values dataset.Values
+	dims   []int // the swept variable's dimension for each of its own
+}
+
+// input looks a variable's dimensions up among the swept one's.
+func (s *Sweep) input(v *dataset.Variable) (input, error) {
+	in := input{Variable: v, values: v.Values(dataset.Physical)}
+	for i, name := range v.Dims {
+		d := slices.Index(s.variable.Dims, name)
+		if v == s.variable {
+			d = i
+		}
+		if d < 0 {
+			return in, fmt.Errorf("%s has the dimension %s, which %s lacks", v.Name, name, s.variable.Name)
+		}
+		in.dims = append(in.dims, d)
+	}
+	if !in.values.DType.IsNumber() && in.values.DType.Kind != array.Bool {
+		return in, fmt.Errorf("%s holds %s, not numbers", v.Name, v.DType)
+	}
+	return in, nil
+}
+
+// inputs returns the swept variable and then the named ones.
+func (s *Sweep) inputs(further []string) ([]input, error) {
+	var inputs []input
+	for _, name := range append([]string{s.variable.Name}, further...) {
+		v, err := s.ds.Variable(name)
+		if err != nil {
+			return nil, err
+		}
+		in, err := s.input(v)
+		if err != nil {
+			return nil, err
+		}
+		inputs = append(inputs, in)
+	}
+	return inputs, nil
+}
+
+// cellBytes is the memory that reading one cell takes.
+func (in input) cellBytes() int {
+	if in.values.Convert == nil {
+		return in.DType.Size
+	}
+	return in.DType.Size + in.values.DType.Size
+}

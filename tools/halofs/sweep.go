@@ -1,0 +1,170 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/halofs/halofs/dataset"
+	"github.com/halofs/halofs/planner"
+	"github.com/halofs/halofs/sweep"
+	"github.com/halofs/halofs/sweep/progress"
+)
+
+type sweepCommand struct {
+	source sourceFlags
+	tiles  tileFlags
+	memory memoryFlag
+	jobs   clusterFlags
+
+	variable, kernel          string
+	disc, ring, halo, workers int
+	quiet                     bool
+	out                       sweep.Zarr
+
+	program []string
+	stencil sweep.Stencil
+}
+
+func newSweepCommand() *cobra.Command {
+	var c sweepCommand
+	cmd := &cobra.Command{
+		Use:   "sweep [flags] SOURCE OUT.zarr [-- COMMAND [ARG...]]",
+		Short: "Run a kernel or a program over every tile, into one seamless Zarr store",
+		Long: `Sweep runs a built-in kernel, or a program, over every tile of a variable, trims the halos
+and writes the result as Zarr. It needs no FUSE. In the program's arguments, {in.tif},
+{in.nc} or {in.npy} is a tile, and {out.tif}, {out.nc} or {out.npy} is what it writes.
+
+The result opens only once every chunk is there. The same command resumes it.`,
+		Example: `  halofs sweep dem.zarr out.zarr --var elevation --kernel mean --disc 2
+  halofs sweep dem.zarr out.zarr --var elevation --halo 1 -- gdaldem slope -q {in.tif} {out.tif}
+  halofs sweep dem.zarr out.zarr --var elevation --kernel maxdiff --part 3/8
+  halofs sweep dem.zarr out.zarr --var elevation --kernel slope --slurm 8 --sbatch=--time=30 --wait`,
+		DisableFlagsInUseLine: true,
+		Args:                  c.check,
+		RunE:                  c.run,
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&c.variable, "var", "", "the `NAME` of the variable to sweep (default: the only data variable)")
+	flags.StringVar(&c.kernel, "kernel", "", "the `NAME` of a built-in kernel: "+strings.Join(sweep.Builtins(), ", "))
+	flags.IntVar(&c.disc, "disc", 1, "the kernel's neighbours are the cells within `K` rings")
+	flags.IntVar(&c.ring, "ring", 0, "the kernel's neighbours are the cells at exactly `K` rings")
+	flags.IntVar(&c.halo, "halo", 0, "the halo's width in `RINGS` (default: the kernel's radius, or 1 for a program)")
+	flags.IntVar(&c.workers, "workers", 0, "work on up to `N` tiles at once (default: one for each processor)")
+	flags.BoolVarP(&c.quiet, "quiet", "q", false, "show no progress")
+	flags.StringVar(&c.out.Name, "name", "", "the result's `NAME` (default: the variable's)")
+	flags.StringVar(&c.out.Units, "units", "", "the result's `UNITS` (default: the variable's, where they still hold)")
+	flags.IntVar(&c.out.Format, "zarr-format", 2, "the result's Zarr `FORMAT`: 2 or 3")
+	flags.StringVar((*string)(&c.out.Compression), "codec", "blosc", "the result's `COMPRESSION`: blosc, zstd or none")
+	flags.BoolVar(&c.out.Overwrite, "overwrite", false, "delete what the output holds, and start afresh")
+	flags.BoolVar(&c.out.Prepare, "prepare", false, "check the settings and claim the output for parts, but compute nothing")
+	c.jobs.register(flags)
+	c.memory.register(flags)
+	c.tiles.register(flags)
+	c.source.register(flags)
+	_ = cmd.RegisterFlagCompletionFunc("kernel", cobra.FixedCompletions(sweep.Builtins(), cobra.ShellCompDirectiveNoFileComp))
+	return cmd
+}
+
+// check refuses what is wrong whatever the source holds.
+func (c *sweepCommand) check(cmd *cobra.Command, args []string) error {
+	if dash := cmd.ArgsLenAtDash(); dash >= 0 {
+		args, c.program = args[:dash], args[dash:]
+	}
+	if len(args) > 2 && strings.Contains(strings.Join(args, " "), "{in.") {
+		return errors.New("put -- before the program")
+	}
+	if err := exactArgs("SOURCE", "OUT.zarr")(cmd, args); err != nil {
+		return err
+	}
+	c.out.Path = args[1]
+	given := cmd.Flags().Changed
+	switch {
+	case (c.kernel == "") == (len(c.program) == 0):
+		return fmt.Errorf("give either --kernel (%s) or a program after --", strings.Join(sweep.Builtins(), ", "))
+	case given("disc") && given("ring"):
+		return errors.New("give either --disc or --ring")
+	case c.kernel == "" && (given("disc") || given("ring")):
+		return errors.New("--disc and --ring are for --kernel: give a program's reach with --halo")
+	case given("workers") && c.workers < 1:
+		return fmt.Errorf("--workers must be at least 1, not %d", c.workers)
+	}
+	if c.stencil = sweep.Disc(c.disc); given("ring") {
+		c.stencil = sweep.Ring(c.ring)
+	}
+	if !given("halo") {
+		c.halo = c.stencil.Halo()
+	}
+	return c.jobs.check(cmd.Flags())
+}
+
+func (c *sweepCommand) run(cmd *cobra.Command, args []string) error {
+	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	// A second signal ends the process at once.
+	context.AfterFunc(ctx, stop)
+	log := cmd.ErrOrStderr()
+	if c.quiet {
+		log = io.Discard
+	}
+	ds, err := c.source.open(ctx, args[0])
+	if err != nil {
+		return err
+	}
+	defer func() { _ = ds.Close() }()
+	if c.jobs.slurm > 0 {
+		return c.submit(ctx, cmd, ds, log)
+	}
+	status, err := c.sweep(ctx, ds, log)
+	if err != nil && ctx.Err() != nil {
+		return errors.New("interrupted: the same command, without --overwrite, resumes the sweep")
+	}
+	if err == nil {
+		c.tell(log, status)
+	}
+	return err
+}
+
+func (c *sweepCommand) tell(log io.Writer, status sweep.Status) {
+	message := map[sweep.Status]string{
+		sweep.Unfinished:     "%s opens once its other parts are done\n",
+		sweep.Finished:       "%s is complete\n",
+		sweep.FinishedBefore: "%s was complete already; --overwrite computes it again\n",
+	}[status]
+	if c.out.Prepare && status == sweep.Unfinished {
+		message = "%s is ready for its parts\n"
+	}
+	_, _ = fmt.Fprintf(log, message, c.out.Path)
+}
+
+func (c *sweepCommand) sweep(ctx context.Context, ds *dataset.Dataset, log io.Writer) (status sweep.Status, err error) {
+	v, err := chooseVariable(ds, c.variable)
+	if err != nil {
+		return status, err
+	}
+	meter := progress.New(log)
+	defer meter.Close()
+	s, err := sweep.New(ds, v.Name, sweep.Options{Memory: c.memory.apply(), Workers: c.workers, Space: c.tiles.options, Progress: meter.Update})
+	if err != nil {
+		return status, err
+	}
+	var plan *planner.Plan
+	if plan, err = s.Plan(ctx, c.halo); err != nil {
+		return status, err
+	}
+	plan = c.jobs.part.of(plan)
+	c.out.Report = func(reported sweep.Status) { status = reported }
+	if c.kernel != "" {
+		err = s.MapBuiltin(ctx, &c.out, c.kernel, c.stencil, plan)
+	} else {
+		err = s.MapProgram(ctx, &c.out, sweep.Program{Args: c.program, Plan: plan, Variable: c.out.Name})
+	}
+	return status, err
+}

@@ -1,0 +1,137 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/halofs/halofs/dataset"
+	"github.com/halofs/halofs/planner"
+	"github.com/halofs/halofs/sweep"
+	"github.com/halofs/halofs/sweep/slurm"
+)
+
+// maxParts keeps a mistyped count from filling memory with pieces.
+const maxParts = 1 << 22
+
+// clusterFlags spread a sweep over processes.
+type clusterFlags struct {
+	part   partFlag
+	slurm  int
+	sbatch []string
+	wait   bool
+}
+
+// submitterFlags are for the process that submits a job, and not for its tasks.
+var submitterFlags = []string{"slurm", "sbatch", "wait", "overwrite"}
+
+func (f *clusterFlags) register(flags *pflag.FlagSet) {
+	flags.Var(&f.part, "part", "compute only part I of N, counting from 0; the last part to finish completes the result")
+	flags.IntVar(&f.slurm, "slurm", 0, "submit the sweep to Slurm as an array of `N` parts")
+	flags.StringArrayVar(&f.sbatch, "sbatch", nil, "pass one `OPTION` to sbatch, such as --sbatch=--time=30; may be repeated")
+	flags.BoolVar(&f.wait, "wait", false, "with --slurm, return once the job has ended")
+}
+
+func (f *clusterFlags) check(flags *pflag.FlagSet) error {
+	switch given := flags.Changed; {
+	case given("slurm") && (f.slurm < 1 || f.slurm > maxParts):
+		return fmt.Errorf("--slurm takes from 1 to %d parts, not %d", maxParts, f.slurm)
+	case !given("slurm") && (given("sbatch") || f.wait):
+		return errors.New("--sbatch and --wait need --slurm N")
+	case given("slurm") && (given("part") || given("prepare")), given("part") && given("prepare"):
+		return errors.New("give only one of --slurm, --part and --prepare")
+	}
+	return nil
+}
+
+// partFlag is I/N. The zero partFlag is the whole.
+type partFlag struct{ index, count int }
+
+// noChunks is a part that computes nothing, and finishes a result that has all its chunks.
+var noChunks = partFlag{index: 1, count: 1}
+
+func (p *partFlag) Type() string   { return "I/N" }
+func (p *partFlag) String() string { return "" }
+
+func (p *partFlag) Set(text string) error {
+	before, after, _ := strings.Cut(text, "/")
+	index, indexErr := strconv.Atoi(strings.TrimSpace(before))
+	count, countErr := strconv.Atoi(strings.TrimSpace(after))
+	switch {
+	case indexErr != nil || countErr != nil:
+		return errors.New("give a part and a count, such as 3/8")
+	case count < 1 || count > maxParts:
+		return fmt.Errorf("the count must be from 1 to %d", maxParts)
+	case index < 0 || index >= count:
+		return fmt.Errorf("parts count from 0, so these run from 0/%d to %d/%[1]d", count, count-1)
+	}
+	*p = partFlag{index, count}
+	return nil
+}
+
+// of returns the part's chunks. Where there are more parts than chunks, the last ones have none.
+func (p partFlag) of(plan *planner.Plan) *planner.Plan {
+	if pieces := plan.Split(p.count); p.index < len(pieces) {
+		return pieces[p.index]
+	}
+	return plan.Slice(0, 0)
+}
+
+// submit claims the output, so that a mistake shows here and not in every task, and hands the parts to Slurm.
+func (c *sweepCommand) submit(ctx context.Context, cmd *cobra.Command, ds *dataset.Dataset, log io.Writer) error {
+	job := slurm.Job{Parts: c.jobs.slurm, Options: c.jobs.sbatch, Wait: c.jobs.wait}
+	if err := job.Check(); err != nil {
+		return err
+	}
+	c.out.Prepare = true
+	status, err := c.sweep(ctx, ds, io.Discard)
+	if err != nil {
+		return err
+	}
+	if status != sweep.FinishedBefore {
+		if job.Command, err = taskCommand(cmd); err != nil {
+			return err
+		}
+		if err := slurm.Submit(ctx, job, cmd.OutOrStdout()); err != nil || !job.Wait {
+			return err
+		}
+		// The parts have nearly always finished the result, but a filesystem may have hidden their chunks from each other.
+		c.out.Prepare, c.out.Overwrite, c.jobs.part = false, false, noChunks
+		if status, err = c.sweep(ctx, ds, io.Discard); err != nil {
+			return err
+		}
+		if status == sweep.Unfinished {
+			return fmt.Errorf("the job has ended, but %s lacks chunks: submit it again", c.out.Path)
+		}
+		status = sweep.Finished
+	}
+	c.tell(log, status)
+	return nil
+}
+
+// taskCommand is this command as it was typed, less the submitter's flags.
+func taskCommand(cmd *cobra.Command) ([]string, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	line, args, dash := []string{self, cmd.Name()}, cmd.Flags().Args(), cmd.ArgsLenAtDash()
+	err = newSweepCommand().Flags().ParseAll(os.Args[1:], func(flag *pflag.Flag, value string) error {
+		if !slices.Contains(submitterFlags, flag.Name) {
+			line = append(line, "--"+flag.Name+"="+value)
+		}
+		return nil
+	})
+	if dash >= 0 {
+		args = slices.Insert(slices.Clone(args), dash, "--")
+	}
+	return append(line, args...), err
+}
