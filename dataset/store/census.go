@@ -21,7 +21,7 @@ const (
 	folderCost        = 32
 )
 
-var errCensusFull = errors.New("the census is full")
+var errBudgetSpent = errors.New("the budget is spent")
 
 // censusBudget is shared by the censuses of one Snapshot.
 type censusBudget struct {
@@ -84,7 +84,7 @@ func (c *census) spend(cost int64) error {
 		budget.background.Lock()
 	}
 	if spent > maxCensusNames {
-		return errCensusFull
+		return errBudgetSpent
 	}
 	return c.snapshot.ctx.Err()
 }

@@ -2,10 +2,9 @@ package store
 
 import (
 	"context"
-	"errors"
-	"hash/crc32"
 	"hash/maphash"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -22,7 +21,7 @@ const skewSlack = time.Minute
 // Snapshot holds a reader to the state that a store had when it was opened.
 //
 // A chunk that has been served must keep its bytes. Any other must be no newer
-// than the opening, unless it was found damaged and has been repaired since.
+// than the opening, unless it matches a fingerprint, or was found damaged and has been repaired since.
 // Once maxRecords chunks are on record, further ones are judged by age alone.
 type Snapshot struct {
 	folder      *folder // nil for other stores, of which no census is taken
@@ -31,6 +30,7 @@ type Snapshot struct {
 	stop        context.CancelFunc
 	surveys     sync.WaitGroup
 	budget      censusBudget
+	printed     atomic.Int64 // bytes read for fingerprints
 	serverClock sync.Once
 
 	mu       sync.Mutex // guards the rest
@@ -146,125 +146,4 @@ func (s *Snapshot) claimRepair(key string, version uint32) bool {
 		s.damaged[id] = state
 	}
 	return damaged && state.version == version
-}
-
-// Watch judges the chunks below one folder. It is safe for concurrent use.
-type Watch struct {
-	snapshot *Snapshot
-	census   *census // nil unless the store is a local folder
-	intact   func(context.Context) error
-}
-
-// Watch returns the judge of the chunks below prefix. intact says why the
-// metadata that gives them their meaning no longer holds, if it does not.
-func (s *Snapshot) Watch(prefix string, intact func(context.Context) error) *Watch {
-	s.mu.Lock()
-	w, known := s.watches[prefix]
-	if !known {
-		w = &Watch{snapshot: s, intact: intact}
-		if s.folder != nil {
-			w.census = newCensus(s, prefix)
-		}
-		s.watches[prefix] = w
-	}
-	s.mu.Unlock()
-	if !known && w.census != nil {
-		w.census.start()
-	}
-	return w
-}
-
-// Whole is the part that stands for all of an object. The chunks of a shard are parts 1 and up.
-const Whole = 0
-
-var castagnoli = crc32.MakeTable(crc32.Castagnoli)
-
-// Admit gives nil if a chunk that decoded soundly from object.Data belongs to
-// the opened state, and ErrChanged if it does not.
-func (w *Watch) Admit(ctx context.Context, key string, part int, object Object) error {
-	s := w.snapshot
-	id := s.id(key, part)
-	now := record{version: uint32(maphash.String(s.seed, object.Version))}
-	served, found, unknown := s.recall(id)
-	if found && served.version == now.version && object.Version != "" {
-		return nil
-	}
-	now.content = crc32.Checksum(object.Data, castagnoli) | 1
-	if found {
-		return s.remember(id, now)
-	}
-	if w.census != nil {
-		if err := w.census.inPlace(key); err != nil {
-			return err
-		}
-	}
-	if isNew, err := w.isNew(ctx, object); err != nil {
-		return err
-	} else if isNew {
-		if unknown || !s.claimRepair(key, now.version) {
-			return ErrChanged
-		}
-		if err := w.intact(ctx); err != nil {
-			return err
-		}
-	}
-	if part != Whole {
-		if err := s.remember(s.id(key, Whole), record{content: contentPresent}); err != nil {
-			return err
-		}
-	}
-	return s.remember(id, now)
-}
-
-// isNew reports whether an object was written after the opening, which one that is stamped in the future was not.
-func (w *Watch) isNew(ctx context.Context, object Object) (bool, error) {
-	s, stamp := w.snapshot, object.Modified
-	switch {
-	case !s.isNew(stamp):
-		return false, nil
-	case w.census != nil:
-		// The folders that the census has yet to see may show that the clock is ahead.
-		if err := w.census.wait(ctx); err != nil {
-			return false, err
-		}
-	case object.Read.IsZero():
-		s.observeStamp(stamp)
-	case stamp.After(object.Read.Add(time.Second)):
-		return false, nil
-	}
-	return s.isNew(stamp), nil
-}
-
-// AdmitAbsent gives nil if an object that the store does not have was absent from the opened state too.
-func (w *Watch) AdmitAbsent(ctx context.Context, key string) error {
-	s := w.snapshot
-	id := s.id(key, Whole)
-	served, found, _ := s.recall(id)
-	if found && served.content == contentAbsent {
-		return nil
-	}
-	if err := w.intact(ctx); err != nil {
-		return err
-	}
-	if w.census != nil && !found {
-		if err := w.census.wasAbsent(ctx, key); err != nil {
-			return err
-		}
-	}
-	return s.remember(id, record{content: contentAbsent})
-}
-
-// Damaged notes that an object could not be read or decoded, so that its next
-// sound version counts as a repair.
-func (w *Watch) Damaged(key string, cause error) {
-	if errors.Is(cause, context.Canceled) || errors.Is(cause, ErrChanged) || errors.Is(cause, ErrVanished) {
-		return
-	}
-	s := w.snapshot
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	id := s.id(key, Whole)
-	if _, known := s.damaged[id]; known || len(s.damaged) < maxDamaged {
-		s.damaged[id] = repair{}
-	}
 }

@@ -133,7 +133,8 @@ func (a *archive) Get(ctx context.Context, key string, span Span) (Object, error
 		return Object{}, errors.New("encrypted zips are not supported")
 	case member.Method != zip.Store && member.Method != zip.Deflate:
 		return Object{}, fmt.Errorf("zip compression method %d is not supported, only stored and deflated members", member.Method)
-	case member.CompressedSize64 > uint64(a.opened.Size()) || member.UncompressedSize64/maxInflation > member.CompressedSize64:
+	case member.CompressedSize64 > uint64(a.opened.Size()) || member.UncompressedSize64/maxInflation > member.CompressedSize64,
+		member.Method == zip.Store && member.UncompressedSize64 != member.CompressedSize64:
 		return Object{}, zip.ErrFormat
 	}
 	offset, length, err := span.Locate(int64(member.UncompressedSize64))

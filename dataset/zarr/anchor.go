@@ -21,7 +21,12 @@ type anchor struct {
 	entry   string // the array's document within the consolidated one at key, if it has none of its own
 	shape   []int
 	essence []byte
-	version atomic.Pointer[string] // the last one found to hold
+	sound   atomic.Pointer[revision] // the last one found to hold
+}
+
+type revision struct {
+	version string
+	longer  bool // than when it was opened
 }
 
 func newAnchor(c *catalog, n *node, shape []int) *anchor {
@@ -29,8 +34,7 @@ func newAnchor(c *catalog, n *node, shape []int) *anchor {
 	if c.only != nil {
 		a.key, a.entry = c.only.key, n.key
 	}
-	version := n.version
-	a.version.Store(&version)
+	a.sound.Store(&revision{version: n.version})
 	return a
 }
 
@@ -50,21 +54,30 @@ func essence(fields array.Attrs) []byte {
 	return array.AppendJSON(kept.JSON(), []any{chunkShape, nested, keys.prefix, keys.separator})
 }
 
-// check fails if the array is gone, or is no longer this array or a longer one.
-func (a *anchor) check(ctx context.Context) error {
+// check is a store.Anchor. It fails if the array is gone, or is no longer this array or a longer one.
+func (a *anchor) check(ctx context.Context) (store.Object, error) {
 	probe, err := a.store.Get(ctx, a.key, store.Part(0, 1))
 	buffers.Put(probe.Data)
-	if err == nil && probe.Version == *a.version.Load() {
-		return nil
+	sound := a.sound.Load()
+	if err == nil && probe.Version != sound.version {
+		sound = &revision{version: probe.Version}
+		if sound.longer, err = a.compare(ctx); err == nil {
+			a.sound.Store(sound)
+		}
 	}
-	var doc document
-	if err == nil {
-		doc, err = readDocument(ctx, a.store, a.key, func(store.Object) {})
+	switch {
+	case errors.Is(err, store.ErrNotFound):
+		return store.Object{}, fmt.Errorf("the array %w: %s is gone", store.ErrVanished, a.key)
+	case err != nil || sound.longer || a.entry != "":
+		return store.Object{}, err
 	}
-	if errors.Is(err, store.ErrNotFound) {
-		return fmt.Errorf("the array %w: %s is gone", store.ErrVanished, a.key)
-	} else if err != nil {
-		return err
+	return store.Object{Modified: probe.Modified, Read: probe.Read}, nil
+}
+
+func (a *anchor) compare(ctx context.Context) (longer bool, err error) {
+	doc, err := readDocument(ctx, a.store, a.key, func(store.Object) {})
+	if err != nil {
+		return false, err
 	}
 	if a.entry != "" {
 		doc.fields = doc.fields.Object("metadata").Object(a.entry)
@@ -72,8 +85,7 @@ func (a *anchor) check(ctx context.Context) error {
 	shape, err := lengths(doc.fields, "shape", 0)
 	noShorter := func(now, then int) bool { return now >= then }
 	if err != nil || !slices.EqualFunc(shape, a.shape, noShorter) || !bytes.Equal(essence(doc.fields), a.essence) {
-		return store.ErrChanged
+		return false, store.ErrChanged
 	}
-	a.version.Store(&probe.Version)
-	return nil
+	return !slices.Equal(shape, a.shape), nil
 }

@@ -177,6 +177,17 @@ func TestAnArrayOfAnotherLayoutIsAChange(t *testing.T) {
 	}
 }
 
+func TestAnArrayThatIsWrittenAfreshHasNoAbsentChunks(t *testing.T) {
+	for shape, want := range map[string]error{"[4]": store.ErrChanged, "[6]": nil} {
+		m := newMemory(map[string]string{".zarray": array2("|u1", "0")})
+		a := onlyArray(t, openStore(t, m))
+		m.put(".zarray", []byte(array2("|u1", "0", `"shape": `+shape)))
+		if _, err := a.ReadAll(t.Context()); !errors.Is(err, want) {
+			t.Errorf("with the shape %s: got %v, want %v", shape, err, want)
+		}
+	}
+}
+
 func TestOldTimesDoNotHideAChange(t *testing.T) {
 	scenes(t, true, func(s *scene) {
 		was := get(os.Stat(s.path(s.key(0))))(s).ModTime()
@@ -271,12 +282,16 @@ func TestWhatIsNoFileIsAnError(t *testing.T) {
 func TestAnAppendLeavesTheEarlierState(t *testing.T) {
 	python, folder := testenv.Python(t, "xarray", "zarr"), t.TempDir()
 	testenv.Run(t, python, "testdata/append.py", "create", folder)
-	arrays := map[string]*array.Array{}
+	groups := map[string]*array.Group{}
 	for _, name := range []string{"2", "3", "sharded"} {
-		arrays[name] = get(open(t, filepath.Join(folder, name)).Group(t.Context(), ""))(t).Arrays[1]
+		groups[name] = get(open(t, filepath.Join(folder, name)).Group(t.Context(), ""))(t)
 	}
 	testenv.Run(t, python, "testdata/append.py", "append", folder)
-	for name, a := range arrays {
+	for name, group := range groups {
+		a, static := group.Arrays[1], group.Arrays[2]
+		if cells, err := static.ReadAll(t.Context()); string(cells) != "\x00\x01\x02\x03" {
+			t.Errorf("%s: the array without time, which xarray wrote again, gives %v, %v", name, cells, err)
+		}
 		for level, want := range []float64{0, math.NaN(), 2, 3, 4} {
 			cells := make([]float32, 4)
 			err := a.ReadChunk(t.Context(), []int{level, 0}, array.BytesOf(cells))

@@ -13,7 +13,7 @@ import (
 const (
 	dimensionsAttr = "_ARRAY_DIMENSIONS"
 	// maxIrregularChunks bounds the edges of one array's irregular axes, which a few bytes of runs can multiply.
-	maxIrregularChunks = 1 << 22
+	maxIrregularChunks = 1 << 21
 )
 
 // layout is what an array's metadata says, in either format.

@@ -32,10 +32,10 @@ func parseLayout(n *node) (*layout, error) {
 	return parseLayout2(n.fields, n.attrs)
 }
 
-func (s *source) openArray(name string, n *node) (*array.Array, error) {
+func (s *source) openArray(name string, n *node) (*array.Array, *store.Watch, error) {
 	l, err := parseLayout(n)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	r := &reader{layout: l, name: name, folder: n.path, source: s, chunks: l.grid.cells, codecs: l.chain}
 	shape, largest := l.grid.cells.Shape(), l.grid.largest()
@@ -49,7 +49,7 @@ func (s *source) openArray(name string, n *node) (*array.Array, error) {
 		}
 	}
 	if err := array.CheckSize(shape, largest, l.dtype.Size); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	r.anchor = newAnchor(s.catalog, n, shape)
 	r.watch = s.snapshot.Watch(n.path, r.anchor.check)
@@ -59,7 +59,7 @@ func (s *source) openArray(name string, n *node) (*array.Array, error) {
 	} else {
 		a.ReadChunk = r.readChunk
 	}
-	return a, nil
+	return a, r.watch, nil
 }
 
 func (r *reader) readChunk(ctx context.Context, index []int, dst []byte) error {
@@ -115,7 +115,7 @@ func (r *reader) admit(ctx context.Context, key string, part int, object store.O
 
 // undecodable tells damage from the sound chunk of another array that has taken this one's place.
 func (r *reader) undecodable(ctx context.Context, key string, cause error) error {
-	if err := r.anchor.check(ctx); errors.Is(err, store.ErrChanged) {
+	if _, err := r.anchor.check(ctx); errors.Is(err, store.ErrChanged) {
 		return err
 	}
 	r.watch.Damaged(key, cause)
@@ -195,7 +195,7 @@ func (r *reader) fetchPart(ctx context.Context, key string, shard *openShard, po
 
 // unreadablePart tells a damaged shard from a sound one that was rewritten shorter than its old index says.
 func (r *reader) unreadablePart(ctx context.Context, key string, shard *openShard, cause error) error {
-	if !errors.Is(cause, context.DeadlineExceeded) {
+	if errors.Is(cause, store.ErrTruncated) {
 		probe, err := r.source.store.Get(ctx, key, store.Part(0, 1))
 		buffers.Put(probe.Data)
 		if err == nil && probe.Version != shard.stamp.Version {

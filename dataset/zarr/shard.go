@@ -62,9 +62,14 @@ func (c *chain) addSharding(config array.Attrs, dtype array.DType, fill []byte, 
 		}
 	}
 	c.shard = s
-	// Other writers may leave gaps in a shard, so its length has only the general bound.
-	c.stages = append(c.stages, stage{size: func(int, []int) int { return maxStoredBytes }, decode: s.decode})
+	c.stages = append(c.stages, stage{size: s.limit, decode: s.decode})
 	return nil
+}
+
+// limit bounds a shard that is decoded whole. It allows as much again for gaps between the chunks.
+func (s *sharding) limit(_ int, shape []int) int {
+	chunks := nd.Cells(s.indexShape(shape)) / 2
+	return 2*chunks*(s.chain.storedLimit(s.inner)+indexEntryBytes) + 1<<20
 }
 
 // hasRanges reports whether inner chunks can be read on their own, which any codec after the sharding prevents.

@@ -7,17 +7,20 @@
 package zarr
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"path"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/halofs/halofs/dataset/array"
 	"github.com/halofs/halofs/dataset/store"
+	"github.com/halofs/halofs/nd"
 )
 
 // ErrNotZarr means that the root of a store has no Zarr metadata.
@@ -25,6 +28,7 @@ var ErrNotZarr = errors.New("is not a Zarr store: it has no zarr.json, .zgroup o
 
 const (
 	maxMembers       = 100_000 // arrays and groups in one group
+	maxGroupEdges    = 2 * maxIrregularChunks
 	metadataParallel = 32
 )
 
@@ -90,6 +94,7 @@ func (s *source) Group(ctx context.Context, groupPath string) (*array.Group, err
 type member struct {
 	name  string
 	array *array.Array
+	watch *store.Watch
 	err   error
 }
 
@@ -97,8 +102,35 @@ func (s *source) member(name string, n *node) member {
 	if !n.isArray {
 		return member{name: name}
 	}
-	a, err := s.openArray(name, n)
-	return member{name, a, err}
+	a, watch, err := s.openArray(name, n)
+	return member{name, a, watch, err}
+}
+
+// irregularEdges counts what the array's grid keeps in memory.
+func (m member) irregularEdges() (edges int64) {
+	for d := 0; m.array != nil && d < len(m.array.Chunks); d++ {
+		if axis := m.array.Chunks[d]; !axis.IsRegular() {
+			edges += int64(axis.Count())
+		}
+	}
+	return edges
+}
+
+// fingerprintStatic picks out, smallest first, the arrays that xarray writes
+// again whenever it appends: those without the dimension that grows, which is
+// taken to lead the largest array of the highest rank.
+func fingerprintStatic(members []member) {
+	members = slices.DeleteFunc(slices.Clone(members), func(m member) bool { return m.array == nil })
+	slices.SortFunc(members, func(a, b member) int {
+		return cmp.Or(len(a.array.Dims)-len(b.array.Dims), nd.Cells(a.array.Shape())-nd.Cells(b.array.Shape()))
+	})
+	var static []*store.Watch
+	for _, m := range members {
+		if dims := members[len(members)-1].array.Dims; len(dims) > 0 && !slices.Contains(m.array.Dims, dims[0]) {
+			static = append(static, m.watch)
+		}
+	}
+	store.Fingerprint(static)
 }
 
 func (m member) addTo(group *array.Group) {
@@ -121,10 +153,14 @@ func (s *source) members(ctx context.Context, parent *node) (*array.Group, error
 		return nil, fmt.Errorf("%d members are past the limit of %d for one group", len(names), maxMembers)
 	}
 	members := make([]member, len(names))
-	var loads errgroup.Group
+	var edges atomic.Int64
+	loads, ctx := errgroup.WithContext(ctx)
 	loads.SetLimit(metadataParallel)
 	for i, name := range names {
 		loads.Go(func() error {
+			if ctx.Err() != nil {
+				return ctx.Err()
+			}
 			switch child, err := s.catalog.node(ctx, path.Join(parent.path, name)); {
 			case err == nil:
 				members[i] = s.member(name, child)
@@ -133,12 +169,16 @@ func (s *source) members(ctx context.Context, parent *node) (*array.Group, error
 			case promised:
 				members[i] = member{name: name, err: errors.New("the consolidated metadata lists it, but its own metadata is absent")}
 			}
+			if edges.Add(members[i].irregularEdges()) > maxGroupEdges {
+				return fmt.Errorf("the chunk grids are past the limit of %d irregular edges for one group", maxGroupEdges)
+			}
 			return ctx.Err()
 		})
 	}
 	if err := loads.Wait(); err != nil {
 		return nil, err
 	}
+	fingerprintStatic(members)
 	group := &array.Group{Attrs: withoutBookkeeping(parent.attrs)}
 	for _, m := range members {
 		m.addTo(group)
