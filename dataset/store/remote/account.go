@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
+	v4 "github.com/aws/aws-sdk-go-v2/aws/signer/v4"
 	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/credentials/ec2rolecreds"
 	"github.com/aws/aws-sdk-go-v2/credentials/endpointcreds"
@@ -21,6 +22,7 @@ type account struct {
 	endpoint    *url.URL // nil for Amazon's
 	region      string
 	credentials aws.CredentialsProvider // nil for anonymous access
+	signer      *v4.Signer              // never shared, as it remembers each key id's secret
 }
 
 // loadAccount reads AWS's environment variables and configuration files.
@@ -54,6 +56,7 @@ func loadAccount(ctx context.Context, options Options) (account, error) {
 	case options.Anonymous:
 	case !fromMetadata || options.InstanceRole:
 		a.credentials = settings.Credentials
+		a.signer = v4.NewSigner(func(o *v4.SignerOptions) { o.DisableURIPathEscaping = true })
 		_, err = a.retrieve(ctx)
 	case assumesRole(settings):
 		err = errors.New("the AWS profile takes its credentials from this machine's role: give --instance-role to allow that")

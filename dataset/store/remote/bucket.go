@@ -9,8 +9,6 @@ import (
 	"strings"
 	"sync/atomic"
 	"time"
-
-	v4 "github.com/aws/aws-sdk-go-v2/aws/signer/v4"
 )
 
 // emptyBodyHash is the SHA-256 of no bytes.
@@ -20,8 +18,6 @@ var (
 	regionPattern = regexp.MustCompile(`^[A-Za-z0-9_-]{1,63}$`)
 	// Amazon's certificates cover only bucket names that are one DNS label.
 	hostLabelPattern = regexp.MustCompile(`^[a-z0-9][a-z0-9-]{1,61}[a-z0-9]$`)
-
-	signer = v4.NewSigner(func(o *v4.SignerOptions) { o.DisableURIPathEscaping = true })
 )
 
 // A bucket is a service that speaks S3's protocol, as Google's does too.
@@ -106,7 +102,7 @@ func (b *bucket) authorize(request *http.Request) error {
 		return err
 	}
 	request.Header.Set("X-Amz-Content-Sha256", emptyBodyHash)
-	if signer.SignHTTP(request.Context(), credentials, request, emptyBodyHash, "s3", b.currentRegion(), time.Now()) != nil {
+	if b.signer.SignHTTP(request.Context(), credentials, request, emptyBodyHash, "s3", b.currentRegion(), time.Now()) != nil {
 		return errors.New("the request cannot be signed")
 	}
 	return nil

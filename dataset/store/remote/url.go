@@ -31,8 +31,8 @@ func Redact(source string) string {
 	}
 	rest := source[len(scheme):]
 	authority := upTo(rest, "/?#")
-	if _, err := url.Parse("//" + authority); err != nil && strings.Contains(rest, "@") {
-		return scheme + "…" // A password with an unescaped slash, whose end cannot be told.
+	if _, err := url.Parse("//" + authority); (err != nil || strings.Contains(authority, "@")) && strings.Contains(rest[len(authority):], "@") {
+		return scheme + "…" // Perhaps a password with an unescaped slash, whose end cannot be told.
 	}
 	rest = rest[strings.LastIndex(authority, "@")+1:]
 	return scheme + strings.TrimRight(upTo(rest, "?#"), "/")
@@ -94,11 +94,10 @@ func (c *Client) locate(ctx context.Context, location string) (place, error) {
 }
 
 func parseWebURL(text string) (*url.URL, error) {
-	u, err := url.Parse(text)
+	u, err := url.Parse(strings.ReplaceAll(text, " ", "%20"))
 	if err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" {
 		return nil, errors.New("not a valid http:// or https:// URL")
 	}
-	u.RawQuery = strings.ReplaceAll(u.RawQuery, " ", "%20")
 	return u, nil
 }
 
