@@ -82,7 +82,7 @@ func StartS3(t testing.TB) *S3 {
 	}
 	cmd := exec.Command(weed, args...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = folder, log, log
-	cmd.Env = []string{"HOME=" + folder, "TMPDIR=" + folder}
+	cmd.Env = []string{"HOME=" + folder, "TMPDIR=" + folder, "WEED_MASTER_VOLUME_GROWTH_COPY_1=1"}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	if err := cmd.Start(); err != nil {
 		t.Fatal(err)
