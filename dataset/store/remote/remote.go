@@ -7,11 +7,10 @@
 package remote
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io/fs"
-	"sync"
 	"time"
 
 	"github.com/halofs/halofs/dataset/store"
@@ -37,6 +36,9 @@ type Options struct {
 }
 
 // Open returns the store below an http://, https://, s3:// or gs:// URL. It asks the store nothing yet.
+//
+// A server reports the keys of a store that was removed as not found too. To
+// tell the two apart, the Zarr reader then looks for the array's metadata.
 func Open(ctx context.Context, location string, options Options) (store.Store, error) {
 	client := NewClient(options)
 	root, err := client.locate(ctx, location)
@@ -51,60 +53,27 @@ type folder struct {
 	client *Client
 	root   place
 	name   string
+}
 
-	// A server answers "not found" for a store that was removed just as for an
-	// absent chunk. The witness, the first object that was read, tells them apart.
-	mu      sync.Mutex
-	witness string
+func checkKey(key string) error {
+	if !fs.ValidPath(key) {
+		return fmt.Errorf("the key %q is not a path within the source", key)
+	}
+	return nil
 }
 
 func (f *folder) Get(ctx context.Context, key string, span store.Span) (store.Object, error) {
-	if !fs.ValidPath(key) {
-		return store.Object{}, fmt.Errorf("key %q leads outside the store", key)
+	if err := checkKey(key); err != nil {
+		return store.Object{}, err
 	}
-	object, err := f.client.get(ctx, f.root.below(key), span)
-	switch {
-	case errors.Is(err, store.ErrNotFound):
-		if gone := f.confirmPresent(ctx); gone != nil {
-			err = gone
-		}
-	case err == nil && len(object.Data) > 0:
-		f.mu.Lock()
-		if f.witness == "" {
-			f.witness = key
-		}
-		f.mu.Unlock()
-	}
-	if err != nil {
-		return store.Object{}, fmt.Errorf("%s/%s: %w", f.name, key, err)
-	}
-	return object, nil
-}
-
-// confirmPresent fails unless the store is still there after now.
-func (f *folder) confirmPresent(ctx context.Context) error {
-	f.mu.Lock()
-	witness := f.witness
-	f.mu.Unlock()
-	if witness == "" {
-		return nil
-	}
-	_, err := f.client.get(ctx, f.root.below(witness), store.Part(0, 1))
-	if errors.Is(err, store.ErrNotFound) {
-		return fmt.Errorf("the store %w: %s is gone too", store.ErrVanished, witness)
-	}
-	return err
+	return f.client.get(ctx, f.root.below(key), span)
 }
 
 func (f *folder) List(ctx context.Context, prefix string) ([]string, error) {
-	if prefix != "" && !fs.ValidPath(prefix) {
-		return nil, fmt.Errorf("key %q leads outside the store", prefix)
+	if err := checkKey(cmp.Or(prefix, ".")); err != nil {
+		return nil, err
 	}
-	names, err := f.client.list(ctx, f.root.below(prefix))
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", f.name, err)
-	}
-	return names, nil
+	return f.client.list(ctx, f.root.below(prefix))
 }
 
 func (f *folder) String() string { return f.name }

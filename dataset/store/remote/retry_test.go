@@ -60,7 +60,7 @@ func TestOnlyADefiniteNotFoundIsAbsent(t *testing.T) {
 					if want == absent {
 						wantAbsent(t, s, "key")
 					} else {
-						wantFailure(t, getError(t, s, "key", whole), want, "/a/key")
+						wantFailure(t, getError(t, s, "key", whole), want)
 					}
 					// Backoff from 50 ms leaves room for six attempts at most.
 					if n := traffic.Reads.Load(); c.retried != (n > 1) || n > 6 {
@@ -78,30 +78,6 @@ func TestDenialIsAPermissionError(t *testing.T) {
 	if err := getError(t, s, "zarr.json", whole); !errors.Is(err, fs.ErrPermission) {
 		t.Error(err)
 	}
-}
-
-func TestAVanishedStoreHasNoAbsentKeys(t *testing.T) {
-	var status atomic.Int32
-	s := open(t, serve(t, func(w http.ResponseWriter, r *http.Request) {
-		switch {
-		case r.URL.Path != "/zarr.json":
-			http.NotFound(w, r)
-		case status.Load() != 0:
-			w.WriteHeader(int(status.Load()))
-		default:
-			serveContent(w, r)
-		}
-	}), Options{})
-	wantBytes(t, s, "zarr.json", whole, content)
-	wantAbsent(t, s, "c/0")
-	status.Store(http.StatusNotFound)
-	if err := getError(t, s, "c/0", whole); !errors.Is(err, store.ErrVanished) || errors.Is(err, store.ErrNotFound) {
-		t.Errorf("got %v, want the store vanished", err)
-	}
-	status.Store(http.StatusForbidden)
-	wantFailure(t, getError(t, s, "c/0", whole), "403")
-	status.Store(0)
-	wantAbsent(t, s, "c/0")
 }
 
 func TestEachFaultIsRetriedAndThenAnError(t *testing.T) {

@@ -90,7 +90,7 @@ func TestRealS3(t *testing.T) {
 		}
 		wantFailure(t, getError(t, s, "key", store.Tail(16)), "truncated")
 		s3.Delete(t, "private/changing/key")
-		wantFailure(t, getError(t, s, "other", whole), "vanished")
+		wantAbsent(t, s, "key")
 	})
 
 	t.Run("through faults", func(t *testing.T) {

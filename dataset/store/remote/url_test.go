@@ -94,7 +94,7 @@ func TestKeysStayTextBelowTheRoot(t *testing.T) {
 		wantBytes(t, s, key, whole, []byte("/root/"+key+"|sig="+secret))
 	}
 	for _, key := range []string{"../x", "a/../../x", "/x", "a//b", ""} {
-		wantFailure(t, getError(t, s, key, whole), "outside the store")
+		wantFailure(t, getError(t, s, key, whole), "not a path within")
 	}
 	if strings.Contains(s.String(), secret) {
 		t.Errorf("the store's name is %s", s)
