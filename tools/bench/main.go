@@ -25,7 +25,7 @@ import (
 
 type options struct {
 	cache, binary, wrap string
-	json, from          string
+	json, from, chart   string
 	sides, mountFlags   []string
 	rounds              int
 	list                bool
@@ -42,6 +42,7 @@ func main() {
 	pflag.IntVar(&o.rounds, "rounds", 5, "rounds of each workload; slow sides run in fewer")
 	pflag.StringVar(&o.json, "json", "", "keep the results in this `file`")
 	pflag.StringVar(&o.from, "from", "", "report the results in this `file` and run nothing")
+	pflag.StringVar(&o.chart, "chart", "", "draw the ratios in this SVG `file`")
 	pflag.BoolVar(&o.list, "list", false, "list the workloads and their sides")
 	pflag.Parse()
 
@@ -76,6 +77,9 @@ func run(ctx context.Context, o options, names []string) error {
 		return err
 	}
 	r.printSummary(os.Stdout)
+	if o.chart != "" {
+		err = errors.Join(err, os.WriteFile(o.chart, []byte(r.chart()), 0o644))
+	}
 	return err
 }
 
