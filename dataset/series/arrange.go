@@ -54,7 +54,9 @@ func arrange(members []*member) ([]*set, error) {
 			}
 		}
 	}
-	slices.SortStableFunc(timed, func(a, b *set) int { return cmp.Compare(b.levels.Len(), a.levels.Len()) })
+	slices.SortStableFunc(timed, func(a, b *set) int {
+		return cmp.Or(cmp.Compare(b.levels.Len(), a.levels.Len()), slices.Compare(a.fields, b.fields))
+	})
 	return append(timed, timeless...), nil
 }
 

@@ -201,7 +201,9 @@ func (c *column) checkPresence() error {
 
 // varying returns a member in which a static variable has other values than in the lead, or -1.
 func (c *column) varying(ctx context.Context, lead *array.Array) (int, error) {
-	odd := c.differing(func(e, lead *entry) bool { return e.role == lead.role && e.fingerprint != lead.fingerprint })
+	odd := c.differing(func(e, lead *entry) bool {
+		return e.role == lead.role && e.fingerprint != lead.fingerprint || e.role == alongTime
+	})
 	if odd >= 0 || bytesOf(lead) <= comparedInEveryFile {
 		return odd, nil
 	}

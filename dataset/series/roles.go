@@ -62,17 +62,22 @@ func findClock(arrays []*array.Array, timeDim string) *array.Array {
 		if !hasDates(a) && (!marked || dimensionOf(a) != a.Name) {
 			continue
 		}
-		uses := 0
+		uses, mentions := 0, 0
 		for _, other := range arrays {
 			uses += count(len(other.Dims) > 1 && slices.Contains(other.Dims, dimensionOf(a)))
+			mentions += count(namesCoordinate(other, a))
 		}
 		likely := marked || isDimension(a) || strings.Contains(strings.ToLower(dimensionOf(a)), "time")
-		merits := []int{count(likely), count(uses > 0), count(hasDates(a)), uses, count(isDimension(a)), count(standard), count(marked)}
+		merits := []int{count(likely), count(uses > 0), count(hasDates(a)), uses, count(isDimension(a)), count(standard), mentions, count(marked)}
 		if slices.Compare(merits, bestMerits) > 0 {
 			best, bestMerits = a, merits
 		}
 	}
 	return best
+}
+
+func namesCoordinate(a, coordinate *array.Array) bool {
+	return slices.Contains(strings.Fields(a.Attrs.Text("coordinates")), coordinate.Name)
 }
 
 func count(condition bool) int {
@@ -96,7 +101,7 @@ func (r *roles) findSnapshots(arrays []*array.Array) {
 		if len(a.Dims) > 1 {
 			fields[a.Name] = true
 		}
-		if slices.Contains(strings.Fields(a.Attrs.Text("coordinates")), r.clock.Name) {
+		if namesCoordinate(a, r.clock) {
 			r.snapshots[a.Name] = true
 		}
 	}

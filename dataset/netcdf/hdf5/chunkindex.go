@@ -135,6 +135,11 @@ type chunkKey []byte
 
 const chunkKeyPrefix = 8
 
+// size is 0 in the key that ends a tree, so a root that has lost entries ends with one that has a size.
+func (k chunkKey) size() uint64 { return uint64(binary.LittleEndian.Uint32(k)) }
+
+func (k chunkKey) skipped() uint64 { return uint64(binary.LittleEndian.Uint32(k[4:])) }
+
 func (k chunkKey) offset(dim int) uint64 { return binary.LittleEndian.Uint64(k[chunkKeyPrefix+8*dim:]) }
 
 func (k chunkKey) compare(other chunkKey) int {
@@ -161,7 +166,7 @@ func (d *Dataset) findInOldTree(at Address, index []int) (storedChunk, error) {
 		inside := i >= 0 && i < node.count
 		// These nodes have no checksum, and damage must not pass for a chunk that was never written.
 		if !d.keysAreSound(node) || first != nil && (!inside || first.compare(node.key(0)) != 0) ||
-			inside && node.child(i) == undefined {
+			inside && node.child(i) == undefined || i == node.count && chunkKey(node.key(i)).size() != 0 {
 			return absent, damaged("B-tree node", at)
 		}
 		if !inside {
@@ -174,8 +179,8 @@ func (d *Dataset) findInOldTree(at Address, index []int) (storedChunk, error) {
 		if target.compare(node.key(i)) != 0 {
 			return absent, nil
 		}
-		key := d.file.cursor(node.key(i))
-		return storedChunk{span{node.child(i), key.uint(4)}, key.uint(4)}, nil
+		key := chunkKey(node.key(i))
+		return storedChunk{span{node.child(i), key.size()}, key.skipped()}, nil
 	}
 }
 

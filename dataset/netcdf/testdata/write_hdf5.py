@@ -69,6 +69,12 @@ for libver in ["earliest", "v110", "latest"]:
         shrunk = f.create_dataset("shrunk", data=cells(100, 60), chunks=(1, 1), maxshape=(None, 60), fillvalue=-1)
         shrunk.resize((60, 20))
         shrunk.resize((100, 60))
+        for kept in [0, 1, 30, 64, 130]:
+            cut = f.create_dataset(f"cut_{kept}", (200,), "i2", chunks=(1,), maxshape=(None,), fillvalue=-1)
+            for i in rng.permutation(200)[:150]:
+                cut[i] = i
+            cut.resize((kept,))
+            cut.resize((210,))
 
 if not small:
     with h5py.File(folder / "unsupported.hdf", "w") as f:
