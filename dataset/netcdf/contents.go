@@ -27,6 +27,7 @@ type contents struct {
 }
 
 type group struct {
+	parent    *group
 	err       error // why it cannot be read
 	attrs     array.Attrs
 	variables []*variable

@@ -38,16 +38,17 @@ func (f *File) Group(ctx context.Context, path string) (*array.Group, error) {
 	return out, err
 }
 
-// Array returns one array of a group.
+// Array returns one array of a group, or else of the nearest group above it that has one of that name.
 func (f *File) Array(ctx context.Context, groupPath, name string) (*array.Array, error) {
 	var out *array.Array
 	err := f.inGroup(ctx, groupPath, func(g *group) error {
-		i := slices.IndexFunc(g.variables, func(v *variable) bool { return v.name == name })
-		if i < 0 {
-			return fmt.Errorf("no variable %q", name)
+		for ; g != nil; g = g.parent {
+			if i := slices.IndexFunc(g.variables, func(v *variable) bool { return v.name == name }); i >= 0 {
+				out = f.array(g.variables[i])
+				return nil
+			}
 		}
-		out = f.array(g.variables[i])
-		return nil
+		return fmt.Errorf("no variable %q", name)
 	})
 	return out, err
 }

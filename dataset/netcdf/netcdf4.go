@@ -61,7 +61,7 @@ func netcdf4Contents(file *hdf5.File) (*contents, error) {
 	if !root.IsGroup {
 		return nil, errors.New("damaged: its HDF5 root is not a group")
 	}
-	r.readGroup("", 0, file.Root, root)
+	r.readGroup(nil, "", file.Root, root)
 	if err := r.parser.Err(); err != nil {
 		return nil, err
 	}
@@ -86,14 +86,14 @@ func netcdf4Contents(file *hdf5.File) (*contents, error) {
 	return &c, nil
 }
 
-func (r *netcdf4Reader) readGroup(groupPath string, depth int, at hdf5.Address, object *hdf5.Object) {
-	g := &group{attrs: hdf5Attrs(object.Attrs).Without(bookkeeping...)}
+func (r *netcdf4Reader) readGroup(parent *group, groupPath string, at hdf5.Address, object *hdf5.Object) {
+	g := &group{parent: parent, attrs: hdf5Attrs(object.Attrs).Without(bookkeeping...)}
 	r.groups[groupPath] = g
 	switch {
 	case r.visited[at]:
 		g.err = errors.New("it is a second link to another group")
 		return
-	case depth > array.MaxNesting:
+	case strings.Count(groupPath, "/") >= array.MaxNesting:
 		g.err = fmt.Errorf("it is nested past the limit of %d", array.MaxNesting)
 		return
 	}
@@ -113,7 +113,7 @@ func (r *netcdf4Reader) readGroup(groupPath string, depth int, at hdf5.Address, 
 			r.scales[link.Target] = &dimension{name, fixed} // other variables may still name it
 		case child.IsGroup:
 			g.groups = append(g.groups, name)
-			r.readGroup(path.Join(groupPath, name), depth+1, link.Target, child)
+			r.readGroup(g, path.Join(groupPath, name), link.Target, child)
 		case child.Dataset != nil:
 			r.addDataset(link.Target, member{group: g, name: name, object: child, attrs: hdf5Attrs(child.Attrs)})
 		}

@@ -94,6 +94,7 @@ func (s *scanner) scan(ctx context.Context, path string, file *netcdf.File) (*me
 	if err != nil {
 		return nil, err
 	}
+	group.Arrays = withInherited(ctx, file, s.groupPath, group.Arrays)
 	m := &member{path: path, groupPath: s.groupPath, file: file, refused: group.Refused, entries: make([]entry, len(group.Arrays))}
 	roles := findRoles(group.Arrays, s.timeDim)
 	for i, a := range group.Arrays {
@@ -120,6 +121,22 @@ func (s *scanner) scan(ctx context.Context, path string, file *netcdf.File) (*me
 		err = m.findSpan()
 	}
 	return m, err
+}
+
+// withInherited adds the coordinates that a group takes from those above it, and their bounds.
+func withInherited(ctx context.Context, file *netcdf.File, groupPath string, arrays []*array.Array) []*array.Array {
+	for i := 0; groupPath != "" && i < len(arrays); i++ {
+		for _, name := range append(slices.Clone(arrays[i].Dims), arrays[i].Attrs.Text("bounds")) {
+			if slices.ContainsFunc(arrays, func(a *array.Array) bool { return a.Name == name }) {
+				continue
+			}
+			a, err := file.Array(ctx, groupPath, name)
+			if d := slices.Index(arrays[i].Dims, name); err == nil && (d < 0 || isDimension(a) && a.Shape()[0] == arrays[i].Shape()[d]) {
+				arrays = append(arrays, a)
+			}
+		}
+	}
+	return arrays
 }
 
 func (s *scanner) describe(a *array.Array, roles *roles) *description {

@@ -92,7 +92,7 @@ func TestSeries(t *testing.T) {
 	testenv.Run(t, testenv.Python(t, "xarray", "netCDF4"), "testdata/write_series.py", root)
 	for name, test := range map[string]func(*testing.T, string){
 		"equals xarray": equalsXarray, "attributes": attributesHold, "refusals": refusalsNameTheFile,
-		"errors": errorsNameTheFile,
+		"errors": errorsNameTheFile, "groups": groupInheritsItsClock,
 	} {
 		t.Run(name, func(t *testing.T) {
 			own := t.TempDir()
@@ -144,6 +144,20 @@ func attributesHold(t *testing.T, root string) {
 		if !slices.Equal(slices.Sorted(strings.FieldsSeq(fmt.Sprint(got))), slices.Sorted(strings.FieldsSeq(c.want))) {
 			t.Errorf("%s: %s:%s is %v, want %s", c.folder, c.variable, c.attr, got, c.want)
 		}
+	}
+}
+
+func groupInheritsItsClock(t *testing.T, root string) {
+	source, _ := Open(t.Context(), []string{root + "/groups/8.nc", root + "/groups/9.nc"}, Options{})
+	defer source.Close()
+	group, err := source.Group(t.Context(), "sea")
+	if err != nil {
+		t.Fatal(err)
+	}
+	cells, _ := find(group, "u").ReadAll(t.Context())
+	got := fmt.Sprint(array.As[int64](cells), decode(t, group, find(group, "time_bnds")).Values[1:3])
+	if want := "[0 0 0 0 0 0 1 1 1 1 1 1] [2021-03-01T01:00:00 2021-03-01T01:00:00]"; got != want {
+		t.Errorf("got %s, want %s", got, want)
 	}
 }
 

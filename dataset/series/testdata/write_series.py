@@ -200,3 +200,10 @@ for case in good + [function for name, function in dict(globals()).items() if na
     if combine:
         whole = combine([xr.load_dataset(path) for path in paths])
         (folder / "expected.json").write_text(json.dumps({name: spell(v) for name, v in whole.variables.items()}))
+
+folder = Path(sys.argv[1], "groups")
+folder.mkdir()
+for i in range(2):
+    ds = ocean(i, 1, units=f"hours since 202{i}-03-01")
+    tree = xr.DataTree.from_dict({"/": ds.drop_vars("u"), "/sea": xr.Dataset({"u": (("time", "lon"), [[i] * 6])})})
+    tree.to_netcdf(folder / f"{9 - i}.nc", engine="netcdf4")

@@ -108,6 +108,14 @@ def xarray_window(store: str) -> Currents:
     return from_thread(dataset["U"].shape, lambda level: [dataset[name][level].values for name in VARIABLES])
 
 
+def netcdf_window(path: str) -> Currents:
+    import netCDF4
+
+    dataset = netCDF4.Dataset(path)
+    dataset.set_auto_maskandscale(False)
+    return from_thread(dataset["U"].shape, lambda level: [dataset[name][level] for name in VARIABLES])
+
+
 def tensorstore_window(store: str) -> Currents:
     arrays = [open_tensorstore(store, name) for name in VARIABLES]
 
@@ -133,6 +141,7 @@ READERS = {
     "memory": memory,
     "dask": dask_steps,
     "xarray": xarray_window,
+    "netcdf": netcdf_window,
     "tensorstore": tensorstore_window,
     "tensorstore-steps": tensorstore_steps,
 }
