@@ -13,6 +13,7 @@ import (
 	"github.com/halofs/halofs/dataset"
 	"github.com/halofs/halofs/dataset/store"
 	"github.com/halofs/halofs/views/cells"
+	"github.com/halofs/halofs/views/haloview"
 	"github.com/halofs/halofs/views/space"
 	"github.com/halofs/halofs/views/timeview"
 	"github.com/halofs/halofs/views/tree"
@@ -55,7 +56,15 @@ func (t *Tree) build() error {
 	if err != nil {
 		return err
 	}
-	t.root = tree.Folder{"stats.json": statsFile{t}}
+	spaces, err := space.New(t.dataset, t.options.Space)
+	if err != nil {
+		return err
+	}
+	halo, err := haloview.New(t.dataset, reader, spaces, haloview.Options{Widths: t.options.Halos, NoPrefetch: t.options.Prefetch == 0})
+	if err != nil {
+		return err
+	}
+	t.root = tree.Folder{"stats.json": statsFile{t}, "halo": halo}
 	if len(t.dataset.Times) > 0 {
 		t.time, err = timeview.New(t.dataset, reader, timeview.Options{
 			Prefetch: t.options.Prefetch,

@@ -16,11 +16,6 @@ import (
 	"github.com/halofs/halofs/views/tree"
 )
 
-type inMemory struct{ group array.Group }
-
-func (m inMemory) Group(context.Context, string) (*array.Group, error) { return &m.group, nil }
-func (inMemory) Close() error                                          { return nil }
-
 // attrs takes names and values in turn.
 func attrs(pairs ...any) array.Attrs {
 	var out array.Attrs
@@ -83,7 +78,7 @@ type folder struct {
 
 func show(t testing.TB, s settings, arrays ...*array.Array) folder {
 	t.Helper()
-	return showDataset(t, s, must(dataset.New(context.Background(), "test", inMemory{array.Group{Arrays: arrays}}, s.dataset)))
+	return showDataset(t, s, must(dataset.New(context.Background(), "test", array.OneGroup(nil, arrays...), s.dataset)))
 }
 
 func showDataset(t testing.TB, s settings, ds *dataset.Dataset) folder {

@@ -17,7 +17,10 @@ WEST = [5, 0, 1, 2, 3]
 
 
 def window(attrs):
-    return [np.ravel(attrs[f"halofs_{name}"]).tolist() for name in ("owned_start", "owned_stop", "local_start", "local_stop")]
+    return [
+        np.ravel(attrs[f"halofs_{name}"]).tolist()
+        for name in ("owned_start", "owned_stop", "local_start", "local_stop")
+    ]
 
 
 with xr.open_dataset("global/1/U,bed/0.0.0.nc") as tile:
