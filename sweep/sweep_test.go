@@ -1,0 +1,215 @@
+package sweep_test
+
+import (
+	"context"
+	"errors"
+	"math"
+	"math/rand/v2"
+	"path/filepath"
+	"slices"
+	"sync/atomic"
+	"testing"
+
+	"github.com/halofs/halofs/dataset"
+	"github.com/halofs/halofs/dataset/array"
+	"github.com/halofs/halofs/nd"
+	"github.com/halofs/halofs/sweep"
+)
+
+func grid(lengths ...int) nd.Grid {
+	return nd.RegularGrid(lengths[:len(lengths)/2], lengths[len(lengths)/2:])
+}
+
+func units(text string) array.Attr { return array.Attr{Name: "units", Value: text} }
+
+func TestCubesComeInPlanOrderWithTheirMappings(t *testing.T) {
+	ds := open(dataset.Options{Periodic: []string{"x"}},
+		floats("z", "y x", grid(20, 30, 6, 7), counting(600)), floats("row", "y", grid(20, 3), counting(20)))
+	s := must(sweep.New(ds, "z", sweep.Options{Workers: 4}))
+	plan := must(s.Plan(t.Context(), 2))
+	plan = must(plan.Reorder(rand.New(rand.NewPCG(1, 1)).Perm(plan.Len())))
+	visited := 0
+	check(t, s.ForEachChunk(t.Context(), plan, func(cube *sweep.Cube) error {
+		rows, columns := cube.Indices(0), cube.Indices(1)
+		for i, value := range cube.Values.Floats() {
+			if y, x := i/len(columns), i%len(columns); value != float64(30*rows[y]+columns[x]) || cube.With[0].Floats()[y] != float64(rows[y]) {
+				t.Errorf("tile %s has %v at %d, %d", cube.Key, value, y, x)
+			}
+		}
+		if cube.Key != plan.Key(visited) || columns[cube.Local[1].Start] != cube.Owned[1].Start {
+			t.Errorf("visit %d got tile %s, with %v owned as %v", visited, cube.Key, cube.Owned, cube.Local)
+		}
+		visited++
+		return nil
+	}, "row"))
+	if visited != 20 {
+		t.Errorf("visited %d chunks of 20", visited)
+	}
+	stop := errors.New("stop")
+	if err := s.ForEachChunk(t.Context(), plan, func(*sweep.Cube) error { return stop }); !errors.Is(err, stop) {
+		t.Errorf("got %v, want the callback's error", err)
+	}
+}
+
+func TestKernelsSeeSourceIndicesCentroidsAndFurtherVariables(t *testing.T) {
+	values := counting(2 * 6 * 8)
+	values[20] = math.NaN()
+	ds := open(dataset.Options{}, floats("z", "band lat lon", grid(2, 6, 8, 2, 4, 3), values), floats("depth", "lon lat", grid(8, 6, 5, 5), counting(48)),
+		coordinate("lat", "degrees_north", 6, -25, 10), coordinate("lon", "degrees_east", 8, 0, 45))
+	for _, seeMissing := range []bool{false, true} {
+		var out sweep.Memory
+		check(t, must(sweep.New(ds, "z", sweep.Options{})).MapNeighbors(t.Context(), &out, sweep.Neighbors{
+			Stencil: sweep.Disc(1), With: []string{"depth"}, Centroids: true, SeeMissing: seeMissing,
+			Kernel: func(cell *sweep.Cell, centre float64, neighbors []float64) float64 {
+				for j, value := range append([]float64{centre}, neighbors...) {
+					index := cell.Index(j - 1)
+					lon, lat := cell.Centroid(j - 1)
+					if !near(value, values[nd.Ravel(index, []int{2, 6, 8})], 0) || cell.With(0, j-1) != float64(6*index[2]+index[1]) ||
+						lon != float64(45*index[2]) || lat != float64(10*index[1]-25) {
+						t.Errorf("cell %v has value %v, depth %v and place %v, %v", index, value, cell.With(0, j-1), lon, lat)
+					}
+				}
+				return float64(len(neighbors))
+			},
+		}))
+		want := map[bool][]float64{false: {5, 7, math.NaN()}, true: {5, 8, 8}}[seeMissing]
+		if got := out.Floats(); got[0] != want[0] || got[19] != want[1] || !near(got[20], want[2], 0) {
+			t.Errorf("SeeMissing %t: counted %v, %v and %v, want %v", seeMissing, got[0], got[19], got[20], want)
+		}
+	}
+}
+
+func TestSlopeOfKnownSurfaces(t *testing.T) {
+	const metresPerDegree = 6371008.8 * math.Pi / 180
+	surface := func(unit string, height func(row, column float64) float64) *array.Array {
+		values := counting(7 * 9)
+		for i := range values {
+			values[i] = height(float64(i/9), float64(i%9))
+		}
+		return floats("z", "y x", grid(7, 9, 3, 4), values, units(unit))
+	}
+	transform := floats("crs", "", nil, []float64{0}, array.Attr{Name: "GeoTransform", Value: "500 30 0 900 0 -20"})
+	placed := surface("m", func(row, column float64) float64 { return 0.3*30*column + 0.4*20*row })
+	placed.Attrs = placed.Attrs.With("grid_mapping", "crs")
+	channel := func(row, column float64) float64 {
+		if row != 3 {
+			return math.NaN()
+		}
+		return column * column * 1e-3
+	}
+	for name, c := range map[string]struct {
+		arrays   []*array.Array
+		gradient float64
+	}{
+		"kilometres": {[]*array.Array{surface("m", func(row, column float64) float64 { return 0.3*2000*column + 0.4*500*row }),
+			coordinate("y", "km", 7, 10, -0.5), coordinate("x", "km", 9, 0, 2)}, 0.5},
+		"transform": {[]*array.Array{placed, transform}, 0.5},
+		"sphere": {[]*array.Array{surface("km", func(row, column float64) float64 { return (0.3*column/2 + 0.4*row) * 1e-4 * metresPerDegree / 1000 }),
+			coordinate("y", "degrees_north", 7, 60, 1e-4), coordinate("x", "degrees_east", 9, 5, 1e-4)}, 0.5},
+		// One row is slightly bent on the sphere, which must not pass for a steep slope across it.
+		"channel": {[]*array.Array{surface("m", func(row, column float64) float64 { return channel(row, column) + 0.5*column*0.01*metresPerDegree/2 }),
+			coordinate("y", "degrees_north", 7, 57, 1), coordinate("x", "degrees_east", 9, 5, 0.01)}, 0.5},
+	} {
+		var out sweep.Memory
+		check(t, must(sweep.New(open(dataset.Options{}, c.arrays...), "z", sweep.Options{})).MapBuiltin(t.Context(), &out, "slope", sweep.Disc(1), nil))
+		for i, got := range out.Floats() {
+			if want := math.Atan(c.gradient) * 180 / math.Pi; !near(got, want, 1e-4) && (name != "channel" || i/9 == 3) {
+				t.Fatalf("%s: cell %d has slope %v, want %v", name, i, got, want)
+			}
+		}
+	}
+}
+
+func TestRefusals(t *testing.T) {
+	ds := open(dataset.Options{}, floats("z", "y x", grid(512, 512, 256, 256), counting(512*512)), floats("other", "q", grid(3, 3), counting(3)))
+	ctx, s := t.Context(), must(sweep.New(ds, "z", sweep.Options{}))
+	wantError(t, s.MapBuiltin(ctx, &sweep.Memory{}, "mean", sweep.Disc(3), must(s.Plan(ctx, 2))), "width 3", "width 2")
+	wantError(t, s.MapBuiltin(ctx, &sweep.Memory{}, "mean", sweep.Disc(257), nil), "limit of 256")
+	wantError(t, s.MapBuiltin(ctx, &sweep.Memory{}, "mean", sweep.Ring(0), nil), "ring 0")
+	wantError(t, s.MapBuiltin(ctx, &sweep.Memory{}, "median", sweep.Disc(1), nil), "median", "maxdiff")
+	wantError(t, s.MapBuiltin(ctx, &sweep.Memory{}, "slope", sweep.Disc(1), nil), "no horizontal coordinates")
+	wantError(t, s.MapBuiltin(ctx, &sweep.Zarr{Path: t.TempDir(), Name: "../up"}, "mean", sweep.Disc(1), nil), "cannot name")
+	wantError(t, s.ForEachChunk(ctx, must(s.Plan(ctx, 0)), nil, "other"), "dimension q")
+	tight := must(sweep.New(ds, "z", sweep.Options{Memory: 1 << 20}))
+	wantError(t, tight.MapBuiltin(ctx, &sweep.Memory{}, "mean", sweep.Disc(1), nil), "give --memory 4MiB")
+	check(t, must(sweep.New(ds, "z", sweep.Options{Memory: 4 << 20})).MapBuiltin(ctx, &sweep.Memory{}, "mean", sweep.Disc(1), nil))
+}
+
+// counted wraps an array so that its decodes are counted.
+func counted(a *array.Array) *atomic.Int64 {
+	var count atomic.Int64
+	read := a.ReadChunk
+	a.ReadChunk = func(ctx context.Context, index []int, dst []byte) error {
+		count.Add(1)
+		return read(ctx, index, dst)
+	}
+	return &count
+}
+
+func TestEachSourceChunkIsDecodedOnce(t *testing.T) {
+	for _, tiles := range []map[string]int{nil, {"y": 5, "x": 7}, {"y": 40}} {
+		z := floats("z", "band y x", grid(2, 96, 64, 2, 16, 16), counting(2*96*64))
+		decodes, options := counted(z), sweep.Options{Workers: 3}
+		options.Space.Chunks = tiles
+		s := must(sweep.New(open(dataset.Options{Periodic: []string{"x"}}, z), "z", options))
+		check(t, s.MapBuiltin(t.Context(), &sweep.Memory{}, "mean", sweep.Disc(2), nil))
+		if decodes.Load() != 24 {
+			t.Errorf("tiles %v: %d decodes of 24 chunks", tiles, decodes.Load())
+		}
+	}
+}
+
+func TestKernelsAllocateNothingForACell(t *testing.T) {
+	const cells = 12 << 14
+	ids := make([]int, cells)
+	for i := range ids {
+		ids[i] = i
+	}
+	for _, ds := range []*dataset.Dataset{
+		open(dataset.Options{}, floats("z", "cells", grid(cells, cells), counting(cells)), healpixIDs(7, ids)),
+		open(dataset.Options{}, floats("z", "y x", grid(384, 512, 384, 512), counting(cells)), coordinate("y", "m", 384, 0, 1), coordinate("x", "m", 512, 0, 1)),
+	} {
+		s := must(sweep.New(ds, "z", sweep.Options{}))
+		for _, kernel := range sweep.Builtins() {
+			if n := testing.AllocsPerRun(1, func() { s.MapBuiltin(t.Context(), &sweep.Memory{}, kernel, sweep.Disc(1), nil) }); n > cells/100 {
+				t.Errorf("%s: %v allocations for %d cells", kernel, n, cells)
+			}
+		}
+	}
+}
+
+func TestInterruptedSweepResumesAndOpensOnlyWhenComplete(t *testing.T) {
+	ds := open(dataset.Options{}, floats("z", "y x", grid(8, 8, 2, 8), counting(64), units("K"), array.Attr{Name: "valid_max", Value: 63.0}))
+	var statuses []sweep.Status
+	out := &sweep.Zarr{Path: filepath.Join(t.TempDir(), "out.zarr"), Report: func(s sweep.Status) { statuses = append(statuses, s) }}
+	ctx, cancel := context.WithCancel(t.Context())
+	s, calls := must(sweep.New(ds, "z", sweep.Options{Workers: 1})), 0
+	double := sweep.Neighbors{Name: "double", Kernel: func(_ *sweep.Cell, value float64, _ []float64) float64 {
+		if calls++; calls == 20 {
+			cancel()
+		}
+		return 2 * value
+	}}
+	if err := s.MapNeighbors(ctx, out, double); !errors.Is(err, context.Canceled) {
+		t.Fatalf("got %v, want a cancellation", err)
+	}
+	for _, path := range []string{out.Path, filepath.Join(out.Path, "z")} {
+		if _, err := dataset.Open(t.Context(), path, dataset.Options{}); err == nil {
+			t.Errorf("%s opens although it is unfinished", path)
+		}
+	}
+	wantError(t, s.MapBuiltin(t.Context(), out, "mean", sweep.Disc(0), nil), "other settings", "kernel")
+	other := open(dataset.Options{}, floats("z", "y x", grid(8, 8, 2, 8), make([]float64, 64), units("K"), array.Attr{Name: "valid_max", Value: 63.0}))
+	wantError(t, must(sweep.New(other, "z", sweep.Options{})).MapNeighbors(t.Context(), out, double), "source's digest")
+
+	calls = 100
+	check(t, s.MapNeighbors(t.Context(), out, double))
+	check(t, s.MapNeighbors(t.Context(), out, double))
+	if calls != 100+48 || !slices.Equal(statuses, []sweep.Status{sweep.Finished, sweep.FinishedBefore}) {
+		t.Errorf("resuming computed %d cells, not 48, and reported %v", calls-100, statuses)
+	}
+	v, result := readResult(t, out.Path, "z")
+	if got := result.Floats(); got[1] != 2 || got[63] != 126 || v.Attrs.Has("units") || v.Attrs.Has("valid_max") {
+		t.Errorf("got %v with attributes %v", got, v.Attrs)
+	}
+}
