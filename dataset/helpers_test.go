@@ -74,7 +74,7 @@ func unreadable(a *array.Array) *array.Array {
 }
 
 func try(t testing.TB, options dataset.Options, arrays ...*array.Array) (*dataset.Dataset, error) {
-	return dataset.New(t.Context(), "test", groups{"": {Arrays: arrays}}, options)
+	return dataset.New(t.Context(), "test", array.OneGroup(nil, arrays...), options)
 }
 
 func open(t testing.TB, options dataset.Options, arrays ...*array.Array) *dataset.Dataset {

@@ -12,7 +12,7 @@ import (
 )
 
 // maxCroppedChunks bounds the chunks along one dimension of a subset, which are listed.
-const maxCroppedChunks = 1 << 26
+const maxCroppedChunks = 1 << 24
 
 // subset cuts the group down to the picks and adopts it again.
 func (d *Dataset) subset(ctx context.Context, group *array.Group, whole *placer, picks map[string]*pick) (map[string]*cellgrid.Axis, error) {

@@ -83,6 +83,6 @@ func TestValueOptions(t *testing.T) {
 	_, err := try(t, dataset.Options{Values: dataset.Stored, FillMissing: &zero}, arrays...)
 	wantError(t, err, "cannot go with --values stored")
 
-	computed := variable(t, open(t, dataset.Options{Float32: true, FillMissing: &zero}, arrays...), "packed").Computed()
+	computed := variable(t, open(t, dataset.Options{Float32: true, FillMissing: &zero}, arrays...), "packed").Computed(array.Float64)
 	want(t, "computed cells", array.As[float32](computed.Apply(array.BytesOf([]float64{1.25, math.NaN()}), 2)), []float32{1.25, 0})
 }

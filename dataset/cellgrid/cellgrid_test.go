@@ -16,11 +16,6 @@ import (
 	"github.com/halofs/halofs/nd"
 )
 
-type source struct{ group array.Group }
-
-func (s source) Group(context.Context, string) (*array.Group, error) { return &s.group, nil }
-func (source) Close() error                                          { return nil }
-
 func check(t *testing.T, err error) {
 	t.Helper()
 	if err != nil {
@@ -51,7 +46,7 @@ func unread(name string, length int, attrs string) *array.Array {
 
 func valueIn(t *testing.T, options dataset.Options, attrs array.Attrs, arrays ...*array.Array) *dataset.Variable {
 	t.Helper()
-	ds, err := dataset.New(t.Context(), "test", source{array.Group{Attrs: attrs, Arrays: arrays}}, options)
+	ds, err := dataset.New(t.Context(), "test", array.OneGroup(attrs, arrays...), options)
 	check(t, err)
 	v, err := ds.Variable("value")
 	check(t, err)

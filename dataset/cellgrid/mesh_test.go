@@ -75,7 +75,7 @@ func TestGridFile(t *testing.T) {
 		if !slices.Equal(got.Table, want.Table) {
 			t.Errorf("%s: the corners differ", name)
 		}
-		_, err = dataset.New(t.Context(), "test", source{array.Group{Arrays: []*array.Array{unread("value", 7, "")}}}, options)
+		_, err = dataset.New(t.Context(), "test", array.OneGroup(nil, unread("value", 7, "")), options)
 		if err == nil || !strings.Contains(err.Error(), "no dimension of the source has that length") {
 			t.Errorf("%s with another length: %v", name, err)
 		}

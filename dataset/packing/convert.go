@@ -88,15 +88,19 @@ func floatConverter[S array.Number, T float](r recipe, nan T) func(dst, src []by
 	return func(dst, src []byte) {
 		in := array.As[S](src)
 		out := array.As[T](dst)[:len(in)]
+		packed, done := r.scaled || r.shifted, 0
+		if !r.wide {
+			done = vectorize(out, in, packed, first, nan, T(scale), T(offset))
+		}
 		switch {
 		case r.wide:
 			for i, cell := range in {
 				out[i] = T(float64(T(float64(cell)*scale)) + offset)
 			}
-		case r.scaled || r.shifted:
-			maskAndUnpack(out, in, first, nan, T(scale), T(offset))
+		case packed:
+			maskAndUnpack(out[done:], in[done:], first, nan, T(scale), T(offset))
 		default:
-			mask(out, in, first, nan)
+			mask(out[done:], in[done:], first, nan)
 		}
 		for _, marker := range others {
 			for i, cell := range in {

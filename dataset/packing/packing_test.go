@@ -1,9 +1,11 @@
 package packing_test
 
 import (
+	"bytes"
 	"math"
 	"math/rand/v2"
 	"reflect"
+	"slices"
 	"testing"
 
 	"github.com/halofs/halofs/dataset/array"
@@ -66,6 +68,30 @@ func TestChainedConversions(t *testing.T) {
 		}
 		if got != want {
 			t.Fatalf("cell %d is %v, want %v", i, got, want)
+		}
+	}
+}
+
+// A single cell always takes the portable loop, and many take the vector one where there is one.
+func TestManyCellsConvertAsOneDoes(t *testing.T) {
+	every := make([]uint16, 1<<16+6)
+	for i := range every {
+		every[i] = uint16(i * 40507)
+	}
+	stored := array.BytesOf(every)
+	for _, e := range []packing.Encoding{
+		{DType: array.Int16, Attrs: packed.With("scale_factor", float32(0.0137))},
+		{DType: array.Int16, Attrs: packed.With("scale_factor", -0.0137).Without("add_offset")},
+		{DType: array.Int16, Attrs: array.Attrs{}.With("missing_value", []int16{7, -9})},
+		{DType: array.Float32, Attrs: array.Attrs{}.With("_FillValue", array.As[float32](stored)[9])},
+	} {
+		values := e.Physical()
+		var want []byte
+		for cell := range slices.Chunk(stored, e.DType.Size) {
+			want = append(want, values.Apply(cell, 1)...)
+		}
+		if !bytes.Equal(values.Apply(stored, len(stored)/e.DType.Size), want) {
+			t.Errorf("%v: the loops differ", e)
 		}
 	}
 }

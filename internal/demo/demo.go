@@ -4,7 +4,6 @@ package demo
 
 import (
 	"context"
-	"fmt"
 	"math"
 
 	"github.com/halofs/halofs/dataset/array"
@@ -24,31 +23,19 @@ const (
 	cellDegrees             = 360.0 / Columns
 )
 
-type source struct{}
-
-// Source returns the ocean. It holds nothing that needs closing.
-func Source() array.Source { return source{} }
-
-func (source) Close() error { return nil }
-
-func (source) Group(_ context.Context, path string) (*array.Group, error) {
-	if path != "" {
-		return nil, fmt.Errorf("the %s has no group %q", Name, path)
-	}
-	return &array.Group{
-		Attrs: attrs("title", "halofs demo: a made-up ocean", "Conventions", "CF-1.8"),
-		Arrays: []*array.Array{
-			coordinate("time", Levels, func(i int) float64 { return float64(i) },
-				attrs("standard_name", "time", "units", "hours since 2021-03-01 00:00:00", "calendar", "standard", "axis", "T")),
-			coordinate("lat", Rows, latitude, attrs("standard_name", "latitude", "units", "degrees_north", "axis", "Y")),
-			coordinate("lon", Columns, longitude, attrs("standard_name", "longitude", "units", "degrees_east", "axis", "X")),
-			field("U", eastward, attrs("standard_name", "eastward_sea_water_velocity", "units", "m s-1")),
-			field("V", northward, attrs("standard_name", "northward_sea_water_velocity", "units", "m s-1")),
-			field("temperature", temperature, attrs("standard_name", "sea_surface_temperature", "units", "degree_Celsius").With("_FillValue", missing)),
-			seabed(),
-			array.FromCells("crs", nil, array.Int32, nil, attrs("grid_mapping_name", "latitude_longitude", "epsg_code", "EPSG:4326"), make([]byte, 4)),
-		},
-	}, nil
+// Source returns the ocean.
+func Source() array.Source {
+	return array.OneGroup(attrs("title", "halofs demo: a made-up ocean", "Conventions", "CF-1.8"),
+		coordinate("time", Levels, func(i int) float64 { return float64(i) },
+			attrs("standard_name", "time", "units", "hours since 2021-03-01 00:00:00", "calendar", "standard", "axis", "T")),
+		coordinate("lat", Rows, latitude, attrs("standard_name", "latitude", "units", "degrees_north", "axis", "Y")),
+		coordinate("lon", Columns, longitude, attrs("standard_name", "longitude", "units", "degrees_east", "axis", "X")),
+		field("U", eastward, attrs("standard_name", "eastward_sea_water_velocity", "units", "m s-1")),
+		field("V", northward, attrs("standard_name", "northward_sea_water_velocity", "units", "m s-1")),
+		field("temperature", temperature, attrs("standard_name", "sea_surface_temperature", "units", "degree_Celsius").With("_FillValue", missing)),
+		seabed(),
+		array.FromCells("crs", nil, array.Int32, nil, attrs("grid_mapping_name", "latitude_longitude", "epsg_code", "EPSG:4326"), make([]byte, 4)),
+	)
 }
 
 func attrs(pairs ...string) array.Attrs {
