@@ -23,7 +23,7 @@ type TimeAxis struct {
 	Dim        string
 	Coordinate *Variable // nil if the dimension has none; then levels count from 0
 	Len        int
-	// Offsets is each level's time in the coordinate's units, NaN if missing. It
+	// Offsets is each level's time in Units, NaN if missing. It
 	// rounds large integers, which Compare and Weight do not.
 	Offsets []float64
 	// Units is nil on an axis with no dates, whose times are plain numbers.
@@ -116,7 +116,7 @@ func (a *TimeAxis) Weight(before, after int, t Instant) float64 {
 	return weight
 }
 
-// Offset is t in the coordinate's units.
+// Offset is t in Units.
 func (a *TimeAxis) Offset(t Instant) *big.Rat { return new(big.Rat).Set(t.offset) }
 
 // stored is a level's offset, or nil if it is missing.
@@ -171,8 +171,25 @@ func (d *Dataset) readTimeAxis(ctx context.Context, dim string, length int, coor
 			a.Units = &units
 		}
 	}
+	if a.Units != nil && a.Units.StepSeconds() == 0 {
+		a.countDays()
+	}
 	a.checkOrder()
 	return a, nil
+}
+
+// countDays restates a datetime64 of months or years, between whose steps no fraction is defined.
+func (a *TimeAxis) countDays() {
+	days, _ := calendar.NumPyUnits("D")
+	for level := range a.Len {
+		if t, ok := a.date(level); ok {
+			a.exact[level] = days.Steps(t).Num().Int64()
+			a.Offsets[level] = float64(a.exact[level])
+		} else {
+			a.Offsets[level] = math.NaN()
+		}
+	}
+	a.Units = &days
 }
 
 func hasDates(v *Variable) bool {

@@ -80,6 +80,10 @@ func TestCompareIsExact(t *testing.T) {
 	}
 	a := timeAxis(t, nanos)
 	want(t, "weight in nanoseconds", a.Weight(1, 2, must(a.Parse("2021-03-01T00:00:00.000000002"))(t)), 1.0/3)
+	months := axis("time", []int64{0, 2})
+	months.DType = array.DType{Kind: array.Datetime, Size: 8, Unit: "M"}
+	a = timeAxis(t, months)
+	want(t, "weight across months", []any{a.Label(1), a.Weight(0, 1, must(a.Parse("1970-02"))(t))}, []any{"1970-03-01T00:00:00", 31.0 / 59})
 	a = timeAxis(t, axis("time", []float64{44254 + 6.0/24, 44254 + 5.0/24}, "units", "days since 1900-01-01"))
 	want(t, "descending weight", []any{a.Descending, a.Weight(1, 0, must(a.Parse("2021-03-01T05:20"))(t))}, []any{true, 1.0 / 3})
 }

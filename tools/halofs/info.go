@@ -204,7 +204,7 @@ func describeStep(axis *dataset.TimeAxis) string {
 		steps[i] = max(axis.Offsets[i+1]-axis.Offsets[i], axis.Offsets[i]-axis.Offsets[i+1])
 	}
 	least, most, scale, unit := slices.Min(steps), slices.Max(steps), 1.0, ""
-	if axis.Units != nil && axis.Units.StepSeconds() > 0 {
+	if axis.Units != nil {
 		scale, unit = axis.Units.StepSeconds(), " s"
 		for _, larger := range []struct {
 			name  string
