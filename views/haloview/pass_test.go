@@ -11,6 +11,7 @@ import (
 
 	"github.com/halofs/halofs/dataset/array"
 	"github.com/halofs/halofs/nd"
+	"github.com/halofs/halofs/views/netcdf4"
 	"github.com/halofs/halofs/views/tree"
 )
 
@@ -44,7 +45,7 @@ func TestListingStatAndOpenDecodeNothing(t *testing.T) {
 		t.Errorf("%d bytes were decoded", stats.PeakResident)
 	}
 	// netCDF-C reads this much at open, and the kernel reads ahead of it.
-	must(tree.ReadAll(t.Context(), tree.Slice(f.open("1/U,V/3.0.nc"), 0, 4<<20+512<<10)))
+	must(tree.ReadAll(t.Context(), tree.Slice(f.open("1/U,V/3.0.nc"), 0, 6<<20)))
 	if decoded := f.stats().Decoded; decoded != 0 {
 		t.Errorf("opening a .nc tile decoded %d chunks", decoded)
 	}
@@ -88,7 +89,7 @@ func TestReadersThatShareAPassShareItsDecodes(t *testing.T) {
 		readers.Go(func() {
 			for path := range paths {
 				handle := f.open(path)
-				data := must(tree.ReadAll(t.Context(), tree.Slice(handle, 5<<20, handle.Size()-5<<20)))
+				data := must(tree.ReadAll(t.Context(), tree.Slice(handle, netcdf4.QuietOpen, handle.Size()-netcdf4.QuietOpen)))
 				if handle.Close(); len(data) < 2*chunkBytes {
 					t.Errorf("%s has %d bytes of data", path, len(data))
 				}

@@ -15,8 +15,9 @@ import (
 )
 
 const (
-	// ReadAheadGap is a Spec.Gap that the kernel's read-ahead does not cross.
-	ReadAheadGap = 1 << 20
+	// ReadAheadGap is a Spec.Gap that the kernel's read-ahead does not cross. After
+	// large reads it runs two windows ahead, each of up to one request of 1 MiB.
+	ReadAheadGap = 2 << 20
 	// QuietOpen is a Spec.DataOffset at which opening a file decodes nothing:
 	// netCDF-C 4.10 reads the first 4 MiB of every file.
 	QuietOpen = 4<<20 + ReadAheadGap
