@@ -10,7 +10,6 @@ import (
 	"maps"
 	"runtime/debug"
 	"slices"
-	"strings"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
@@ -45,15 +44,17 @@ type planKey struct {
 
 // New checks the options against the dataset. It reads nothing.
 func New(ds *dataset.Dataset, options Options) (*Spaces, error) {
-	dims, _ := ds.Dimensions()
-	for _, dim := range slices.Sorted(maps.Keys(options.Chunks)) {
-		if !slices.Contains(dims, dim) {
-			return nil, fmt.Errorf("--chunks: unknown dimension %q; there are %s", dim, strings.Join(dims, ", "))
+	chunks := map[string]int{}
+	for _, typed := range slices.Sorted(maps.Keys(options.Chunks)) {
+		dim, err := ds.Dimension(typed)
+		if err != nil {
+			return nil, fmt.Errorf("--chunks: %w", err)
 		}
-		if length := options.Chunks[dim]; length < 1 {
-			return nil, fmt.Errorf("--chunks: the length along %s must be at least 1, not %d", dim, length)
+		if chunks[dim] = options.Chunks[typed]; chunks[dim] < 1 {
+			return nil, fmt.Errorf("--chunks: the length along %s must be at least 1, not %d", dim, chunks[dim])
 		}
 	}
+	options.Chunks = chunks
 	plans, err := lru.New[planKey, *planner.Plan](keptPlans)
 	if err != nil {
 		return nil, err
