@@ -21,14 +21,6 @@ import (
 	"github.com/halofs/halofs/views/tree"
 )
 
-type source []*array.Array
-
-func (s source) Group(context.Context, string) (*array.Group, error) {
-	return &array.Group{Arrays: s}, nil
-}
-
-func (source) Close() error { return nil }
-
 func must[T any](value T, err error) T {
 	if err != nil {
 		panic(err)
@@ -53,7 +45,7 @@ func cellIDs(level int, ids []uint64) *array.Array {
 }
 
 func open(t *testing.T, options Options, arrays ...*array.Array) (*Spaces, *dataset.Variable) {
-	ds := must(dataset.New(t.Context(), "test", source(arrays), dataset.Options{}))
+	ds := must(dataset.New(t.Context(), "test", array.OneGroup(nil, arrays...), dataset.Options{}))
 	return must(New(ds, options)), must(ds.Variable("value"))
 }
 
@@ -127,7 +119,7 @@ func TestChunksReplaceTheStoredOnes(t *testing.T) {
 	if !slices.Equal(summary.Shape, []int{51, 27}) || summary.SourceChunks != 8 {
 		t.Errorf("got %+v", summary)
 	}
-	_, err := New(must(dataset.New(t.Context(), "test", source{data}, dataset.Options{})), Options{Chunks: map[string]int{"z": 1}})
+	_, err := New(must(dataset.New(t.Context(), "test", array.OneGroup(nil, data), dataset.Options{})), Options{Chunks: map[string]int{"z": 1}})
 	if err == nil || !strings.Contains(err.Error(), "y, x") {
 		t.Errorf("got %v, which does not list the dimensions", err)
 	}
