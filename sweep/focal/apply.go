@@ -6,6 +6,7 @@ import (
 
 	"github.com/halofs/halofs/dataset/array"
 	"github.com/halofs/halofs/nd"
+	"github.com/halofs/halofs/planner"
 )
 
 // Hood is one cell and its neighbours, any of which may be NaN.
@@ -23,9 +24,8 @@ type Kernel struct {
 	Cell func(h *Hood) float64
 	// SeesMissing has Cell called for a missing centre too, which otherwise stays missing.
 	SeesMissing bool
-	// row, if set, is a shortcut for a raster's cells from h.At on. It gives
-	// the same bits as Cell, or NaN for a cell that it leaves to Cell.
-	row func(out []float64, h *Hood)
+
+	total *total
 }
 
 // rowBlock is the most cells of a row that are computed at once, so that they stay in the processor's cache.
@@ -69,14 +69,31 @@ func (f *Frame) Apply(ctx context.Context, k Kernel, planes []float64, out []byt
 }
 
 func (k *Kernel) computeRow(out []float64, h *Hood, first int) {
-	shortcut := k.row != nil
+	shortcut := k.total != nil && len(h.Neighbors) > 0
 	if shortcut {
-		h.At = first
-		k.row(out, h)
+		if keepCentre, divisor := k.total.factors(len(h.Neighbors)); !rowTotals(out, h.Plane, first, h.Neighbors, keepCentre, divisor) {
+			return
+		}
 	}
 	for i, value := range out {
 		if !shortcut || math.IsNaN(value) {
 			h.At, h.Base = first+i, first+i
+			out[i] = k.compute(h)
+		}
+	}
+}
+
+// computeBatch is computeRow on a cell axis. degree is the number of neighbours that all the cells have, or 0.
+func (k *Kernel) computeBatch(out []float64, h *Hood, batch *planner.Batch, degree int) {
+	shortcut := k.total != nil && degree > 0
+	if shortcut {
+		if keepCentre, divisor := k.total.factors(degree); !tableTotals(out, h.Plane, batch.First, batch.Cells, degree, keepCentre, divisor) {
+			return
+		}
+	}
+	for i, value := range out {
+		if !shortcut || math.IsNaN(value) {
+			h.At, h.Neighbors = batch.First+i, batch.Of(i)
 			out[i] = k.compute(h)
 		}
 	}
@@ -105,13 +122,13 @@ func (f *Frame) applyToCells(ctx context.Context, k Kernel, planes []float64, w 
 		if batch.Len() > len(block) {
 			block = make([]float64, batch.Len())
 		}
-		results := block[:batch.Len()]
+		results, degree := block[:batch.Len()], 0
+		if f.stencil.Outer == 1 && len(batch.Cells) == batch.Len()*tile.Degree() {
+			degree = tile.Degree()
+		}
 		for p, start := range starts {
 			h.Origin, h.Plane = p*f.planeLen, planes[p*f.planeLen:(p+1)*f.planeLen]
-			for i := range results {
-				h.At, h.Neighbors = batch.First+i, batch.Of(i)
-				results[i] = k.compute(h)
-			}
+			k.computeBatch(results, h, batch, degree)
 			w.write(start+(batch.First-tile.Local.Start)*w.step, results)
 		}
 	}
@@ -126,9 +143,12 @@ type writer struct {
 }
 
 func (w *writer) write(first int, results []float64) {
-	if w.dtype == array.Float32 {
+	switch {
+	case w.dtype == array.Float32 && w.step == 1:
+		narrow(array.As[float32](w.out)[first:], results)
+	case w.dtype == array.Float32:
 		scatter(array.As[float32](w.out)[first:], results, w.step)
-	} else {
+	default:
 		scatter(array.As[float64](w.out)[first:], results, w.step)
 	}
 }

@@ -156,8 +156,12 @@ func load[T array.Number](f *Frame, dst []float64, src []T, dims []int) {
 			shape[d] = 1
 		}
 	}
-	if nd.Cells(shape) < len(dst) {
-		nd.Fill(array.BytesOf(dst), array.BytesOf([]float64{nan}))
+	singles, areSingles := any(src).([]float32)
+	padded, filled := nd.Cells(shape) < len(dst), 0
+	// Rows come in the frame's order only if the spatial dimensions are the last ones.
+	if padded && !slices.IsSorted(slices.Concat(f.others, f.space)) {
+		pad(dst)
+		padded = false
 	}
 	last := f.space[len(f.space)-1]
 	length, step := shape[last], from[last]
@@ -168,20 +172,31 @@ func load[T array.Number](f *Frame, dst []float64, src []T, dims []int) {
 			to += (i + f.before[d]) * f.strides[d]
 			at += i * from[d]
 		}
-		convert(dst[to:to+length], src[at:], step)
+		if padded {
+			pad(dst[filled:to])
+			filled = to + length
+		}
+		if areSingles && step == 1 {
+			widen(dst[to:to+length], singles[at:])
+		} else {
+			convert(dst[to:to+length], src[at:], step)
+		}
+	}
+	if padded {
+		pad(dst[filled:])
+	}
+}
+
+func pad(cells []float64) {
+	for i := range cells {
+		cells[i] = nan
 	}
 }
 
 // convert copies every step-th number of src.
 func convert[T array.Number](dst []float64, src []T, step int) {
-	if step != 1 {
-		for i := range dst {
-			dst[i] = float64(src[i*step])
-		}
-		return
-	}
-	for i, value := range src[:len(dst)] {
-		dst[i] = float64(value)
+	for i := range dst {
+		dst[i] = float64(src[i*step])
 	}
 }
 

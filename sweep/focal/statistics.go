@@ -12,7 +12,7 @@ func Sum(withCentre bool) Kernel {
 			sum, _ := h.total(withCentre)
 			return sum
 		},
-		row: func(out []float64, h *Hood) { h.rowTotals(out, withCentre, 1) },
+		total: &total{withCentre: withCentre},
 	}
 }
 
@@ -34,13 +34,7 @@ func Mean(withCentre bool) Kernel {
 			}
 			return sum / float64(count)
 		},
-		row: func(out []float64, h *Hood) {
-			count := len(h.Neighbors)
-			if withCentre {
-				count++
-			}
-			h.rowTotals(out, withCentre, float64(count))
-		},
+		total: &total{withCentre: withCentre, divided: true},
 	}
 }
 
@@ -95,11 +89,24 @@ func MaxDiff() Kernel {
 	}}
 }
 
+// total is a kernel that is a plain sum wherever nothing is missing, for which vector.go has shortcuts.
+type total struct{ withCentre, divided bool }
+
+func (t *total) factors(neighbors int) (keepCentre, divisor float64) {
+	if t.withCentre {
+		keepCentre = 1
+	}
+	if t.divided {
+		return keepCentre, float64(neighbors) + keepCentre
+	}
+	return keepCentre, 1
+}
+
 func (h *Hood) total(withCentre bool) (sum float64, count int) {
 	plane, base := h.Plane, h.Base
 	count = len(h.Neighbors)
 	if withCentre {
-		sum, count = plane[h.At], count+1
+		sum, count = sum+plane[h.At], count+1
 	}
 	for _, offset := range h.Neighbors {
 		if value := plane[base+int(offset)]; math.IsNaN(value) {
@@ -126,35 +133,4 @@ func (h *Hood) extremes(withCentre bool) (least, greatest float64) {
 		return nan, nan
 	}
 	return least, greatest
-}
-
-// rowTotals gives total's sums over divisor for a raster's cells from h.At on,
-// adding in the same order. They are NaN where the centre or a neighbour is.
-func (h *Hood) rowTotals(out []float64, withCentre bool, divisor float64) {
-	row := func(offset int32) []float64 { return h.Plane[h.At+int(offset):][:len(out)] }
-	copy(out, row(0))
-	if !withCentre {
-		for i, centre := range out {
-			out[i] = centre - centre
-		}
-	}
-	offsets := h.Neighbors
-	for ; len(offsets) >= 4; offsets = offsets[4:] {
-		addFour(out, row(offsets[0]), row(offsets[1]), row(offsets[2]), row(offsets[3]))
-	}
-	for _, offset := range offsets {
-		for i, value := range row(offset) {
-			out[i] += value
-		}
-	}
-	for i := range out {
-		out[i] /= divisor
-	}
-}
-
-func addFour(out, a, b, c, d []float64) {
-	a, b, c, d = a[:len(out)], b[:len(out)], c[:len(out)], d[:len(out)]
-	for i := range out {
-		out[i] = out[i] + a[i] + b[i] + c[i] + d[i]
-	}
 }

@@ -4,7 +4,7 @@ import "path/filepath"
 
 var (
 	terrainTenfold = fixture{"terrain-tenfold.zarr", "make_taller.py", []string{terrainBlosc.name, "elevation", "10"}}
-	healpix10      = fixture{"healpix-10.zarr", "make_healpix.py", []string{"10"}}
+	healpix11      = fixture{"healpix-11.zarr", "make_healpix.py", []string{"11"}}
 )
 
 func init() {
@@ -28,11 +28,11 @@ func init() {
 		},
 	}, workload{
 		name:  "sweep-healpix",
-		about: "a one-ring mean over HEALPix level 10, from Zarr to Zarr with Blosc-LZ4",
-		data:  []fixture{healpix10},
+		about: "a one-ring mean over HEALPix level 11, from Zarr to Zarr with Blosc-LZ4",
+		data:  []fixture{healpix11},
 		sides: []side{
-			{name: ours, run: swept(healpix10, "value", "--kernel", "mean")},
-			{name: "healpy, NumPy", run: sweptByPeer(healpix10, "value", "healpy"), must: 5, rounds: 3},
+			{name: ours, run: swept(healpix11, "value", "--kernel", "mean")},
+			{name: "healpy, NumPy", run: sweptByPeer(healpix11, "value", "healpy"), must: 5, rounds: 3},
 		},
 	})
 }
