@@ -14,9 +14,6 @@ import (
 
 const planName = "plan.json"
 
-// minStreamed is the size from which a .npy tile is read faster past the page cache than through it.
-const minStreamed = 256 << 10
-
 // folderID tells one tileDir from another, however often it is looked up.
 type folderID struct {
 	name  string
@@ -98,13 +95,9 @@ type tileFile struct {
 // Size implements tree.File.
 func (f *tileFile) Size() int64 { return f.size }
 
-// Caching implements tree.File.
-func (f *tileFile) Caching() tree.Caching {
-	if f.format == NPY && f.size >= minStreamed {
-		return tree.Streamed
-	}
-	return tree.Cached
-}
+// Caching implements tree.File. NumPy, HDF5 and GDAL all read a tile in large
+// pieces, which is faster past the page cache, and then nothing reads ahead.
+func (f *tileFile) Caching() tree.Caching { return tree.Streamed }
 
 // Open implements tree.File.
 func (f *tileFile) Open(ctx context.Context, _ tree.Opener) (tree.Handle, error) {
