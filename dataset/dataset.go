@@ -37,6 +37,8 @@ type Dataset struct {
 func New(ctx context.Context, name string, src array.Source, options Options) (*Dataset, error) {
 	d := &Dataset{Name: name, Traffic: new(store.Traffic), options: options, sources: []array.Source{src}}
 	if err := d.build(ctx); err != nil {
+		d.sources = d.sources[1:] // that of --grid
+		_ = d.Close()
 		return nil, err
 	}
 	return d, nil

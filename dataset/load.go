@@ -121,7 +121,7 @@ func fixedWidth(ctx context.Context, a *array.Array) (*array.Array, error) {
 	if err != nil {
 		return nil, err
 	}
-	width := 1
+	width := 2 // In NetCDF, cells of one byte would be the characters of one text.
 	for _, text := range texts {
 		width = max(width, len(text))
 	}

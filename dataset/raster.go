@@ -1,6 +1,7 @@
 package dataset
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -41,6 +42,9 @@ func (p *placer) measure(ctx context.Context, v *Variable, s Space, key rasterKe
 }
 
 func (p *placer) measureRectilinear(ctx context.Context, s *Space, key rasterKey) error {
+	if err := cmp.Or(p.d.refusedCoordinate(key.y), p.d.refusedCoordinate(key.x)); err != nil {
+		return err
+	}
 	var values [2][]float64
 	for i, c := range []*Variable{s.Y, s.X} {
 		if c == nil || !c.DType.IsNumber() {

@@ -1,6 +1,7 @@
 package dataset
 
 import (
+	"fmt"
 	"path"
 	"regexp"
 	"slices"
@@ -64,6 +65,16 @@ func (d *Dataset) markData() {
 func (d *Dataset) coordinate(dim string) *Variable {
 	if v := d.byName[dim]; v != nil && len(v.Dims) == 1 && v.Dims[0] == dim {
 		return v
+	}
+	return nil
+}
+
+// refusedCoordinate says why a dimension's coordinate is missing, if the source has one.
+func (d *Dataset) refusedCoordinate(dim string) error {
+	for _, refusal := range d.Refused {
+		if refusal.Name == dim {
+			return fmt.Errorf("cannot read coordinate %s: %w", dim, refusal.Err)
+		}
 	}
 	return nil
 }

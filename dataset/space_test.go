@@ -2,6 +2,7 @@ package dataset_test
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"math"
 	"strings"
@@ -45,6 +46,12 @@ func TestSpatialDimensions(t *testing.T) {
 			t.Errorf("%s: dimensions %v, because %q", name, s.Dims, s.Why)
 		}
 	}
+}
+
+func TestARefusedLongitudeIsNotTakenForNoSeam(t *testing.T) {
+	source := groups{"": {Arrays: []*array.Array{field("v", "lat:2 lon:2")}, Refused: []array.Refusal{{Name: "lon", Err: errors.New("no such codec")}}}}
+	ds := must(dataset.New(t.Context(), "test", source, dataset.Options{}))(t)
+	want(t, "why", variable(t, ds, "v").Space.Why, "cannot read coordinate lon: no such codec")
 }
 
 func TestLongitudeWraps(t *testing.T) {

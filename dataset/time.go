@@ -1,22 +1,14 @@
 package dataset
 
 import (
-	"context"
 	"fmt"
 	"math"
 	"math/big"
-	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/halofs/halofs/dataset/array"
 	"github.com/halofs/halofs/dataset/calendar"
-	"github.com/halofs/halofs/dataset/packing"
-	"github.com/halofs/halofs/nd"
 )
-
-// maxLevels bounds a time axis, whose coordinate is held in memory.
-const maxLevels = 1 << 25
 
 // TimeAxis is one dimension that a clock runs along.
 type TimeAxis struct {
@@ -145,135 +137,4 @@ func (a *TimeAxis) position(level int) *big.Rat {
 		return offset
 	}
 	return new(big.Rat)
-}
-
-// readTimeAxis reads the coordinate, which may be nil.
-func (d *Dataset) readTimeAxis(ctx context.Context, dim string, length int, coordinate *Variable) (*TimeAxis, error) {
-	if length > maxLevels {
-		return nil, fmt.Errorf("time axis %s has %d levels, past the limit of %d", dim, length, maxLevels)
-	}
-	a := &TimeAxis{Dim: dim, Coordinate: coordinate, Len: length, precision: 1}
-	if coordinate == nil {
-		a.Offsets = make([]float64, length)
-		for i := range a.Offsets {
-			a.Offsets[i] = float64(i)
-		}
-		return a, nil
-	}
-	if err := a.readOffsets(ctx); err != nil {
-		return nil, err
-	}
-	if hasDates(coordinate) {
-		units, err := timeUnits(coordinate)
-		if err != nil {
-			d.note("time axis %s has no dates, so its times are plain numbers: %v", dim, err)
-		} else {
-			a.Units = &units
-		}
-	}
-	if a.Units != nil && a.Units.StepSeconds() == 0 {
-		a.countDays()
-	}
-	a.checkOrder()
-	return a, nil
-}
-
-// countDays restates a datetime64 of months or years, between whose steps no fraction is defined.
-func (a *TimeAxis) countDays() {
-	days, _ := calendar.NumPyUnits("D")
-	for level := range a.Len {
-		if t, ok := a.date(level); ok {
-			a.exact[level] = days.Steps(t).Num().Int64()
-			a.Offsets[level] = float64(a.exact[level])
-		} else {
-			a.Offsets[level] = math.NaN()
-		}
-	}
-	a.Units = &days
-}
-
-func hasDates(v *Variable) bool {
-	return v.DType.Kind == array.Datetime || v.DType.IsNumber() && calendar.IsTimeUnits(unitsOf(v))
-}
-
-func timeUnits(v *Variable) (calendar.Units, error) {
-	if v.DType.Kind == array.Datetime {
-		return calendar.NumPyUnits(v.DType.Unit)
-	}
-	return calendar.ParseUnits(unitsOf(v), v.Attrs.Text("calendar"))
-}
-
-func (a *TimeAxis) readOffsets(ctx context.Context) error {
-	cells, err := a.Coordinate.readCoordinate(ctx, nd.Box{{Stop: a.Len}})
-	if err != nil {
-		return err
-	}
-	encoding := a.Coordinate.encoding()
-	if !encoding.DType.IsNumber() {
-		encoding = packing.Encoding{DType: array.Int64}
-	}
-	a.Offsets = encoding.Coordinates(cells)
-	if encoding.DType.Kind == array.Float || encoding.Packed() {
-		a.narrow = encoding.Physical().DType.Size <= 4
-		return nil
-	}
-	if encoding.DType.Size == 8 {
-		a.exact = array.As[int64](cells)
-	} else {
-		a.exact = make([]int64, a.Len)
-	}
-	for i, offset := range a.Offsets {
-		switch {
-		case encoding.DType.Size < 8:
-			a.exact[i] = int64(offset)
-		case a.exact[i] == math.MinInt64 || (a.exact[i] < 0) != (offset < 0):
-			a.Offsets[i] = math.NaN()
-		}
-	}
-	return nil
-}
-
-// checkOrder sets Descending, Disorder and the precision of dates.
-func (a *TimeAxis) checkOrder() {
-	if a.Len == 0 {
-		return
-	}
-	a.Descending = a.Len > 1 && a.step(1) < 0
-	closest, broken := math.Inf(1), -1
-	for i := 1; i < a.Len; i++ {
-		step := a.step(i)
-		if step != 0 {
-			closest = min(closest, math.Abs(step))
-		}
-		if broken < 0 && (step == 0 || (step < 0) != a.Descending) {
-			broken = i
-		}
-	}
-	// Like cftime, round float offsets to microseconds, unless the axis is finer than that suits.
-	if a.Units != nil && a.exact == nil && !(closest*a.Units.StepSeconds() < 1e-4) {
-		a.precision = 1000
-	}
-	missing := slices.IndexFunc(a.Offsets, func(offset float64) bool { return math.IsNaN(offset) || math.IsInf(offset, 0) })
-	for _, extreme := range []float64{slices.Min(a.Offsets), slices.Max(a.Offsets)} {
-		if level := slices.Index(a.Offsets, extreme); missing < 0 && a.Label(level) == "NaT" {
-			missing = level
-		}
-	}
-	switch {
-	case missing >= 0:
-		a.Disorder = fmt.Errorf("time axis %s has no valid time at level %d", a.Dim, missing)
-	case broken >= 0 && a.step(broken) == 0:
-		a.Disorder = fmt.Errorf("time axis %s repeats %s at levels %d and %d", a.Dim, a.Label(broken), broken-1, broken)
-	case broken >= 0:
-		a.Disorder = fmt.Errorf("time axis %s is unsorted: level %d is %s and level %d is %s", a.Dim, broken-1, a.Label(broken-1), broken, a.Label(broken))
-	}
-}
-
-// step is the difference between a level's offset and the one before, with the right sign always.
-func (a *TimeAxis) step(level int) float64 {
-	step := a.Offsets[level] - a.Offsets[level-1]
-	if step == 0 && a.exact != nil {
-		return float64(a.exact[level] - a.exact[level-1])
-	}
-	return step
 }

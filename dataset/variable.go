@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/halofs/halofs/dataset/array"
-	"github.com/halofs/halofs/dataset/calendar"
 	"github.com/halofs/halofs/dataset/packing"
 	"github.com/halofs/halofs/nd"
 )
@@ -72,7 +71,7 @@ func (v *Variable) Computed(dtype array.DType) Values {
 
 // adjustable reports whether --float32 and --fill-missing apply. They would damage times, coordinates and ids.
 func (v *Variable) adjustable() bool {
-	return v.IsData && !calendar.IsTimeUnits(v.Attrs.Text("units"))
+	return v.IsData && !hasDates(v)
 }
 
 func (v *Variable) adjusted(values Values, from array.DType) Values {

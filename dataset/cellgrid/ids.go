@@ -12,8 +12,12 @@ import (
 	"github.com/halofs/halofs/nd"
 )
 
-// computedIDChunk is the chunk length of ids that are computed from ranks.
-const computedIDChunk = 1 << 16
+const (
+	// computedIDChunk is the chunk length of ids that are computed from ranks.
+	computedIDChunk = 1 << 16
+	// maxListing bounds the bounds of ranges, or the compacted ids, which are read while a source opens.
+	maxListing = 1 << 25
+)
 
 // listCells sets how the axis's ids are read.
 func (r *recogniser) listCells(ctx context.Context, d *Description, c claim) error {
@@ -42,6 +46,8 @@ func (r *recogniser) listCells(ctx context.Context, d *Description, c claim) err
 		return fmt.Errorf("%s has shape %v, not two bounds for each range", ids.Name, ids.Shape())
 	case len(ids.Dims) == 0 || ids.Chunks[0].Len() > d.Len:
 		return fmt.Errorf("%s has shape %v, which does not suit %d cells", ids.Name, ids.Shape(), d.Len)
+	case nd.Cells(ids.Shape()) > maxListing:
+		return fmt.Errorf("%s has shape %v, past the limit of %d entries for ranges or compacted ids", ids.Name, ids.Shape(), maxListing)
 	}
 	list, err := readIDs(ctx, ids, nd.Whole(ids.Shape()))
 	if err != nil {

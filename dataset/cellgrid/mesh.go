@@ -12,6 +12,8 @@ import (
 	"github.com/halofs/halofs/nd"
 )
 
+const maxMeshEntries = 1 << 28
+
 // meshSource is the arrays of one mesh, under any convention.
 type meshSource struct {
 	convention, dim string
@@ -165,6 +167,9 @@ func (m meshSource) readPoints(ctx context.Context, pair []*array.Array) (*Point
 
 // readNumbers gives NaN for a fill value.
 func readNumbers(ctx context.Context, a *array.Array) ([]float64, error) {
+	if entries := nd.Cells(a.Shape()); entries > maxMeshEntries {
+		return nil, fmt.Errorf("%s has %d entries, past the limit of %d for a mesh table", a.Name, entries, maxMeshEntries)
+	}
 	cells, err := a.ReadAll(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the mesh: %w", err)

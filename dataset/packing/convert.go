@@ -2,6 +2,7 @@ package packing
 
 import (
 	"math"
+	"slices"
 
 	"github.com/halofs/halofs/dataset/array"
 )
@@ -102,14 +103,20 @@ func floatConverter[S array.Number, T float](r recipe, nan T) func(dst, src []by
 		default:
 			mask(out[done:], in[done:], first, nan)
 		}
-		for _, marker := range others {
-			for i, cell := range in {
-				if T(cell) == marker {
-					out[i] = nan
-				}
+		for i := 0; others != nil && i < len(in); i++ {
+			if isAmong(others, T(in[i])) {
+				out[i] = nan
 			}
 		}
 	}
+}
+
+func isAmong[T float](sorted []T, value T) bool {
+	if !(sorted[0] <= value && value <= sorted[len(sorted)-1]) {
+		return false
+	}
+	_, found := slices.BinarySearch(sorted, value)
+	return found
 }
 
 func mask[S array.Number, T float](out []T, in []S, marker, nan T) {
@@ -142,11 +149,9 @@ func (r recipe) halfConverter() func(dst, src []byte) {
 	return func(dst, src []byte) {
 		copy(dst, src)
 		out := array.As[uint16](dst)
-		for _, marker := range r.markers {
-			for i, cell := range array.As[uint16](src) {
-				if float64(array.FromHalf(cell)) == marker {
-					out[i] = nan16
-				}
+		for i, cell := range array.As[uint16](src) {
+			if isAmong(r.markers, float64(array.FromHalf(cell))) {
+				out[i] = nan16
 			}
 		}
 	}

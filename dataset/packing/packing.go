@@ -165,7 +165,7 @@ func (e Encoding) physicalRanges(attrs array.Attrs, r recipe) array.Attrs {
 	attrs = slices.Clone(attrs)
 	for i, attr := range attrs {
 		numbers := numbersOf(attr.Value)
-		if !slices.Contains(rangeNames, attr.Name) || len(numbers) == 0 {
+		if !slices.Contains(rangeNames, attr.Name) || len(numbers) == 0 || len(numbers) > 2 {
 			continue
 		}
 		// A float bound on integer cells is physical already, and so is actual_range by definition.
