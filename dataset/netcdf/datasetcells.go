@@ -29,49 +29,28 @@ func newDatasetCells(file *hdf5.File, stored *hdf5.Dataset) *datasetCells {
 }
 
 func (c *datasetCells) read(box nd.Box, dst []byte) error {
-	cellSize := c.stored.Type.StoredSize
 	held := box.Intersect(nd.Whole(c.stored.Shape))
-	if held.Cells() < box.Cells() {
-		nd.Fill(dst, c.beyond)
-	}
-	if held.Cells() == 0 {
-		return nil
-	}
-	// block is what decodes at once: a stored chunk is whole even where the array ends.
-	block := slices.Clone(held)
-	for d, n := range c.stored.ChunkShape {
-		block[d].Stop = block[d].Start + n
-	}
-	if slices.Equal(block, box) && slices.Equal(held, box) {
-		return c.readBlock(block, dst)
-	}
-	cells := buffers.Get(block.Cells() * cellSize)
-	defer buffers.Put(cells)
-	if err := c.readBlock(block, cells); err != nil {
-		return err
-	}
 	if slices.Equal(held, box) {
-		nd.Copy(dst, box, cells, block, cellSize)
+		return c.readHeld(box, dst)
+	}
+	if nd.Fill(dst, c.beyond); held.Cells() == 0 {
 		return nil
 	}
-	trimmed := buffers.Get(held.Cells() * cellSize)
-	defer buffers.Put(trimmed)
-	nd.Copy(trimmed, held, cells, block, cellSize)
-	nd.Copy(dst, box, trimmed, held, cellSize)
-	return nil
+	cells := buffers.Get(held.Cells() * c.stored.Type.StoredSize)
+	defer buffers.Put(cells)
+	err := c.readHeld(held, cells)
+	nd.Copy(dst, box, cells, held, c.stored.Type.StoredSize)
+	return err
 }
 
-func (c *datasetCells) readBlock(block nd.Box, dst []byte) (err error) {
+// readHeld reads a box that lies within the dataset's own shape.
+func (c *datasetCells) readHeld(box nd.Box, dst []byte) (err error) {
 	stored := c.stored
 	written := stored.Cells != nil
 	if written {
-		err = newSlab(stored.Cells, 0, stored.Shape, stored.Type.StoredSize).read(block, dst)
+		err = newSlab(stored.Cells, 0, stored.Shape, stored.Type.StoredSize).read(box, dst)
 	} else if stored.ChunkShape != nil {
-		index := block.Start()
-		for d := range index {
-			index[d] /= stored.ChunkShape[d]
-		}
-		written, err = stored.ReadChunk(index, dst)
+		written, err = c.readChunk(box, dst)
 	}
 	switch {
 	case err != nil:
@@ -82,6 +61,26 @@ func (c *datasetCells) readBlock(block nd.Box, dst []byte) (err error) {
 		nd.Fill(dst, c.unwritten)
 	}
 	return nil
+}
+
+func (c *datasetCells) readChunk(box nd.Box, dst []byte) (written bool, err error) {
+	// A stored chunk is whole even where the array ends.
+	index, whole := box.Start(), slices.Clone(box)
+	for d, n := range c.stored.ChunkShape {
+		index[d], whole[d].Stop = index[d]/n, whole[d].Start+n
+	}
+	chunk, err := c.stored.Chunk(index)
+	switch {
+	case chunk == nil:
+		return false, err
+	case slices.Equal(whole, box):
+		return true, chunk.Decode(dst)
+	}
+	cells := buffers.Get(whole.Cells() * c.stored.Type.StoredSize)
+	defer buffers.Put(cells)
+	err = chunk.Decode(cells)
+	nd.Copy(dst, box, cells, whole, c.stored.Type.StoredSize)
+	return true, err
 }
 
 // readText reads the cells, which point into the global heap, and then their strings.

@@ -175,8 +175,7 @@ func (f *File) examine(ctx context.Context, s *session) error {
 	if now == f.rejected {
 		return store.ErrChanged
 	}
-	// Changing permissions or links moves only the time of the last change of status.
-	untouched := now.inode == before.inode && now.size == before.size && now.modified == before.modified
+	untouched := now.hasContentOf(before)
 	mayHaveGrown := now.inode == before.inode && now.size >= before.size && !f.sealed
 	agrees := (untouched || mayHaveGrown || f.damaged) && s.parse() == nil && s.definition() == f.definition &&
 		covers(s.lengths, f.lengths) && (untouched || f.damaged || f.wasAppendedTo(s))

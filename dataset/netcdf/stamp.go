@@ -26,3 +26,9 @@ func stampOf(info fs.FileInfo, err error) (stamp, error) {
 	}
 	return stamp{stat.Ino, stat.Size, stat.Mtim.Nano(), stat.Ctim.Nano()}, nil
 }
+
+// hasContentOf allows for new permissions or links, which move only the time of the
+// last change of status, and for the network filesystems that renumber their inodes.
+func (s stamp) hasContentOf(other stamp) bool {
+	return s.size == other.size && s.modified == other.modified && (s.inode == other.inode || s.changed == other.changed)
+}

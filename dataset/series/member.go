@@ -11,6 +11,7 @@ import (
 	"github.com/halofs/halofs/dataset/calendar"
 	"github.com/halofs/halofs/dataset/netcdf"
 	"github.com/halofs/halofs/dataset/packing"
+	"github.com/halofs/halofs/nd"
 )
 
 // member is what the series keeps of one file: a few words for each variable, and its times.
@@ -101,6 +102,8 @@ func (s *scanner) scan(ctx context.Context, path string, file *netcdf.File) (*me
 		e := &m.entries[i]
 		e.description = s.describe(a, roles)
 		switch {
+		case e.timeAt >= 0 && a.Shape()[e.timeAt] != nd.Cells(roles.clock.Shape()):
+			err = fmt.Errorf("%s: %s and %s differ in the length of %s", path, a.Name, roles.clock.Name, roles.timeDim)
 		case e.role == timeValues:
 			e.cells, err = a.ReadAll(ctx)
 		case isMapping(a):
@@ -163,7 +166,7 @@ func (s *scanner) describe(a *array.Array, roles *roles) *description {
 	d.packingKey, d.rangesKey = a.DType.String()+spell(d.packing), spell(pick(a.Attrs, rangeAttrs))
 	shared, _ := s.descriptions.LoadOrStore(fmt.Sprintf("%q %q %q", d.name, d.dims, []string{d.packingKey, d.rangesKey, d.units, d.calendar, d.owner})+
 		fmt.Sprint(d.role, d.timeAt, d.shape, d.chunk), &d)
-	return shared.(*description) //nolint:forcetypeassert // the map holds nothing else
+	return shared.(*description)
 }
 
 func pick(attrs array.Attrs, names []string) array.Attrs {

@@ -16,7 +16,7 @@ type Dataset struct {
 	Err  error
 	Type Datatype
 	Fill []byte // the stored form of a cell that was never written; nil for zeros
-	// ChunkShape is set if the cells are in chunks, which ReadChunk decodes.
+	// ChunkShape is set if the cells are in chunks, which Chunk finds.
 	ChunkShape []int
 	// Cells is set if the cells are stored in one piece, in C order. With neither, none was written.
 	Cells io.ReaderAt

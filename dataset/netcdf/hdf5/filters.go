@@ -22,9 +22,9 @@ var decompressors = map[int]codec.Decompressor{
 	filterDeflate: codec.Zlib, filterBzip2: codec.Bzip2, filterBlosc: codec.Blosc, filterZstd: codec.Zstd,
 }
 
+// filterNames is the common filters that are not supported.
 var filterNames = map[int]string{
-	filterDeflate: "deflate", filterShuffle: "shuffle", filterFletcher32: "Fletcher-32", filterBzip2: "bzip2",
-	filterBlosc: "Blosc", filterZstd: "Zstandard", 4: "szip", 5: "N-bit", 6: "scale-offset", 32000: "LZF",
+	4: "szip", 5: "N-bit", 6: "scale-offset", 32000: "LZF",
 	32004: "LZ4", 32008: "bitshuffle", 32013: "ZFP", 32017: "SZ", 32024: "SZ3", 32026: "Blosc2",
 }
 
@@ -69,30 +69,41 @@ func parseFilters(c *cursor) ([]filter, error) {
 	return filters, nil
 }
 
-// ReadChunk decodes the chunk with the given index into dst, which has room for the whole of
-// ChunkShape. Cells keep their stored byte order. A chunk that was never written leaves dst alone.
-func (d *Dataset) ReadChunk(index []int, dst []byte) (written bool, err error) {
-	chunk, err := d.locate(index)
-	if err != nil || chunk.at == undefined {
-		return false, err
+// Chunk is a chunk that was written.
+type Chunk struct {
+	span
+	file    *File
+	filters []filter
+}
+
+// Chunk finds the chunk with the given index. It is nil if that was never written.
+func (d *Dataset) Chunk(index []int) (*Chunk, error) {
+	stored, err := d.locate(index)
+	if err != nil || stored.at == undefined {
+		return nil, err
 	}
-	if err := d.file.holds(chunk.at, chunk.size); err != nil {
-		return false, err
+	if err := d.file.holds(stored.at, stored.size); err != nil {
+		return nil, err
 	}
-	filters := d.filtersOf(index, chunk.skipped)
-	if len(filters) == 0 && chunk.size == uint64(len(dst)) {
-		return true, d.file.readInto(dst, chunk.at)
+	chunk := &Chunk{stored.span, d.file, d.filtersOf(index, stored.skipped)}
+	// No filter doubles its input.
+	if want := d.chunkBytes(); len(chunk.filters) == 0 && chunk.size != want || chunk.size > 2*want+4096 {
+		return nil, fmt.Errorf("damaged: %d bytes are stored for a chunk of %d", chunk.size, want)
 	}
-	// No filter inflates its input by this much.
-	if len(filters) == 0 || chunk.size > uint64(2*len(dst)+4096) {
-		return false, fmt.Errorf("damaged: %d bytes are stored for a chunk of %d", chunk.size, len(dst))
+	return chunk, nil
+}
+
+// Decode fills dst, which has room for the whole of ChunkShape. Cells keep their stored byte order.
+func (c *Chunk) Decode(dst []byte) error {
+	if len(c.filters) == 0 {
+		return c.file.readInto(dst, c.at)
 	}
-	stored := buffers.Get(int(chunk.size))
+	stored := buffers.Get(int(c.size))
 	defer buffers.Put(stored)
-	if err := d.file.readInto(stored, chunk.at); err != nil {
-		return false, err
+	if err := c.file.readInto(stored, c.at); err != nil {
+		return err
 	}
-	return true, undo(filters, dst, stored)
+	return undo(c.filters, dst, stored)
 }
 
 // filtersOf returns the filters that were applied to one chunk.
@@ -130,7 +141,7 @@ func undo(filters []filter, dst, data []byte) error {
 			buffers.Put(previous)
 		}
 		if err != nil {
-			return fmt.Errorf("damaged: %s: %w", filterNames[f.id], err)
+			return fmt.Errorf("damaged: %w", err)
 		}
 	}
 	if len(data) != len(dst) {

@@ -47,7 +47,7 @@ func FuzzObjects(f *testing.F) {
 				}
 				for _, index := range [][]int{make([]int, len(last)), last} {
 					cells := make([]byte, d.chunkBytes())
-					if written, _ := d.ReadChunk(index, cells); written && d.Type.Kind == array.Text {
+					if chunk, _ := d.Chunk(index); chunk != nil && chunk.Decode(cells) == nil && d.Type.Kind == array.Text {
 						parser.Strings(cells)
 					}
 				}
@@ -100,7 +100,7 @@ func TestDamagedIndexIsNoAbsentChunk(t *testing.T) {
 	} {
 		data := bytes.Clone(sound)
 		damage(data[node:])
-		if _, err := dataset(t, data, "fixed_plain").ReadChunk([]int{2, 2}, make([]byte, 12)); err == nil || !strings.Contains(err.Error(), "damaged") {
+		if _, err := dataset(t, data, "fixed_plain").Chunk([]int{2, 2}); err == nil || !strings.Contains(err.Error(), "damaged") {
 			t.Errorf("%s: got %v, want damage", name, err)
 		}
 	}
