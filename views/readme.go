@@ -8,6 +8,7 @@ import (
 	"text/tabwriter"
 
 	"github.com/halofs/halofs/dataset"
+	"github.com/halofs/halofs/views/tree"
 )
 
 // readme is README.txt: what this mount holds, with commands that work on it.
@@ -87,7 +88,7 @@ func numPyCommand(path string) string {
 
 // plain reports whether a name can stand in an example: it is its own file's name, and fits on a line.
 func plain(name string) bool {
-	return name == printable(name) && !strings.Contains(name, "/") && len(name) < 200
+	return name == printable(name) && name == tree.EntryName(name)
 }
 
 // printable keeps text from the source on one line, and free of terminal escapes.

@@ -59,6 +59,9 @@ func (f *fixture) openPath(path string, by tree.Opener) tree.Handle {
 	if err != nil {
 		f.Fatal(err)
 	}
+	if tree.KindOf(node) != tree.KindFile {
+		f.Fatalf("%s is no file", path)
+	}
 	handle, err := node.(tree.File).Open(f.Context(), by)
 	if err != nil {
 		f.Fatal(err)

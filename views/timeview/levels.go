@@ -67,16 +67,16 @@ func (d *levelsDir) moment(level int) (*moment, error) {
 }
 
 type levelFile struct {
-	*levelsDir
+	dir   *levelsDir
 	level int
 }
 
-func (f levelFile) Size() int64 { return f.fileSize }
+func (f levelFile) Size() int64 { return f.dir.fileSize }
 
 // Caching streams a level to its first reader, and lets later ones share the page cache.
 func (f levelFile) Caching() tree.Caching {
-	for v, t := range f.view.tracks {
-		if v.Time == f.view.axis && t.wasRead(t.axis.Find(f.level)) {
+	for v, t := range f.dir.view.tracks {
+		if v.Time == f.dir.view.axis && t.wasRead(t.axis.Find(f.level)) {
 			return tree.Cached
 		}
 	}
@@ -84,7 +84,7 @@ func (f levelFile) Caching() tree.Caching {
 }
 
 func (f levelFile) Open(_ context.Context, by tree.Opener) (tree.Handle, error) {
-	m, err := f.moment(f.level)
+	m, err := f.dir.moment(f.level)
 	if err != nil {
 		return nil, err
 	}

@@ -57,15 +57,10 @@ func New(ds *dataset.Dataset, reader *cells.Reader, options Options) (*View, err
 		"at":          atDir{view},
 	}
 	for _, v := range ds.Variables {
-		if name := v.Name + ".npy"; len(name) <= maxName {
-			view.Folder[name] = view.seriesNumPy(v)
-		}
+		view.Folder[tree.EntryName(v.Name)+".npy"] = view.seriesNumPy(v)
 	}
 	return view, nil
 }
-
-// maxName is the longest file name that Linux allows.
-const maxName = 255
 
 // ResidentLevels gives, for each data variable along time, the ascending levels that have a decoded chunk.
 func (view *View) ResidentLevels() map[*dataset.Variable][]int {

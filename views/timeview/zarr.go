@@ -27,12 +27,12 @@ func (view *View) seriesZarr() tree.Folder {
 	root := tree.Folder{}
 	var encoders []*zarr.Encoder
 	for _, v := range view.dataset.Variables {
-		values := v.Values(dataset.Stored)
+		name, values := tree.EntryName(v.Name), v.Values(dataset.Stored)
 		chunks := view.zarrChunks(v, values.DType.Size)
-		encoder, err := zarr.NewEncoder(&array.Array{Name: v.Name, Dims: v.Dims, DType: values.DType, Chunks: chunks, Attrs: values.Attrs}, zarrOptions)
-		if err == nil && len(v.Name) <= maxName {
+		encoder, err := zarr.NewEncoder(&array.Array{Name: name, Dims: v.Dims, DType: values.DType, Chunks: chunks, Attrs: values.Attrs}, zarrOptions)
+		if err == nil {
 			encoders = append(encoders, encoder)
-			root[v.Name] = &zarrArray{view: view, variable: v, chunks: chunks, encoder: encoder, documents: tree.Folder{}}
+			root[name] = &zarrArray{view: view, variable: v, chunks: chunks, encoder: encoder, documents: tree.Folder{}}
 		}
 	}
 	for _, document := range zarr.Documents(zarrOptions, view.dataset.Attrs, encoders) {
