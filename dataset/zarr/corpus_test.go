@@ -117,6 +117,7 @@ func TestMarkerOfMissingCells(t *testing.T) {
 		{array2(">f4", "1e20"), `{"_FillValue": 5}`, float32(1e20)},
 		{array2("<f2", "0.1"), `{}`, float32(0.0999755859375)},
 		{array2("<u8", "18446744073709551615"), `{}`, uint64(1<<64 - 1)},
+		{array2("<u8", `"18446744073709551614"`), `{}`, uint64(1<<64 - 2)},
 		{array2("<f4", "null"), `{}`, nil},
 		{array2("<f8", "null"), `{"_FillValue": [-1]}`, -1.0},
 		{array3("float32", `"attributes": {"_FillValue": "AAAAAICHw8A="}`), "", float32(-9999)},

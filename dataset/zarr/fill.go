@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/halofs/halofs/dataset/array"
@@ -23,7 +24,12 @@ var floatWords = map[string]float64{
 func parseFill(value any, dtype array.DType) ([]byte, error) {
 	var cell []byte
 	text, isText := value.(string)
-	ok := false
+	if digits, err := strconv.ParseInt(text, 10, 64); err == nil && dtype.IsNumber() {
+		value = digits // Some writers quote integers that a float64 cannot hold.
+	} else if digits, err := strconv.ParseUint(text, 10, 64); err == nil && dtype.IsNumber() {
+		value = digits
+	}
+	var ok bool
 	switch dtype.Kind {
 	case array.Text, array.UTF32, array.Bytes:
 		cell, ok = stringCell(text, dtype)

@@ -31,7 +31,7 @@ def layout3(inner: list[int], dtype: str) -> dict[str, Any]:
     serializer = codecs.VLenUTF8Codec() if dtype == "T" else codecs.BytesCodec(endian=rng.choice(["little", "big"]))
     chain = [*transpose(len(inner)), serializer, *compressors()]
     for _ in range(rng.randrange(2 if dtype == "T" else 3)):
-        location = rng.choice(["start", "end"])
+        location: Any = rng.choice(["start", "end"])
         chain = [codecs.ShardingCodec(chunk_shape=inner, codecs=chain, index_location=location)]
         inner = [n * rng.randint(1, 2) for n in inner]
         if dtype != "T" and rng.random() < 0.2:
@@ -55,7 +55,7 @@ def write(path: Path) -> dict[str, Any]:
     dtype = rng.choice(["|u1", "<i2", "<f4", "<f8", "<U3", "T"])
     layout = rng.choice([layout2, layout3, layout3])([rng.randint(2, 4) for _ in shape], dtype)
     values = np.full(shape, 7).astype(dtype)
-    array = zarr.create(shape, dtype=dtype, fill_value=values.flat[0], store=path, **layout)
+    array = zarr.create(tuple(shape), dtype=dtype, fill_value=values.flat[0], store=path, **layout)
     # Only a corner is written, which leaves chunks and shards absent.
     corner = tuple(slice(rng.randrange(n) // 2, n) for n in shape)
     values[corner] = np.arange(values.size).reshape(shape)[corner].astype(dtype)
