@@ -5,8 +5,6 @@ import (
 	"math"
 	"slices"
 
-	"github.com/pierrec/lz4/v4"
-
 	"github.com/halofs/halofs/internal/buffers"
 )
 
@@ -46,7 +44,7 @@ func (f *bloscFrame) encode(out, src []byte) (end int, fits bool) {
 	if len(src) < minSplitSize {
 		return 0, false
 	}
-	shuffled, packed := buffers.Get(f.blockSize), buffers.Get(lz4.CompressBlockBound(f.blockSize))
+	shuffled, packed := buffers.Get(f.blockSize), buffers.Get(2*f.blockSize)
 	defer buffers.Put(shuffled)
 	defer buffers.Put(packed)
 	end = bloscHeader + 4*f.blocks()
@@ -56,8 +54,8 @@ func (f *bloscFrame) encode(out, src []byte) (end int, fits bool) {
 		shuffle(shuffled, block, f.typeSize)
 		for split := range slices.Chunk(shuffled[:len(block)], len(block)/f.splits(len(block))) {
 			// A split that barely shrinks is left raw, which reads faster.
-			if n, err := lz4.CompressBlock(split, packed, nil); err == nil && n > 0 && n < len(split)-len(split)/32 {
-				split = packed[:n]
+			if block := appendLZ4Block(packed[:0], split); len(block) < len(split)-len(split)/32 {
+				split = block
 			}
 			if end+4+len(split) > len(out) {
 				return 0, false
