@@ -2,6 +2,7 @@ package mount_test
 
 import (
 	"bytes"
+	"encoding/json"
 	"fmt"
 	"os"
 	"os/exec"
@@ -30,6 +31,11 @@ func writeStore(t *testing.T, store string, levels, side int) string {
 		"time/.zarray": array(fmt.Sprintf("[%d]", levels), fmt.Sprintf("[%d]", levels), "|u1"),
 		"time/.zattrs": []byte(`{"_ARRAY_DIMENSIONS": ["time"], "units": "days since 2021-03-01"}`),
 	}
+	metadata := map[string]json.RawMessage{}
+	for name, document := range files {
+		metadata[name] = document
+	}
+	files[".zmetadata"], _ = json.Marshal(map[string]any{"zarr_consolidated_format": 1, "metadata": metadata})
 	for level := range levels {
 		files["time/0"] = append(files["time/0"], byte(level))
 		files[fmt.Sprintf("U/%d.0.0", level)] = bytes.Repeat([]byte{byte(level + 1)}, side*side)
@@ -72,7 +78,7 @@ func run(t *testing.T, cmd *exec.Cmd) (output string, status int) {
 	if err := cmd.Start(); err != nil {
 		t.Fatal(err)
 	}
-	defer time.AfterFunc(2*time.Minute, func() { cmd.Process.Kill() }).Stop()
+	defer time.AfterFunc(time.Minute, func() { cmd.Process.Kill() }).Stop()
 	if err := cmd.Wait(); err != nil && cmd.ProcessState.Success() {
 		t.Errorf("%v: %v", cmd.Args, err)
 	}

@@ -21,8 +21,8 @@ import (
 // ever. So a second process, the watchdog, fails the requests of a dying server.
 
 const (
-	watchdogName       = "halofs-watchdog"
-	watchdogConnection = 3 // The descriptor.
+	watchdogName       = "fuse-watchdog" // Not "halofs", so that killing the server by name spares it.
+	watchdogConnection = 3               // The descriptor.
 	serverDying        = syscall.SIGUSR1
 )
 
@@ -53,6 +53,10 @@ func startWatchdog(fd int, mounted entry, stop <-chan struct{}) error {
 	if err != nil {
 		return err
 	}
+	ready, err := cmd.StdoutPipe()
+	if err != nil {
+		return err
+	}
 	started := make(chan error)
 	go func() {
 		// The signal is sent when this thread ends, which must not be the one that is stuck.
@@ -65,12 +69,17 @@ func startWatchdog(fd int, mounted entry, stop <-chan struct{}) error {
 			_ = cmd.Wait() // It has nothing to report.
 		}
 	}()
-	return <-started
+	if err := <-started; err != nil {
+		return err
+	}
+	_, err = ready.Read(make([]byte, 1)) // Until then it would miss the signal.
+	return err
 }
 
 func watch(connection string) {
 	dying := make(chan os.Signal, 1)
 	signal.Notify(dying, serverDying)
+	fmt.Println("ready")
 	go func() {
 		<-dying
 		// Most systems let a mount's owner abort it. Containers often hide this file.

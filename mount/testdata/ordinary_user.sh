@@ -1,13 +1,16 @@
 # A mount's life for a user who is not root. users_test.go runs it in a namespace of its own.
-set -eux
+set -eEu
+trap 'echo "failed: line $LINENO: $BASH_COMMAND"' ERR
 
 as() { setpriv --reuid="$1" --regid="$1" --clear-groups "${@:2}"; }
 owner() { as 65534 "$@"; } # fusermount3 wants a user with a name.
 stranger() { as 61002 "$@"; }
 fails_with() {
     local output
-    if output=$("${@:2}" 2>&1); then return 1; fi
-    [[ $output == *"$1"* && $output != *$'\n'* ]]
+    if output=$(trap - ERR; "${@:2}" 2>&1) || [[ $output != *"$1"* || $output == *$'\n'* ]]; then
+        echo "${*:2}: want a failure with one line and '$1', got: $output"
+        return 1
+    fi
 }
 reads() { [[ $("$1" tail -c 1 mnt/time/U.npy) == $'\3' ]]; }
 source='a, b\c.zarr'

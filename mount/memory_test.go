@@ -1,0 +1,68 @@
+package mount_test
+
+import (
+	"bytes"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+
+	"github.com/halofs/halofs/internal/testenv"
+	"github.com/halofs/halofs/mount/mounttest"
+)
+
+const (
+	budget     = 8 << 20
+	budgetFlag = "--memory=8MiB"
+)
+
+func checkMemory(t *testing.T, m *mounttest.Mounted) {
+	t.Helper()
+	const bound = budget*5/4 + 64e6
+	peak := m.PeakMemory()
+	t.Logf("peak %.1f MB, bound %.1f MB", float64(peak)/1e6, bound/1e6)
+	if peak > bound && !mounttest.Race() {
+		t.Error("the server is over its bound")
+	}
+}
+
+func TestMemoryIsBoundedUnder64RandomReaders(t *testing.T) {
+	const levels, side = 64, 1024
+	m := mounttest.Mount(t, writeStore(t, filepath.Join(t.TempDir(), "big.zarr"), levels, side), budgetFlag)
+	var readers sync.WaitGroup
+	for reader := range 64 {
+		readers.Go(func() {
+			// Direct reads all reach the server, each with a buffer of its own.
+			file, err := os.OpenFile(m.Path("time/U.npy"), os.O_RDONLY|syscall.O_DIRECT*(reader%2), 0)
+			if err != nil {
+				t.Error(err)
+				return
+			}
+			defer file.Close()
+			info, _ := file.Stat()
+			random, buffer := rand.New(rand.NewPCG(1, uint64(reader))), make([]byte, side*side)
+			for range 20 {
+				level, got := random.IntN(levels), buffer[:1+random.IntN(len(buffer))]
+				_, err := file.ReadAt(got, info.Size()-int64(levels-level)*side*side)
+				if err != nil || bytes.Count(got, []byte{byte(level + 1)}) != len(got) {
+					t.Errorf("level %d reads wrong: %v", level, err)
+				}
+			}
+		})
+	}
+	readers.Wait()
+	checkMemory(t, m)
+}
+
+func TestMemoryIsBoundedAfterFindOverManyTiles(t *testing.T) {
+	const side = 160
+	m := mounttest.Mount(t, writeStore(t, filepath.Join(t.TempDir(), "tiled.zarr"), 1, side), budgetFlag, "--chunks=y=1,x=1")
+	sizes := testenv.Run(t, "find", m.Path("halo"), "(", "-name", "*.npy", "-o", "-name", "*.nc", ")", "-printf", "%s\n")
+	if tiles := strings.Count(sizes, "\n"); tiles != 2*side*side {
+		t.Errorf("found %d tiles", tiles)
+	}
+	checkMemory(t, m)
+}
