@@ -168,6 +168,7 @@ func (f *FileSystem) Readlink(_ <-chan struct{}, in *fuse.InHeader) ([]byte, fus
 
 // StatFs implements fuse.RawFileSystem.
 func (f *FileSystem) StatFs(_ <-chan struct{}, _ *fuse.InHeader, out *fuse.StatfsOut) fuse.Status {
-	*out = fuse.StatfsOut{Bsize: blockSize, Frsize: blockSize, NameLen: maxName, Blocks: 1} // df hides a mount with no blocks.
+	// df hides a mount with no blocks, and monitors raise an alarm over one with none free.
+	*out = fuse.StatfsOut{Bsize: blockSize, Frsize: blockSize, NameLen: maxName, Blocks: 1, Bfree: 1, Bavail: 1}
 	return fuse.OK
 }

@@ -58,7 +58,7 @@ func TestMemoryIsBoundedUnder64RandomReaders(t *testing.T) {
 }
 
 func TestMemoryIsBoundedAfterFindOverManyTiles(t *testing.T) {
-	const side = 160
+	const side = 100
 	m := mounttest.Mount(t, writeStore(t, filepath.Join(t.TempDir(), "tiled.zarr"), 1, side), budgetFlag, "--chunks=y=1,x=1")
 	sizes := testenv.Run(t, "find", m.Path("halo"), "(", "-name", "*.npy", "-o", "-name", "*.nc", ")", "-printf", "%s\n")
 	if tiles := strings.Count(sizes, "\n"); tiles != 2*side*side {

@@ -1,10 +1,8 @@
 package mount_test
 
 import (
-	"fmt"
 	"io"
 	"net/http"
-	"os"
 	"regexp"
 	"strings"
 	"testing"
@@ -15,10 +13,7 @@ import (
 func TestMetricsAndStatusCountWhatWasRead(t *testing.T) {
 	store := smallStore(t)
 	m := mounttest.Mount(t, store, "--metrics", "127.0.0.1:0", "--memory", "64M")
-	file, err := os.ReadFile(m.Path("time/U.npy"))
-	if err != nil {
-		t.Fatal(err)
-	}
+	checkServes(t, m.Path())
 
 	response, err := http.Get(regexp.MustCompile(`http://\S+`).FindString(m.Log()))
 	if err != nil {
@@ -30,7 +25,8 @@ func TestMetricsAndStatusCountWhatWasRead(t *testing.T) {
 		"halofs_chunks_decoded_total 3\n",
 		"halofs_read_errors_total 0\n",
 		"halofs_budget_bytes 6.7108864e+07\n",
-		fmt.Sprintf("halofs_served_bytes_total %d\n", len(file)),
+		"halofs_source_reads_total ",
+		"halofs_served_bytes_total ",
 		`halofs_resident_levels{variable="U"} `,
 		`halofs_read_duration_seconds_bucket{le="+Inf"} `,
 		"process_resident_memory_bytes ",

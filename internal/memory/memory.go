@@ -34,7 +34,7 @@ func Parse(text string) (int64, error) {
 
 // runtimeAllowance is the Go runtime's share of the 64 MB that a process may use
 // besides 1.25 times its budget. The rest is for the program's code.
-const runtimeAllowance = 36 << 20
+const runtimeAllowance = 32 << 20
 
 // LimitRuntime makes the garbage collector keep the process within 1.25 × budget
 // + 64 MB. A limit that the user set through GOMEMLIMIT stays.

@@ -10,7 +10,6 @@ import (
 	"os/exec"
 	"os/signal"
 	"path/filepath"
-	"slices"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -22,32 +21,37 @@ import (
 // That process reports to the terminal until it has mounted, and then to its log.
 
 const (
-	// daemonSourceVariable marks the daemon and carries its SOURCE: a URL may hold
-	// a secret, and every user can read a command line.
-	daemonSourceVariable = "HALOFS_DAEMON_SOURCE"
+	// daemonVariable marks the daemon and carries its arguments: a URL may hold a
+	// secret, and every user can read a command line.
+	daemonVariable = "HALOFS_DAEMON"
 	// readyDescriptor is a pipe on which the daemon says that it has mounted.
 	readyDescriptor = 3
 )
 
-// daemonSource returns SOURCE if this process is the daemon.
-func daemonSource() (string, bool) { return os.LookupEnv(daemonSourceVariable) }
+func isDaemon() bool { return os.Getenv(daemonVariable) != "" }
+
+// arguments are those that the user typed.
+func arguments() []string {
+	if carried, _ := url.ParseQuery(os.Getenv(daemonVariable)); isDaemon() {
+		return carried["arg"]
+	}
+	return os.Args[1:]
+}
 
 // launchDaemon returns once the daemon has mounted or failed.
-func launchDaemon(source string) error {
+func launchDaemon(source, mountpoint string) error {
 	program, err := os.Executable()
 	if err != nil {
 		return err
 	}
-	args := slices.Clone(os.Args[1:])
-	args[slices.Index(args, source)] = remote.Redact(source)
 	ready, theirs, err := os.Pipe()
 	if err != nil {
 		return err
 	}
 	defer ready.Close()
 
-	cmd := exec.Command(program, args...)
-	cmd.Env = append(os.Environ(), daemonSourceVariable+"="+source)
+	cmd := exec.Command(program, "mount", "--daemon", remote.Redact(source), mountpoint) // For ps to show.
+	cmd.Env = append(os.Environ(), daemonVariable+"="+url.Values{"arg": arguments()}.Encode())
 	cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = os.Stdout, os.Stderr, []*os.File{theirs}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	signals := stopSignals()

@@ -32,7 +32,7 @@ In another terminal, try:
   gdalinfo halo/1/elevation/0.1.tif
 
   cat stats.json
-  cd
+  cd -    # A shell inside the mount keeps it busy
 
 Ctrl-C unmounts.
 `

@@ -14,6 +14,7 @@ func main() {
 	var profiles profiles
 	root := newRootCommand()
 	profiles.register(root)
+	root.SetArgs(arguments())
 	err := root.Execute()
 	err = errors.Join(err, profiles.finish())
 	var status exitStatus

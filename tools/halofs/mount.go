@@ -27,16 +27,12 @@ until Ctrl-C or halofs unmount.
   halofs mount --vars U,V --sel lat=30..50 s3://bucket/ocean.zarr ~/ocean`,
 		Args: exactArgs("SOURCE", "MOUNTPOINT"),
 		RunE: func(_ *cobra.Command, args []string) error {
-			source, isDaemon := daemonSource()
-			switch {
-			case isDaemon:
+			if isDaemon() {
 				syscall.CloseOnExec(readyDescriptor)
-			case daemon:
-				return launchDaemon(args[0])
-			default:
-				source = args[0]
+			} else if daemon {
+				return launchDaemon(args[0], args[1])
 			}
-			return mountAndServe(&flags, source, args[1], logPath, isDaemon)
+			return mountAndServe(&flags, args[0], args[1], logPath)
 		},
 	}
 	flags.register(cmd.Flags())
@@ -46,7 +42,7 @@ until Ctrl-C or halofs unmount.
 	return cmd
 }
 
-func mountAndServe(flags *mountFlags, source, mountpoint, logPath string, isDaemon bool) (err error) {
+func mountAndServe(flags *mountFlags, source, mountpoint, logPath string) (err error) {
 	var logFile *os.File
 	if logPath != "" {
 		if logFile, err = openLog(logPath); err != nil {
@@ -60,8 +56,7 @@ func mountAndServe(flags *mountFlags, source, mountpoint, logPath string, isDaem
 	}
 	defer s.close()
 
-	switch {
-	case isDaemon:
+	if isDaemon() {
 		if logFile == nil {
 			if logFile, err = openDaemonLog(s.Mountpoint()); err != nil {
 				return fmt.Errorf("cannot write a log, so name one with --log: %w", err)
@@ -69,7 +64,7 @@ func mountAndServe(flags *mountFlags, source, mountpoint, logPath string, isDaem
 		}
 		fmt.Fprintf(os.Stderr, "Mounted %s on %s (pid %d, log %s)\n", s.name, s.Mountpoint(), os.Getpid(), logFile.Name())
 		err = daemonReady(logFile)
-	default:
+	} else {
 		fmt.Fprintf(os.Stderr, "Mounted %s on %s. Ctrl-C unmounts.\n", s.name, s.Mountpoint())
 		if logFile != nil {
 			err = redirectOutput(logFile)

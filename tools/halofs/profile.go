@@ -19,8 +19,7 @@ func (p *profiles) register(root *cobra.Command) {
 	root.PersistentFlags().StringVar(&p.cpuPath, "cpu-profile", "", "write a CPU profile of the whole run to this `FILE`")
 	root.PersistentFlags().StringVar(&p.heapPath, "heap-profile", "", "write a heap profile to this `FILE` at the end")
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
-		_, isDaemon := daemonSource()
-		if wantsDaemon, _ := cmd.Flags().GetBool("daemon"); wantsDaemon && !isDaemon {
+		if wantsDaemon, _ := cmd.Flags().GetBool("daemon"); wantsDaemon && !isDaemon() {
 			return nil // The daemon takes them.
 		}
 		return p.start()

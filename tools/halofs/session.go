@@ -24,7 +24,7 @@ type mountFlags struct {
 	source     sourceFlags
 	tiles      tileFlags
 	memory     memoryFlag
-	prefetch   int
+	prefetch   uint16
 	halos      []int
 	allowOther bool
 	metrics    string
@@ -37,7 +37,7 @@ func (f *mountFlags) register(flags *pflag.FlagSet) {
 	f.source.register(flags)
 	f.tiles.register(flags)
 	f.memory.register(flags)
-	flags.IntVar(&f.prefetch, "prefetch", 1, "decode `N` levels ahead of each clock")
+	flags.Uint16Var(&f.prefetch, "prefetch", 1, "decode `N` levels ahead of each clock")
 	flags.IntSliceVar(&f.halos, "halo", []int{1}, "halo `WIDTHS` to list under halo/; any other resolves by name")
 	flags.BoolVar(&f.allowOther, "allow-other", false, "let other users read the mount")
 	flags.StringVar(&f.metrics, "metrics", "", "serve Prometheus metrics at this `ADDRESS`, such as 127.0.0.1:9100")
@@ -52,10 +52,7 @@ type session struct {
 }
 
 // start opens a source and mounts it. A signal that arrives meanwhile ends the program, with nothing mounted.
-func (f *mountFlags) start(signals <-chan os.Signal, source, mountpoint string) (_ *session, err error) {
-	if f.prefetch < 0 {
-		return nil, fmt.Errorf("--prefetch %d: the number of levels cannot be negative", f.prefetch)
-	}
+func (f *mountFlags) start(signals <-chan os.Signal, source, mountpoint string) (*session, error) {
 	point, err := mount.Prepare(mountpoint, source)
 	if err != nil {
 		return nil, err
@@ -118,7 +115,8 @@ func (s *session) open(f *mountFlags, source string, budget int64) (err error) {
 		return err
 	}
 	s.name = ds.Name
-	if s.tree, err = views.New(ctx, ds, views.Options{Memory: budget, Prefetch: f.prefetch, Halos: f.halos, Space: f.tiles.options}); err != nil {
+	options := views.Options{Memory: budget, Prefetch: int(f.prefetch), Halos: f.halos, Space: f.tiles.options}
+	if s.tree, err = views.New(ctx, ds, options); err != nil {
 		return err
 	}
 	for _, refusal := range ds.Refused {

@@ -76,7 +76,7 @@ def test_equals_open_zarr(store, values):
 
 
 def test_follows_the_mounts_flags(store):
-    with halofs.mount(store, vars="packed", sel="lat=31..34", fill_missing=0) as path:
+    with halofs.mount(store, vars="packed", sel={"lat": slice(31, 34)}, fill_missing=0) as path:
         want = xr.open_zarr(store, chunks=None).packed.sel(lat=slice(31, 34)).fillna(0)
         xr.testing.assert_equal(xr.open_dataset(path, engine="halofs").packed, want)
 

@@ -37,10 +37,16 @@ def server_of(path):
 
 def test_options_are_flags(store, monkeypatch):
     monkeypatch.chdir(store.parent)
-    options = {"vars": ["U", "V"], "isel": {"y": "2:5"}, "memory": 50_000_000, "allow_other": False, "group": None}
+    options = {
+        "vars": ["U", "V"],
+        "isel": {"y": "2:5", "x": slice(7)},
+        "memory": 50_000_000,
+        "allow_other": False,
+        "group": None,
+    }
     with halofs.mount(store.name, **options) as path:
-        assert sorted(file.name for file in path.glob("time/*.npy")) == ["U.npy", "V.npy"]
-        np.testing.assert_array_equal(np.load(path / "time/V.npy"), VALUES[:, 2:5])
+        assert [name for name in "UVW" if (path / f"time/{name}.npy").exists()] == ["U", "V"]
+        np.testing.assert_array_equal(np.load(path / "time/V.npy"), VALUES[:, 2:5, :7])
 
 
 def test_an_exception_unmounts(store):

@@ -20,12 +20,19 @@ def executable() -> str:
 
 def flags(options: Mapping[str, object]) -> list[str]:
     """Turn keyword arguments into flags: `time_dim="t"` is `--time-dim=t`, and None leaves a flag out."""
-    return [f"--{name.replace('_', '-')}={_text(value)}" for name, value in options.items() if value is not None]
+    return [
+        f"--{name.replace('_', '-')}={_text(value, '..' if name == 'sel' else ':')}"
+        for name, value in options.items()
+        if value is not None
+    ]
 
 
-def _text(value: object) -> str:
+def _text(value: object, range_mark: str) -> str:
     if isinstance(value, Mapping):
-        return ",".join(f"{key}={item}" for key, item in value.items())
+        return ",".join(f"{key}={_text(item, range_mark)}" for key, item in value.items())
+    if isinstance(value, slice):
+        parts = [value.start, value.stop] + ([] if value.step is None else [value.step])
+        return range_mark.join("" if part is None else str(part) for part in parts)
     if isinstance(value, list | tuple):
         return ",".join(map(str, value))
     return str(value)
