@@ -9,7 +9,7 @@ import (
 	"github.com/halofs/halofs/views/tree"
 )
 
-// readAhead is how far from the bytes that a program wants the kernel may read.
+// readAhead is how far the kernel may read from a page fault or a small read.
 const readAhead = 256 << 10
 
 const (

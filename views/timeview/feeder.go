@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/halofs/halofs/cache"
@@ -33,7 +34,8 @@ const (
 type feeder struct {
 	*track
 	extent
-	file tree.Content
+	file  tree.Content
+	reach atomic.Int64 // how far ahead of a reader the kernel has shown that it may read
 
 	mu        sync.Mutex // taken after the track's
 	pages     tree.Pages
@@ -146,12 +148,16 @@ func (f *feeder) schedule(slab int) {
 	f.pushes[slab] = p
 	bounds := f.spanOf(f.cellsOf(one(slab)))
 	var spans []span
+	if _, ok := f.footprint[0]; ok {
+		// The page that two slabs share goes by itself, since the other's chunk may not be there.
+		spans = append(spans, span{pageFloor(bounds.start), pageCeil(bounds.start)})
+	}
 	for _, g := range slices.Sorted(maps.Keys(f.footprint)) {
 		at := g * granule
 		s := span{max(pageFloor(bounds.start+at), pageCeil(bounds.start)), pageFloor(min(bounds.start+at+granule, bounds.stop))}
 		switch last := len(spans) - 1; {
 		case s.start >= s.stop, span{at, at + granule}.overlaps(span{f.entry - tripwire, f.entry + tripwire}):
-		case last >= 0 && spans[last].stop == s.start:
+		case g > 0 && last >= 0 && spans[last].stop == s.start:
 			spans[last].stop = s.stop
 		default:
 			spans = append(spans, s)

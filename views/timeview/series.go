@@ -108,14 +108,20 @@ func (h seriesHandle) ReadAt(ctx context.Context, dst []byte, offset int64) erro
 // describe says what a read shows of its reader's clock. The ends of a slab show
 // little, because the kernel reads into them from the slabs on either side.
 func (f *feeder) describe(read nd.Range) cache.Touch {
+	// A program that reads in large pieces makes the kernel reach further: over two of its requests.
+	reach := max(f.reach.Load(), readAhead)
+	if size := int64(read.Len()) * f.cellSize; size > readAhead && size*5/2 > reach {
+		reach = size * 5 / 2
+		f.reach.Store(reach)
+	}
 	core := func(slab int) nd.Range {
 		cells := f.cellsOf(one(slab))
-		fringe := min(readAhead/int(f.cellSize), cells.Len()*9/20)
+		fringe := min(int(reach/f.cellSize), cells.Len()*9/20)
 		return nd.Range{Start: cells.Start + fringe, Stop: cells.Stop - fringe}
 	}
 	touch := cache.Touch{
 		Slabs: nd.Range{Start: f.slabOf(read.Start), Stop: f.slabOf(read.Stop-1) + 1},
-		Lead:  int(readAhead / f.slabBytes()),
+		Lead:  int(reach / f.slabBytes()),
 	}
 	if read.Start >= core(touch.Slabs.Start).Stop {
 		touch.Slabs.Start++

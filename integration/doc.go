@@ -1,0 +1,2 @@
+// Package integration tests halofs through real mounts, with the programs that its users run.
+package integration
