@@ -24,7 +24,7 @@ func init() {
 		sides: []side{
 			{name: ours, run: mounted(healpix12, "healpix_tile.py")},
 			{name: level6, run: mounted(healpix6, "healpix_tile.py"), otherJob: true},
-			{name: withIDs, run: mounted(healpix12IDs, "healpix_tile.py"), rounds: 2},
+			{name: withIDs, run: mounted(healpix12IDs, "healpix_tile.py"), rounds: 2, otherJob: true},
 		},
 		checks: []check{
 			{about: "time to mount level 12 over level 6", value: median(ours, mountSeconds).over(median(level6, mountSeconds)), atMost: 1.5},
