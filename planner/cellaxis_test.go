@@ -207,14 +207,19 @@ func TestWideHalosAreRefusedEarly(t *testing.T) {
 	_, err = planner.New(planner.Spec{Grid: axis})
 	wantError(t, err, "over the limit of 134217728 along a cell axis")
 
+	_, err = must(planner.Uniform(axis, 1<<24, planner.MaxRings, planner.Vertex)).Chunk(5)
+	if wantError(t, err, "cells around this chunk"); asked.Load() > 200_000 {
+		t.Errorf("the refusal came after %d cells", asked.Load())
+	}
+
 	// Scattered cells each grow a disc of their own.
 	builder := planner.NewAxisBuilder(tilingOf(t, "nested", 20))
 	for i := range 2000 {
 		_ = builder.AddCells(nd.Range{Start: i << 30, Stop: i<<30 + 1})
 	}
 	_, err = must(planner.Uniform(must(builder.Axis()), 1000, planner.MaxRings, planner.Vertex)).Chunk(0)
-	if wantError(t, err, "chunk 0: a halo of width 512 is over the limit"); !errors.Is(err, planner.ErrLimit) || asked.Load() != 0 {
-		t.Errorf("%v is no ErrLimit, or came after %d cells", err, asked.Load())
+	if wantError(t, err, "chunk 0: a halo of width 512 is over the limit"); !errors.Is(err, planner.ErrLimit) {
+		t.Errorf("%v is no ErrLimit", err)
 	}
 }
 

@@ -17,7 +17,16 @@ func (a *CellAxis) Reach(owned nd.Box, width int, c Connectivity) (Block, error)
 	return a.halos.get(haloKey{owned[0], width, c}, a.planBlock)
 }
 
+// A search wider than narrowHalo may take tens of megabytes, so few run at once, however many are asked for.
+const narrowHalo = 16
+
+var wideSearches = make(chan struct{}, 2)
+
 func (a *CellAxis) planBlock(key haloKey) (Block, error) {
+	if key.width > narrowHalo {
+		wideSearches <- struct{}{}
+		defer func() { <-wideSearches }()
+	}
 	halo, err := a.searchHalo(key.owned, key.width, key.connectivity)
 	if err != nil {
 		return Block{}, err
@@ -37,9 +46,9 @@ func (a *CellAxis) searchHalo(indices nd.Range, width int, c Connectivity) ([]in
 	}
 	owned = merged(owned)
 
-	limit := MaxSearch + searchPerOwned*indices.Len()
 	var halo, inner, ring []int
 	frontier, visited := nearRim(a.tiling, owned), 0
+	limit := MaxSearch + searchPerRimCell*frontier.Len()
 	for left := width; left > 0 && len(frontier) > 0 && len(halo) < a.Len()-indices.Len(); left-- {
 		// Being neighbours is mutual, so a step from a ring ends in it or in one beside it.
 		next := without(without(stepOut(a.tiling, frontier, owned, c), ring), inner)

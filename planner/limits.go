@@ -18,9 +18,9 @@ const (
 	// It keeps local indices within 32 bits.
 	MaxTileLength = 1 << 27
 	// MaxSearch is the most cells of the complete grid in one halo, on top of
-	// searchPerOwned for each cell that the chunk owns.
-	MaxSearch      = 1 << 22
-	searchPerOwned = 8
+	// searchPerRimCell for each owned cell that the search starts from.
+	MaxSearch        = 1 << 22
+	searchPerRimCell = 8
 	// MaxRuns is the most runs of consecutive cells on a cell axis.
 	MaxRuns = 1 << 26
 	// MaxChunks is the most chunks in a plan. It keeps offsets in plan.json within 64 bits.

@@ -11,7 +11,7 @@ import (
 	"github.com/halofs/halofs/planner"
 )
 
-// mapSamples is the most cells that are drawn, apart from the halo.
+// mapSamples is the most cells that are drawn of the axis, and again of the halo.
 const mapSamples = 200_000
 
 // site is a cell's centre and how far from it the cell may reach, in radians.
@@ -54,8 +54,8 @@ func cellMap(plan *planner.Plan, shown *planner.Chunk, planar bool) (*chunkMap, 
 		})
 	}
 	// Cells that were sampled, or are too small to see, get a dot.
-	for _, index := range halo {
-		if s, ok := survey.siteAt(index); ok && (survey.stride > 1 || s.reach < haloPixels*pixel) {
+	for part := range slices.Chunk(halo, 1+len(halo)/mapSamples) {
+		if s, ok := survey.siteAt(part[0]); ok && (survey.stride > 1 || s.reach < haloPixels*pixel) {
 			view.cover(m, s, haloPixels*pixel/2, func(i int, _ float64) { m.halo[i] = true })
 		}
 	}

@@ -68,9 +68,6 @@ func New(ds *dataset.Dataset, options Options) (*Spaces, error) {
 	return s, nil
 }
 
-// Connectivity is that of every plan.
-func (s *Spaces) Connectivity() planner.Connectivity { return s.options.Connectivity }
-
 // Tiles is how v's plans cut it up.
 func (s *Spaces) Tiles(v *dataset.Variable) nd.Grid {
 	tiles := slices.Clone(v.Chunks)
