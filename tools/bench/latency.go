@@ -12,10 +12,10 @@ func init() {
 	const window = "tensorstore window"
 	register(workload{
 		name:  "latency",
-		about: "the drift over HTTP with 50 ms added to every request, computing 300 ms for each of 24 levels",
+		about: "the drift over HTTP with 50 ms added to every request, computing 300 ms per level",
 		data:  []fixture{oceanBlosc},
 		sides: []side{
-			{name: ours, rounds: 2, run: farAway(func(t *trial, url string) error {
+			{name: ours, rounds: 1, run: farAway(func(t *trial, url string) error {
 				mountpoint, err := t.mount(url)
 				if err != nil {
 					return err
@@ -28,6 +28,7 @@ func init() {
 		},
 		checks: []check{
 			{about: "time spent waiting, %", value: median(ours, "waiting_percent"), atMost: 10},
+			{about: "wait for the first two levels, s", value: median(ours, "first_wait_seconds")},
 			{about: "time that the " + window + " spent waiting, %", value: median(window, "waiting_percent")},
 		},
 	})

@@ -3,6 +3,7 @@ package main
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -192,7 +193,7 @@ func (r *reader) await(message string) (string, error) {
 			return rest, nil
 		}
 		if err != nil {
-			return "", fmt.Errorf("the reader ended early (%w)\n%s", errors.Join(r.cmd.Wait(), err), &r.stderr)
+			return "", fmt.Errorf("the reader ended early: %w\n%s", cmp.Or(r.cmd.Wait(), err), &r.stderr)
 		}
 	}
 }

@@ -116,7 +116,9 @@ func FuzzParse(f *testing.F) {
 		f.Add([]byte(c.text))
 	}
 	for text := range refused {
-		f.Add([]byte(text))
+		if len(text) < 1000 { // Shrinking a long input would take most of the time.
+			f.Add([]byte(text))
+		}
 	}
 	f.Fuzz(func(t *testing.T, text []byte) {
 		refs, err := parse(text, fuzzLimits)

@@ -18,7 +18,7 @@ import (
 const maxRefusalBytes = 64 << 10
 
 var (
-	errShort    = errors.New("the object ends before the bytes that are needed: it is truncated")
+	errShort    = fmt.Errorf("%w: the object ends before the bytes that are needed", store.ErrTruncated)
 	codePattern = regexp.MustCompile(`^[A-Za-z]{1,64}$`)
 )
 

@@ -10,13 +10,13 @@ from typing import Any
 from drift import READERS, STEPS_PER_LEVEL, Currents, Indices, advect
 from stopwatch import Stopwatch
 
-LEVELS = 24
 COMPUTE_SECONDS = 0.3
 
 
 def main() -> None:
     source, reader = sys.argv[1:]
     currents = READERS[reader](source)
+    levels = currents.shape[0] - 1
     waits = []
 
     def gather_and_compute(level: int, rows: Indices, columns: Indices) -> Any:
@@ -30,8 +30,9 @@ def main() -> None:
 
     watch = Stopwatch()
     with watch:
-        result = advect(Currents(currents.shape, gather_and_compute), LEVELS)
-    watch.report(result, waiting_percent=100 * sum(waits) / (sum(waits) + LEVELS * COMPUTE_SECONDS))
+        result = advect(Currents(currents.shape, gather_and_compute), levels)
+    waiting = sum(waits) / (sum(waits) + levels * COMPUTE_SECONDS)
+    watch.report(result, waiting_percent=100 * waiting, first_wait_seconds=waits[0])
 
 
 if __name__ == "__main__":
