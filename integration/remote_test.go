@@ -196,7 +196,6 @@ func (o *remoteOcean) refusals(t *testing.T) {
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "\n") {
 			t.Errorf("%s: got %v, want one line with %q", args, err, want)
 		}
-		t.Log(err)
 	}
 }
 

@@ -29,7 +29,7 @@ func (s *Store) resolve(ctx context.Context, t *target) (err error) {
 	case t.isRemote():
 		return s.client.Check(ctx, t.location)
 	case s.self.isRemote():
-		return fmt.Errorf("references from a URL may not point at a local file, as %q is", withoutQuery(t.location))
+		return fmt.Errorf("references from a URL may not point at a local file, such as %q", withoutQuery(t.location))
 	case !filepath.IsAbs(t.location):
 		t.location, err = resolveRelative(t.location, filepath.Dir(s.self.location))
 	}

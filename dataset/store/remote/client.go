@@ -126,7 +126,7 @@ func (c *Client) roundTrip(ctx context.Context, r request, target *url.URL, with
 		if isLasting(err) {
 			return nil, err
 		}
-		return nil, &transientError{error: err}
+		return nil, &transientError{error: withoutPorts(err)}
 	}
 	c.answered.Store(true)
 	response.Body = &countedBody{response.Body, c.options.Traffic}

@@ -44,7 +44,7 @@ func (c *Client) list(ctx context.Context, p place) ([]string, error) {
 	for range maxPages {
 		page, err := c.readPage(ctx, p.service, query)
 		if errors.Is(err, fs.ErrPermission) {
-			return nil, fmt.Errorf("the bucket %w: %w", store.ErrUnlistable, err)
+			return nil, fmt.Errorf("the bucket %w without the permission s3:ListBucket", store.ErrUnlistable)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("listing: %w", err)

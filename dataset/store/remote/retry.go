@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
-	"net"
 	"net/http"
 	"time"
 )
@@ -44,13 +43,13 @@ func (c *Client) do(ctx context.Context, r *request, read func(*http.Response) e
 		if !transient {
 			return err
 		}
-		if op, ok := errors.AsType[*net.OpError](err); ok && op.Op != "read" && op.Op != "write" && attempts >= firstDials && !c.answered.Load() {
+		if isDialFailure(err) && attempts >= firstDials && !c.answered.Load() {
 			return fmt.Errorf("cannot connect: %w", failure.error)
 		}
 		// Jitter keeps requests that failed together from coming back together.
 		wait := failure.wait + backoff/2 + rand.N(backoff/2)
 		if time.Since(start)+wait > c.options.Timeout {
-			return fmt.Errorf("%w; gave up after attempt %d, as --timeout is %v", failure.error, attempts, c.options.Timeout)
+			return fmt.Errorf("%w; gave up, as --timeout is %v", failure.error, c.options.Timeout)
 		}
 		select {
 		case <-ctx.Done():
@@ -95,7 +94,7 @@ func (b *watchedBody) Read(p []byte) (int, error) {
 		b.progress()
 	}
 	if err != nil && !errors.Is(err, io.EOF) {
-		err = &transientError{error: fmt.Errorf("the answer was cut short: %w", err)}
+		err = &transientError{error: fmt.Errorf("the answer was cut short: %w", withoutPorts(err))}
 	}
 	return n, err
 }

@@ -152,11 +152,15 @@ func TestRetryAfter(t *testing.T) {
 			t.Errorf("Retry-After %s: %d requests, want 2", header, n)
 		}
 	}
+	var traffic store.Traffic
 	s := open(t, serve(t, func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Retry-After", "3600")
 		w.WriteHeader(http.StatusServiceUnavailable)
-	}), Options{})
-	wantFailure(t, getError(t, s, "key", whole), "wait 1h0m0s", "attempt 1,")
+	}), Options{Traffic: &traffic})
+	wantFailure(t, getError(t, s, "key", whole), "wait 1h0m0s", "gave up")
+	if n := traffic.Reads.Load(); n != 1 {
+		t.Errorf("%d requests to a server that asked for an hour", n)
+	}
 }
 
 func TestCancellingEndsARequest(t *testing.T) {

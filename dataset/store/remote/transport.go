@@ -68,3 +68,16 @@ func isLasting(err error) bool {
 	_, notTLS := errors.AsType[tls.RecordHeaderError](err)
 	return untrusted || notTLS || errors.Is(err, errMetadataAddress)
 }
+
+func isDialFailure(err error) bool {
+	op, ok := errors.AsType[*net.OpError](err)
+	return ok && (op.Op == "dial" || op.Op == "proxyconnect")
+}
+
+// withoutPorts words a broken connection alike each time, so that the log has it once.
+func withoutPorts(err error) error {
+	if op, ok := errors.AsType[*net.OpError](err); ok && !isDialFailure(err) {
+		return op.Err
+	}
+	return err
+}
