@@ -35,7 +35,9 @@ def main() -> None:
     ocean.to_zarr(folder / "sharded.zarr", zarr_format=3, consolidated=True, encoding=sharded)
 
     encoding = {name: {"_FillValue": None} for name in ("lat", "lon")}
-    ocean.to_netcdf(folder / "ocean.nc", encoding=encoding | {"U": {"chunksizes": CHUNKS, "zlib": True, "_FillValue": None}})
+    ocean.to_netcdf(
+        folder / "ocean.nc", encoding=encoding | {"U": {"chunksizes": CHUNKS, "zlib": True, "_FillValue": None}}
+    )
     with (folder / "ocean.nc").open("rb") as file:
         references = SingleHdf5ToZarr(file, url="TARGET", error="raise").translate()
     (folder / "ocean.json").write_text(json.dumps(references))

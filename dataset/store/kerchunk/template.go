@@ -13,7 +13,7 @@ import (
 
 var (
 	placeholderPattern = regexp.MustCompile(`\{\{\s*([A-Za-z_]\w*)\s*\}\}`)
-	errJinja           = errors.New("Jinja beyond plain {{name}} is not supported: write the references out in full") //nolint:staticcheck // A name.
+	errJinja           = errors.New("Jinja beyond plain {{name}} is not supported: write the references out in full")
 )
 
 // A template is literal text at even positions, and names at odd ones.
