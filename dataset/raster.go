@@ -194,7 +194,7 @@ func (p *placer) measureCurvilinear(ctx context.Context, s *Space, dims [2]strin
 			switch length := c.Chunks[d].Len(); {
 			case length == 0:
 				return nil
-			case dim == dims[1]:
+			case d == slices.Index(c.Dims, dims[1]):
 				box[d].Stop = length
 			default:
 				box[d] = nd.Range{Start: length / 2, Stop: length/2 + 1}

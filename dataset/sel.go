@@ -36,7 +36,8 @@ func (d *Dataset) pickValues(ctx context.Context, a assignment, clocks []clock) 
 	case c.Chunks[0].Len() == 0:
 		return "", nil, fmt.Errorf("that selects nothing: %s is empty", a.name)
 	}
-	p, err := &pick{coordinate: c.Name}, error(nil)
+	p := &pick{coordinate: c.Name}
+	var err error
 	switch {
 	case hasDates(c) || c.DType.Kind == array.Timedelta:
 		p.runs, err = d.pickTimes(ctx, c, ends)

@@ -228,3 +228,26 @@ func TestSubzoneLayoutDropsThePaddingUnderPentagons(t *testing.T) {
 		t.Error("the cells are not the whole level in order, with a chunk for each ancestor")
 	}
 }
+
+// FuzzRecognise checks that any metadata gives a refusal, or as many distinct ids as there are cells.
+func FuzzRecognise(f *testing.F) {
+	f.Add(`"name": "healpix", "refinement_level": 29, "coordinate": "c", "compression": "ranges"`, uint64(0), uint64(1)<<58, uint16(16))
+	f.Add(`"name": "h3", "refinement_level": 1, "coordinate": "c", "compression": "compacted"`, uint64(0x8009fffffffffff), uint64(0x8001fffffffffff), uint16(13))
+	f.Add(`"name": "igeo7", "refinement_level": 1, "subzone_layout": {"layout": "ancestor_subzone", "ancestor_level": 0}`, uint64(0), uint64(0), uint16(72))
+	f.Fuzz(func(t *testing.T, fields string, first, second uint64, cells uint16) {
+		attrs, err := array.ParseJSON([]byte(`{"dggs": {"spatial_dimension": "cells", ` + fields + "}}"))
+		if err != nil {
+			return
+		}
+		source := array.OneGroup(attrs, unread("value", int(cells), ""), table("c", "n b", []int{1, 2}, "", first, second))
+		ds, err := dataset.New(t.Context(), "test", source, dataset.Options{})
+		if err != nil {
+			return
+		}
+		if v := ds.Variables[0]; v.Space.Cells != nil && v.Space.Cells.Ranks != nil {
+			if ids := idsOf(t, v); len(slices.Compact(slices.Sorted(slices.Values(ids)))) != v.Space.Cells.Len {
+				t.Errorf("%d cells have the ids %v", v.Space.Cells.Len, ids)
+			}
+		}
+	})
+}

@@ -136,7 +136,7 @@ func maskAndUnpack[S array.Number, T float](out []T, in []S, marker, nan, scale,
 		if value := T(cell); value == marker {
 			out[i] = nan
 		} else {
-			out[i] = T(value*scale) + offset
+			out[i] = T(value*scale) + offset //nolint:unconvert // The conversion forbids a fused multiply-add.
 		}
 	}
 }

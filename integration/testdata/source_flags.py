@@ -40,7 +40,7 @@ def write(folder: Path) -> None:
 
 
 def across_the_seam(ocean: xr.Dataset) -> xr.Dataset:
-    turn = xr.where(ocean.lon > 180, -360.0, 0.0)
+    turn = -360.0 * (ocean.lon > 180)
     moved = ocean.assign_coords(lon_bnds=ocean.lon_bnds + turn).assign_coords(lon=ocean.lon + turn)
     return moved.sortby("lon").sel(lon=slice(-25, 15), lat=slice(40, -20))
 
