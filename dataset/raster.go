@@ -190,7 +190,7 @@ func (p *placer) measureCurvilinear(ctx context.Context, s *Space, dims [2]strin
 	var row [2][]float64
 	for i, c := range []*Variable{s.X, s.Y} {
 		box := make(nd.Box, len(c.Dims))
-		for d, dim := range c.Dims {
+		for d := range c.Dims {
 			switch length := c.Chunks[d].Len(); {
 			case length == 0:
 				return nil
