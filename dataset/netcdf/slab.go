@@ -116,11 +116,15 @@ func (c *contents) chooseChunks() {
 // virtualChunk cuts an array so that a window holds single levels, and a tile is of a useful shape.
 // If the first dimension counts levels, its length plays no part.
 func virtualChunk(shape []int, cellSize int, levels bool) []int {
+	shape = slices.Clone(shape)
+	for d, n := range shape {
+		shape[d] = max(n, 1)
+	}
 	if !levels {
 		return layerChunk(shape, cellSize)
 	}
 	count := 1
-	if levelSize := max(1, nd.Cells(shape[1:])*cellSize); levelSize < smallestLevel {
+	if levelSize := nd.Cells(shape[1:]) * cellSize; levelSize < smallestLevel {
 		count = sharedLevels / levelSize
 	}
 	return append([]int{count}, layerChunk(shape[1:], cellSize)...)
@@ -131,7 +135,7 @@ func layerChunk(shape []int, cellSize int) []int {
 	chunk := slices.Clone(shape)
 	room := max(1, largestChunk/cellSize)
 	rank := len(shape)
-	if rank == 0 || nd.Cells(shape) == 0 {
+	if rank == 0 {
 		return chunk
 	}
 	if chunk[rank-1] > room || rank > 1 && chunk[rank-1]*min(chunk[rank-2], fewestRows) > room {

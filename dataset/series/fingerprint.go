@@ -12,10 +12,10 @@ import (
 	"github.com/halofs/halofs/nd"
 )
 
-// How much of a static variable is compared: in every file, and in a few files of a set.
+// How much of a static variable is compared: in every file, and where it is a dimension or only a few files are read.
 const (
 	comparedInEveryFile = 256 << 10
-	comparedInFewFiles  = 32 << 20
+	comparedAtMost      = 32 << 20
 )
 
 var seed = maphash.MakeSeed()
@@ -87,11 +87,11 @@ func sameCells(ctx context.Context, a, b *array.Array) (bool, error) {
 	if isMapping(a) {
 		return mappingFingerprint(a) == mappingFingerprint(b), nil
 	}
-	first, err := fingerprint(ctx, a, comparedInFewFiles)
+	first, err := fingerprint(ctx, a, comparedAtMost)
 	if err != nil {
 		return false, err
 	}
-	second, err := fingerprint(ctx, b, comparedInFewFiles)
+	second, err := fingerprint(ctx, b, comparedAtMost)
 	return first == second, err
 }
 

@@ -92,7 +92,7 @@ func (s *set) guard(ctx context.Context) error {
 		m.file.Seal()
 	}
 	for _, e := range last.entries {
-		if size := nd.Cells(e.chunk) * e.dtype.Size; e.role == alongTime && len(e.dims) > 1 && size > 0 && size <= comparedInFewFiles {
+		if size := nd.Cells(e.chunk) * e.dtype.Size; e.role == alongTime && len(e.dims) > 1 && size > 0 && size <= comparedAtMost {
 			a, err := last.array(ctx, e.name)
 			if err == nil {
 				// Damage is reported to whoever reads that chunk.

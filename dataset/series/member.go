@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/halofs/halofs/dataset/array"
 	"github.com/halofs/halofs/dataset/calendar"
@@ -88,7 +89,11 @@ func (m *member) array(ctx context.Context, name string) (*array.Array, error) {
 type scanner struct {
 	groupPath, timeDim string
 	descriptions       sync.Map // by their printed form
+	timeBytes          atomic.Int64
 }
+
+// maxTimeBytes bounds the times and their bounds, which are held in memory.
+const maxTimeBytes = 1 << 30
 
 func (s *scanner) scan(ctx context.Context, path string, file *netcdf.File) (*member, error) {
 	group, err := file.Group(ctx, s.groupPath)
@@ -104,12 +109,14 @@ func (s *scanner) scan(ctx context.Context, path string, file *netcdf.File) (*me
 		switch {
 		case e.timeAt >= 0 && a.Shape()[e.timeAt] != nd.Cells(roles.clock.Shape()):
 			err = fmt.Errorf("%s: %s and %s differ in the length of %s", path, a.Name, roles.clock.Name, roles.timeDim)
+		case e.role == timeValues && s.timeBytes.Add(int64(bytesOf(a))) > maxTimeBytes:
+			err = fmt.Errorf("%s: with %s, the times of the series are past the limit of %d MiB", path, a.Name, maxTimeBytes>>20)
 		case e.role == timeValues:
 			e.cells, err = a.ReadAll(ctx)
 		case isMapping(a):
 			e.fingerprint = mappingFingerprint(a)
 		case e.isDimension() && e.role == gridPart:
-			e.fingerprint, err = fingerprint(ctx, a, array.MaxWholeBytes)
+			e.fingerprint, err = fingerprint(ctx, a, comparedAtMost)
 		case e.role == gridPart || e.role == static && bytesOf(a) <= comparedInEveryFile:
 			e.fingerprint, err = fingerprint(ctx, a, comparedInEveryFile)
 		}
