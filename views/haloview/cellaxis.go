@@ -34,7 +34,7 @@ func (t tile) describeCells(ctx context.Context, spec *netcdf4.Spec) error {
 		tables = append(tables, axis.neighbors())
 	}
 	if axis.CellTile != nil && grid.Name == cellgrid.Mesh {
-		mesh, attrs, err := axis.mesh(ctx)
+		mesh, attrs, err := t.mesh(ctx, axis)
 		if err != nil {
 			return err
 		}
@@ -162,27 +162,6 @@ func (c cellTables) neighbors() format.Variable {
 		Attrs: array.Attrs{}.With("long_name", "indices in this tile of the first ring of neighbours, -1 where there is none"),
 		Cells: rows(c.Len(), c.Degree()*array.Int32.Size, c.Neighbors),
 	}
-}
-
-// mesh returns the tile's own UGRID mesh, and the attributes that put data on it.
-func (c cellTables) mesh(ctx context.Context) ([]format.Variable, array.Attrs, error) {
-	centres := ""
-	if c.hasCentroids() {
-		centres = "lon lat"
-	}
-	arrays, dataAttrs, err := c.grid.PartialMesh(ctx, c.runs.Indices(), centres)
-	if err != nil {
-		return nil, nil, err
-	}
-	mesh := make([]format.Variable, len(arrays))
-	for i, a := range arrays {
-		cells := tree.Lazy(int64(nd.Cells(a.Shape())*a.DType.Size), func(ctx context.Context) (tree.Content, error) {
-			whole, err := a.ReadAll(ctx)
-			return tree.Bytes(whole), err
-		})
-		mesh[i] = format.Variable{Name: a.Name, Dims: a.Dims, Shape: a.Shape(), DType: a.DType, Attrs: a.Attrs, Cells: cells, Costly: true}
-	}
-	return mesh, dataAttrs, nil
 }
 
 // pick returns the indices that runs has at some of its positions.

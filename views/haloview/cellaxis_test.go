@@ -1,7 +1,9 @@
 package haloview
 
 import (
+	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -9,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/halofs/halofs/dataset"
+	"github.com/halofs/halofs/dataset/cellgrid"
 	"github.com/halofs/halofs/dataset/packing"
 	"github.com/halofs/halofs/internal/testenv"
 	"github.com/halofs/halofs/nd"
@@ -92,5 +95,16 @@ func TestAnUnknownCellAxisHasBareTiles(t *testing.T) {
 	defer tile.Close()
 	if got := integers(t, tile, "axis_index"); !slices.Equal(got, []int{2, 3}) || len(tile.Variables) != 2 {
 		t.Errorf("axis_index %v among %d variables", got, len(tile.Variables))
+	}
+}
+
+func TestAMeshIsCutOnceForAllLookupsOfATile(t *testing.T) {
+	source := must(dataset.Open(t.Context(), testenv.Shared(t, "grids", "ugrid_mixed", "store.zarr"), dataset.Options{}))
+	f := showDataset(t, settings{}, source)
+	f.open("1/value/0.nc").Close()
+	grid := must(source.Variable("value")).Space.Cells
+	grid.ReadCorners = func(context.Context) (*cellgrid.Corners, error) { return nil, errors.New("cut again") }
+	if _, err := f.lookup("1/value/0.nc"); err != nil {
+		t.Error(err)
 	}
 }

@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strconv"
 
+	lru "github.com/hashicorp/golang-lru/v2"
+
 	"github.com/halofs/halofs/dataset"
 	"github.com/halofs/halofs/planner"
 	"github.com/halofs/halofs/views/cells"
@@ -34,6 +36,8 @@ type view struct {
 	spaces *space.Spaces
 	names  names
 	passes *passes
+	// outlines serves every folder's Tiler, so that there is one bound on them.
+	outlines *lru.Cache[meshKey, meshOutline]
 
 	widths []int
 	// The entries of halo/0, and of every other width.
@@ -44,7 +48,10 @@ type view struct {
 
 // New returns halo/. It reads nothing.
 func New(ds *dataset.Dataset, reader *cells.Reader, spaces *space.Spaces, options Options) (tree.Dir, error) {
-	v := &view{ds: ds, reader: reader, spaces: spaces, names: newNames(ds), passes: newPasses(tilesAhead(ds, options))}
+	v := &view{
+		ds: ds, reader: reader, spaces: spaces,
+		names: newNames(ds), passes: newPasses(tilesAhead(ds, options)), outlines: newOutlines(),
+	}
 	for _, variable := range ds.Variables {
 		if !variable.IsData {
 			continue
@@ -156,6 +163,7 @@ func (w widthDir) Lookup(ctx context.Context, name string) (tree.Node, error) {
 	if err != nil {
 		return nil, refused(err)
 	}
+	tiler.outlines = w.outlines
 	keys, err := w.keys(ctx, variables[0])
 	if err != nil {
 		return nil, planError(err)

@@ -47,7 +47,7 @@ func (s *seam) monotonic(v *dataset.Variable) format.Variable {
 
 	along := slices.Index(v.Dims, s.coordinate.Dims[0])
 	length, stride := shown.Shape[along], nd.Strides(shown.Shape)[along]
-	shown.Cells = tree.Lazy(int64(nd.Cells(shown.Shape)*shown.DType.Size), func(ctx context.Context) (tree.Content, error) {
+	shown.Cells = tree.Lazy(cellBytes(shown), func(ctx context.Context) (tree.Content, error) {
 		turns, err := s.turns(ctx)
 		if err != nil {
 			return nil, err

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	lru "github.com/hashicorp/golang-lru/v2"
+
 	"github.com/halofs/halofs/dataset"
 	"github.com/halofs/halofs/dataset/array"
 	"github.com/halofs/halofs/nd"
@@ -36,11 +38,12 @@ type Tiler struct {
 	reader     *cells.Reader
 	variables  []*dataset.Variable
 	companions []*dataset.Variable
+	outlines   *lru.Cache[meshKey, meshOutline]
 }
 
 // NewTiler refuses variables that lack the first one's spatial dimensions.
 func NewTiler(ds *dataset.Dataset, reader *cells.Reader, first *dataset.Variable, others ...*dataset.Variable) (*Tiler, error) {
-	t := &Tiler{ds: ds, reader: reader, variables: append([]*dataset.Variable{first}, others...)}
+	t := &Tiler{ds: ds, reader: reader, variables: append([]*dataset.Variable{first}, others...), outlines: newOutlines()}
 	for i, v := range t.variables {
 		if slices.Contains(t.variables[:i], v) {
 			return nil, fmt.Errorf("%s is named twice", v.Name)
