@@ -139,6 +139,7 @@ func TestMistakesGetOneLine(t *testing.T) {
 	store, point, busy := smallStore(t), mounttest.Mountpoint(t), mounttest.Demo(t).Path()
 	link := filepath.Join(t.TempDir(), "link")
 	os.Symlink(store, link)
+	const signed = "https://me:s3cr3t@127.0.0.1/a?signature=s3cr3t"
 	for _, c := range []struct {
 		want string
 		args []string
@@ -164,8 +165,15 @@ func TestMistakesGetOneLine(t *testing.T) {
 		{"missing -- COMMAND", []string{"run", store, "true"}},
 		{"missing SOURCE", []string{"run", "--", "true"}},
 		{"unknown command", []string{"mnt"}},
+		{"unknown command", []string{signed}},
+		{"SOURCE comes first", []string{"mount", point, signed}},
+		{"127.0.0.1/a", []string{"unmount", signed}},
+		{"--memory", []string{"mount", store, point, "--memory=" + signed}},
 	} {
 		output, status := halofs(t, c.args...)
+		if strings.Contains(output, "s3cr3t") {
+			t.Errorf("a secret is shown: %s", output)
+		}
 		if status != 1 || strings.Count(output, "\n") != 1 || !strings.HasPrefix(output, "halofs: ") || !strings.Contains(output, c.want) {
 			t.Errorf("%v: status %d, want one line with %q:\n%s", c.args, status, c.want, output)
 		}

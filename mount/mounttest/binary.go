@@ -2,7 +2,6 @@ package mounttest
 
 import (
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -11,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 
 	"github.com/halofs/halofs/internal/testenv"
@@ -52,15 +52,16 @@ var build = sync.OnceValues(func() (string, error) {
 	return path, dependOnSources()
 })
 
-// janitorLifeline stays open until this process ends.
-var janitorLifeline io.Closer
-
 // removeAtExit has another process remove a folder, since a test binary has no hook for its end.
-func removeAtExit(folder string) (err error) {
-	janitor := exec.Command("sh", "-c", `trap '' INT TERM; read -r _; rm -rf -- "$1"`, "sh", folder)
-	if janitorLifeline, err = janitor.StdinPipe(); err != nil {
+func removeAtExit(folder string) error {
+	var pipe [2]int // Its writing end stays open until this process ends.
+	if err := syscall.Pipe2(pipe[:], syscall.O_CLOEXEC); err != nil {
 		return err
 	}
+	lifeline := os.NewFile(uintptr(pipe[0]), "lifeline")
+	defer lifeline.Close()
+	janitor := exec.Command("sh", "-c", `trap '' INT TERM; read -r _; rm -rf -- "$1"`, "sh", folder)
+	janitor.Stdin = lifeline
 	return janitor.Start()
 }
 

@@ -50,7 +50,7 @@ func launchDaemon(source, mountpoint string) error {
 	}
 	defer ready.Close()
 
-	cmd := exec.Command(program, "mount", "--daemon", remote.Redact(source), mountpoint) // For ps to show.
+	cmd := exec.Command(program, "mount", "--daemon", remote.Redact(source), remote.Redact(mountpoint)) // For ps to show.
 	cmd.Env = append(os.Environ(), daemonVariable+"="+url.Values{"arg": arguments()}.Encode())
 	cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = os.Stdout, os.Stderr, []*os.File{theirs}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}

@@ -5,9 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
+
+	"github.com/halofs/halofs/dataset/store/remote"
 )
 
 func main() {
@@ -22,7 +25,7 @@ func main() {
 	case errors.As(err, &status):
 		os.Exit(int(status))
 	case err != nil:
-		fmt.Fprintln(os.Stderr, "halofs:", oneLine(err))
+		fmt.Fprintln(os.Stderr, "halofs:", oneLine(withoutSecrets(err.Error(), arguments())))
 		os.Exit(1)
 	}
 }
@@ -66,12 +69,26 @@ type exitStatus int
 
 func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
 
-func oneLine(err error) string {
-	lines := strings.FieldsFunc(err.Error(), func(r rune) bool { return r == '\n' || r == '\r' })
+// withoutSecrets redacts the URLs among the arguments, which a message may echo when one is in the wrong place.
+func withoutSecrets(message string, args []string) string {
+	for _, arg := range args {
+		if strings.HasPrefix(arg, "-") {
+			_, arg, _ = strings.Cut(arg, "=")
+		}
+		if remote.IsURL(arg) {
+			shown := remote.Redact(arg)
+			message = strings.NewReplacer(strconv.Quote(arg), strconv.Quote(shown), arg, shown).Replace(message)
+		}
+	}
+	return message
+}
+
+func oneLine(message string) string {
+	lines := strings.FieldsFunc(message, func(r rune) bool { return r == '\n' || r == '\r' })
 	for i, line := range lines {
 		lines[i] = strings.TrimSpace(line)
 	}
-	return strings.Join(lines, " ")
+	return printable(strings.Join(lines, " "))
 }
 
 // exactArgs accepts exactly the named arguments, and names those that are missing.

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/halofs/halofs/dataset"
+	"github.com/halofs/halofs/dataset/store/remote"
 	"github.com/halofs/halofs/mount"
 	"github.com/halofs/halofs/views"
 )
@@ -53,6 +54,9 @@ type session struct {
 
 // start opens a source and mounts it. A signal that arrives meanwhile ends the program, with nothing mounted.
 func (f *mountFlags) start(signals <-chan os.Signal, source, mountpoint string) (*session, error) {
+	if remote.IsURL(mountpoint) {
+		return nil, errors.New("MOUNTPOINT is a URL: SOURCE comes first")
+	}
 	point, err := mount.Prepare(mountpoint, source)
 	if err != nil {
 		return nil, err
@@ -120,7 +124,7 @@ func (s *session) open(f *mountFlags, source string, budget int64) (err error) {
 		return err
 	}
 	for _, refusal := range ds.Refused {
-		log.Printf("%q is left out: %s", refusal.Name, oneLine(refusal.Err))
+		log.Printf("%q is left out: %s", refusal.Name, oneLine(refusal.Err.Error()))
 	}
 	return nil
 }
