@@ -29,7 +29,9 @@ type Client struct {
 
 // NewClient returns a client that has contacted nothing yet.
 func NewClient(options Options) *Client {
-	options.Timeout = cmp.Or(options.Timeout, DefaultTimeout)
+	if options.Timeout <= 0 {
+		options.Timeout = DefaultTimeout
+	}
 	return &Client{options: options, transport: newTransport(options.Timeout / stallsPerTimeout), buckets: map[bucketID]*bucket{}}
 }
 

@@ -8,7 +8,7 @@ import numpy as np
 from stopwatch import Stopwatch, digest
 from stores import open_tensorstore
 
-SELECTIONS = {"point": np.s_[:, 600, 750], "whole": np.s_[...]}
+SELECTIONS: dict[str, Any] = {"point": np.s_[:, 600, 750], "whole": np.s_[...]}
 
 
 def open_reader(source: str, reader: str, job: str) -> Callable[[], Any]:
