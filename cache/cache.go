@@ -66,6 +66,9 @@ type entry struct {
 	began   time.Time
 }
 
+// DefaultPatience is the Patience of Options that set none.
+const DefaultPatience = 2 * time.Minute
+
 // Options configures a Cache.
 type Options struct {
 	Budget int64 // ceiling on decoded bytes held
@@ -73,7 +76,7 @@ type Options struct {
 	// and windows reach further ahead when readers still have to wait.
 	Distant bool
 	// Patience is how long a reader waits for a load that hangs, besides a second
-	// for each MiB of the chunk. The default is two minutes.
+	// for each MiB of the chunk.
 	Patience time.Duration
 }
 
@@ -109,7 +112,7 @@ type Cache struct {
 // New returns an empty cache.
 func New(options Options) *Cache {
 	c := &Cache{Options: options, slabs: map[slabKey]map[int]*entry{}}
-	c.Patience = cmp.Or(c.Patience, 2*time.Minute)
+	c.Patience = cmp.Or(c.Patience, DefaultPatience)
 	c.ctx, c.cancel = context.WithCancel(context.Background())
 	c.changed.L = &c.mu
 	c.recent, _ = simplelru.NewLRU[*entry, struct{}](math.MaxInt, nil) // Fails only for a size below 1.

@@ -132,6 +132,3 @@ func (v *Variable) setAttrs(attrs array.Attrs) {
 	changed.Attrs = attrs
 	v.Array = &changed
 }
-
-// ForcedValues is the kind that --values forces on every format, or 0.
-func (d *Dataset) ForcedValues() Kind { return d.options.Values }

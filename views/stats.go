@@ -53,7 +53,7 @@ func (t *Tree) Stats() Stats {
 	if traffic := t.dataset.Traffic; traffic != nil {
 		stats.SourceReads, stats.SourceBytes = traffic.Reads.Load(), traffic.Bytes.Load()
 	}
-	if t.dataset.ForcedValues() == dataset.Stored {
+	if t.dataset.Options().Values == dataset.Stored {
 		stats.NumPyValues = "stored"
 	}
 	if t.time != nil {

@@ -43,7 +43,7 @@ type Tree struct {
 
 // New builds the tree. It decodes no data. The dataset stays the caller's to close.
 func New(_ context.Context, ds *dataset.Dataset, options Options) (*Tree, error) {
-	t := &Tree{dataset: ds, options: options, cache: cache.New(cache.Options{Budget: options.Memory, Distant: ds.Remote})}
+	t := &Tree{dataset: ds, options: options, cache: cells.NewCache(ds, options.Memory)}
 	if err := t.build(); err != nil {
 		t.Close()
 		return nil, err

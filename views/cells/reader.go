@@ -44,6 +44,13 @@ func roundUp(bytes int64) string {
 	return fmt.Sprintf("%dKiB", (bytes-1)>>10+1)
 }
 
+// NewCache returns a cache that suits where a dataset lies.
+func NewCache(ds *dataset.Dataset, budget int64) *cache.Cache {
+	// A shard takes two requests, and each may be retried until its own timeout.
+	patience := max(cache.DefaultPatience, 2*ds.Options().Remote.Timeout)
+	return cache.New(cache.Options{Budget: budget, Distant: ds.Remote, Patience: patience})
+}
+
 // Cache is the cache that r reads through.
 func (r *Reader) Cache() *cache.Cache { return r.cache }
 

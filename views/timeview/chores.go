@@ -33,7 +33,7 @@ func (c *chores) work(chore func()) {
 
 func (c *chores) run(chore func()) {
 	defer func() {
-		if cause := recover(); cause != nil && c.onPanic != nil {
+		if cause := recover(); cause != nil {
 			c.onPanic(cause)
 		}
 	}()

@@ -221,8 +221,6 @@ func (f *feeder) write(pages tree.Pages, block span, buffer []byte) {
 	})
 	if prefetched && f.file.ReadAt(context.Background(), buffer, block.start) == nil {
 		pages.Store(block.start, buffer)
-		if f.view.OnPush != nil {
-			f.view.OnPush(len(buffer))
-		}
+		f.view.OnPush(len(buffer))
 	}
 }

@@ -79,6 +79,7 @@ func (f *seriesFile) Open(ctx context.Context, by tree.Opener) (tree.Handle, err
 	if by.Pages != nil && !f.opened.Swap(true) && f.header > 0 {
 		if header, err := tree.ReadAll(ctx, tree.Slice(f.Content, 0, f.header)); err == nil {
 			by.Pages.Store(0, header) // No read can be in progress yet.
+			f.view.OnPush(len(header))
 		}
 	}
 	reader, closed := f.view.open(by)
