@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/halofs/halofs/dataset"
+	"github.com/halofs/halofs/dataset/array"
 	"github.com/halofs/halofs/internal/buffers"
 	"github.com/halofs/halofs/nd"
 	"github.com/halofs/halofs/views/geotiff"
@@ -34,11 +35,14 @@ func checkGeoTIFF(v *dataset.Variable, shape []int) error {
 // more than one marker of missing cells.
 func GeoTIFFValues(v *dataset.Variable) dataset.Values {
 	markers := slices.Concat(v.Attrs.Floats("_FillValue"), v.Attrs.Floats("missing_value"))
-	preferred := dataset.Stored
-	if v.Packed() || v.Attrs.Has("_Unsigned") || len(slices.Compact(markers)) > 1 {
-		preferred = dataset.Physical
+	markers = slices.CompactFunc(markers, func(a, b float64) bool {
+		// JSON gives the marker of float32 cells as a float64.
+		return a == b || v.DType == array.Float32 && float32(a) == float32(b)
+	})
+	if v.Packed() || v.Attrs.Has("_Unsigned") || len(markers) > 1 {
+		return v.Values(dataset.Physical)
 	}
-	return v.Values(preferred)
+	return v.Values(dataset.Stored)
 }
 
 func crsOf(space dataset.Space) geotiff.CRS {

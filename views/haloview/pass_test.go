@@ -9,6 +9,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/halofs/halofs/dataset"
 	"github.com/halofs/halofs/dataset/array"
 	"github.com/halofs/halofs/nd"
 	"github.com/halofs/halofs/views/netcdf4"
@@ -124,6 +125,38 @@ func TestOnlyAPassIsPrefetched(t *testing.T) {
 		if got := f.stats().Decoded; got != c.want {
 			t.Errorf("%v with %+v decoded %d chunks, want %d", c.keys, c.options, got, c.want)
 		}
+	}
+}
+
+func TestARemoteSourceIsPrefetchedFurther(t *testing.T) {
+	ds := must(dataset.New(t.Context(), "remote", array.OneGroup(nil, numbered("v", "y x", grid(4, 4, 80, 4))), dataset.Options{}))
+	ds.Remote = true
+	f := showDataset(t, settings{}, ds)
+	f.read("0/v/0.0.npy")
+	f.read("0/v/0.1.npy")
+	if got := f.stats().Decoded; got != 2+8 {
+		t.Errorf("two tiles decoded %d chunks", got)
+	}
+}
+
+func TestAPassAlongACellAxisDecodesEachChunkOnce(t *testing.T) {
+	const levels, chunks, chunkCells = 3, 192, 256
+	healpix := func() folder {
+		return show(t, settings{},
+			even("time", levels, 0, 1, "units", "days since 2021-03-01"),
+			numbered("v", "time cell", grid(levels, 1, chunks*chunkCells, chunkCells), "grid_mapping", "crs"),
+			numbered("crs", "", nil, "grid_mapping_name", "healpix", "healpix_nside", int64(64), "healpix_order", "nest"))
+	}
+	f := healpix()
+	for _, path := range f.tiles("1/v", NPY) {
+		f.read(path)
+	}
+	if stats := f.stats(); stats.Decoded != levels*chunks || stats.PeakResident >= 4*chunks*chunkCells {
+		t.Errorf("a pass should hold less than one level: %+v", stats)
+	}
+	f = healpix()
+	if f.read("1/v/1.3.nc"); f.stats().Decoded != 9 {
+		t.Errorf("a tile with eight neighbours decoded %d chunks", f.stats().Decoded)
 	}
 }
 

@@ -49,10 +49,11 @@ func TestXarrayAndGDALReadRasterTiles(t *testing.T) {
 		packed, even("y", 4, 4199985, -30), even("x", 6, 500015, 30),
 		numbered("crs", "", nil, "epsg_code", "EPSG:32633", "GeoTransform", "500000 30 0 4200000 0 -30"),
 		listed("flags", "y x", []int{4, 6}, array.Int16, count[int16](24), "_FillValue", int16(9), "missing_value", int16(10)),
+		listed("marked", "y x", []int{4, 6}, array.Float32, count[float32](24), "_FillValue", float32(1e20), "missing_value", 1e20),
 	}
 	tiled := settings{}
 	tiled.space.Chunks = map[string]int{"y": 2, "x": 3}
-	save("projected", show(t, tiled, projected...), "1/v/1.1.nc", "1/v/1.1.tif", "1/v/1.1.npy", "1/flags/1.1.tif")
+	save("projected", show(t, tiled, projected...), "1/v/1.1.nc", "1/v/1.1.tif", "1/v/1.1.npy", "1/flags/1.1.tif", "1/marked/1.1.tif")
 	tiled.dataset.Values = dataset.Stored
 	save("stored", show(t, tiled, projected...), "1/v/1.1.tif")
 

@@ -62,6 +62,8 @@ with rasterio.open("projected/1/v/1.1.tif") as tif:
     assert (np.isnan(tif.nodata), tif.scales, tif.units) == (True, (1,), ("m",))
 with rasterio.open("projected/1/flags/1.1.tif") as tif:
     assert_array_equal(tif.read(1, masked=True).mask, np.isin(FIELD, [9, 10])[1:, 2:])
+with rasterio.open("projected/1/marked/1.1.tif") as tif:
+    assert tif.nodata == float(np.float32(1e20))
 with rasterio.open("stored/1/v/1.1.tif") as tif:
     assert_array_equal(tif.read(1), FIELD[1:, 2:])
     assert (tif.nodata, tif.scales) == (9, (0.5,))
