@@ -46,7 +46,7 @@ func (f footprint) typical(spec planner.Spec) int64 {
 	return f.of(spec, shape, spec.Tiles.Largest())
 }
 
-// pass is one run over a plan. Its budget is divided between the tiles in work and a cache of source chunks.
+// pass is one run over a plan. Most of its budget is divided between the tiles in work and a cache of source chunks.
 type pass struct {
 	*Sweep
 	plan      *planner.Plan
@@ -69,6 +69,8 @@ func (s *Sweep) newPass(plan *planner.Plan, inputs []input, f footprint) (*pass,
 	if tile+chunkRoom > budget {
 		return nil, tooSmall(budget, tile+chunkRoom)
 	}
+	// The rest is for the runtime, and for buffers that wait to be reused.
+	budget = max(budget/3*2, tile+chunkRoom)
 	p := &pass{Sweep: s, plan: plan, inputs: inputs, footprint: f}
 	if axis, _ := plan.CellAxis(); axis != nil || int64(s.options.Workers) > budget/max(tile, 1) {
 		p.tileRoom = budget / 2
@@ -139,7 +141,7 @@ func (p *pass) run(ctx context.Context, has func(index []int) (bool, error), wor
 			}
 			need := p.footprint.of(p.plan.Spec(), chunk.Shape(), chunk.Owned.Shape())
 			if need > p.tileRoom {
-				return tooSmall(p.options.Memory, 2*need)
+				return tooSmall(p.options.Memory, 3*need)
 			}
 			// In order, or a later tile could hold the room that an earlier one needs while it waits for that one.
 			if err := admission.take(groupCtx, func() error { return room.Acquire(groupCtx, need) }); err != nil {

@@ -16,6 +16,7 @@ import (
 	"github.com/halofs/halofs/dataset"
 	"github.com/halofs/halofs/dataset/array"
 	"github.com/halofs/halofs/internal/memory"
+	"github.com/halofs/halofs/nd"
 	"github.com/halofs/halofs/planner"
 	"github.com/halofs/halofs/views/space"
 )
@@ -47,6 +48,9 @@ func New(ds *dataset.Dataset, variable string, options Options) (*Sweep, error) 
 	v, err := ds.Variable(variable)
 	if err != nil {
 		return nil, err
+	}
+	if nd.Cells(v.Shape()) == 0 {
+		return nil, fmt.Errorf("%s has no cells: its shape is %v", v.Name, v.Shape())
 	}
 	if options.Workers < 0 || options.Memory < 0 {
 		return nil, fmt.Errorf("workers and memory cannot be negative: %d and %d", options.Workers, options.Memory)

@@ -207,8 +207,8 @@ def netcdf() -> None:
     assert_array_equal(got, xr.open_dataset("smooth.nc").t)
     assert got.encoding["_FillValue"] == -1e30
 
-    got = sweep("plain.nc", f"{whole} --name warm", "ncap2", "-s", "warm=int(t>280)", "{in.nc}", "{out.nc}").warm
-    assert_array_equal(got.where(source.notnull()), (source > 280).where(source.notnull()))
+    got = sweep("plain.nc", f"{whole} --name twice", "ncap2", "-s", "twice=2*t", "{in.nc}", "{out.nc}").twice
+    assert_array_equal(got, 2 * source)
     for program in (["cp"], ["ncpdq", "-a", "lon,-lat,time"]):
         got = sweep("globe.zarr", whole, *program, "{in.nc}", "{out.nc}").t
         xr.testing.assert_equal(got, source)

@@ -12,7 +12,9 @@ import (
 )
 
 // script is the same for every job. The command arrives as its arguments, so no shell ever parses it.
+// Each has an = in front, because sbatch takes a lone colon for its own, even there.
 const script = `#!/bin/sh
+for argument; do shift; set -- "$@" "${argument#=}"; done
 parts=$1 program=$2 subcommand=$3
 shift 3
 exec "$program" "$subcommand" "--part=$SLURM_ARRAY_TASK_ID/$parts" "$@"
@@ -57,7 +59,10 @@ func Submit(ctx context.Context, job Job, out io.Writer) error {
 	if job.Wait {
 		args = append(args, "--wait")
 	}
-	args = append(append(args, file.Name(), fmt.Sprint(job.Parts)), job.Command...)
+	args = append(args, file.Name(), fmt.Sprint("=", job.Parts))
+	for _, arg := range job.Command {
+		args = append(args, "="+arg)
+	}
 
 	var complaint strings.Builder
 	cmd := exec.CommandContext(ctx, "sbatch", args...)

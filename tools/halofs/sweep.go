@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"strings"
 	"syscall"
 
@@ -149,15 +150,24 @@ func (c *sweepCommand) sweep(ctx context.Context, ds *dataset.Dataset, log io.Wr
 	if err != nil {
 		return status, err
 	}
+	budget := c.memory.budget()
+	if os.Getenv("GOMEMLIMIT") == "" {
+		// A job's memory is a hard limit, so the whole process keeps within the budget if that leaves it room.
+		const code = 24 << 20
+		debug.SetMemoryLimit(max(budget-code, budget/3*2+code/2))
+	}
 	meter := progress.New(log)
 	defer meter.Close()
-	s, err := sweep.New(ds, v.Name, sweep.Options{Memory: c.memory.apply(), Workers: c.workers, Space: c.tiles.options, Progress: meter.Update})
+	s, err := sweep.New(ds, v.Name, sweep.Options{Memory: budget, Workers: c.workers, Space: c.tiles.options, Progress: meter.Update})
 	if err != nil {
 		return status, err
 	}
 	var plan *planner.Plan
 	if plan, err = s.Plan(ctx, c.halo); err != nil {
 		return status, err
+	}
+	if note := v.Space.Note; note != "" && c.halo > 0 {
+		_, _ = fmt.Fprintln(log, "note:", note)
 	}
 	plan = c.jobs.part.of(plan)
 	c.out.Report = func(reported sweep.Status) { status = reported }
