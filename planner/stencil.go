@@ -14,7 +14,8 @@ func Disc(k int) Stencil { return Stencil{1, k} }
 // Ring is the cells at exactly k steps.
 func Ring(k int) Stencil { return Stencil{k, k} }
 
-// Batch is the neighbourhoods of consecutive owned cells.
+// Batch is the neighbourhoods of consecutive owned cells. The next batch may be
+// derived from it, so it must not be changed.
 type Batch struct {
 	// First is the first cell's local index.
 	First int
@@ -48,19 +49,26 @@ func (t *CellTile) Neighborhoods(s Stencil) (iter.Seq[*Batch], error) {
 func (t *CellTile) firstRings(yield func(*Batch) bool) {
 	degree := t.Degree()
 	scratch := newTable(degree)
-	most := len(scratch) / degree
-	table, closed, even := make([]int32, len(scratch)), make([]int32, most+1), make([]int32, most+1)
+	blocks, most := newPattern(t), len(scratch)/degree
+	rows := max(most, blocks.length)
+	table, closed, even := make([]int32, rows*degree), make([]int32, rows+1), make([]int32, rows+1)
 	for i := range even {
 		even[i] = int32(i * degree)
 	}
 	var batch Batch
-	for first := t.Local.Start; first < t.Local.Stop; first += most {
-		count := min(most, t.Local.Stop-first)
-		batch = Batch{First: first, Offsets: even[:count+1], Cells: table[:count*degree]}
-		if t.neighbors(batch.Cells, first, scratch) {
+	for first := t.Local.Start; first < t.Local.Stop; first += batch.Len() {
+		var gaps bool
+		if count := blocks.before(first, min(most, t.Local.Stop-first)); count > 0 {
+			batch = Batch{First: first, Offsets: even[:count+1], Cells: table[:count*degree]}
+			gaps = t.neighbors(batch.Cells, first, scratch)
+		} else {
+			gaps = blocks.moveTo(first, scratch)
+			batch = Batch{First: first, Offsets: even[:blocks.length+1], Cells: blocks.table}
+		}
+		if gaps {
 			kept := 0
-			for i := range count {
-				for _, local := range table[i*degree : (i+1)*degree] {
+			for i := range batch.Len() {
+				for _, local := range batch.Of(i) {
 					if local != None {
 						table[kept] = local
 						kept++
@@ -68,7 +76,7 @@ func (t *CellTile) firstRings(yield func(*Batch) bool) {
 				}
 				closed[i+1] = int32(kept)
 			}
-			batch.Offsets, batch.Cells = closed[:count+1], table[:kept]
+			batch.Offsets, batch.Cells = closed[:len(batch.Offsets)], table[:kept]
 		}
 		if !yield(&batch) {
 			return

@@ -5,7 +5,10 @@ import "github.com/halofs/halofs/planner"
 // nested numbers cells by face, then by the bits of x (even places) and y (odd places).
 type nested struct{ faces }
 
-var _ planner.Hierarchy = (*nested)(nil)
+var (
+	_ planner.Hierarchy = (*nested)(nil)
+	_ planner.Patterned = (*nested)(nil)
+)
 
 const evenBits = 0x5555555555555555
 
@@ -48,6 +51,14 @@ func (g *nested) Neighbors(table []int, first int, c planner.Connectivity) {
 		row[0], row[1], row[2], row[3] = xLess|y, xLess|yMore, x|yMore, xMore|yMore
 		row[4], row[5], row[6], row[7] = xMore|y, xMore|yLess, x|yLess, xLess|yLess
 	}
+}
+
+// BlockLen is a square of 64 by 64 cells, whose rim is 6% of it and whose table stays in the processor's cache.
+func (g *nested) BlockLen() int {
+	if g.side < 64 {
+		return 0
+	}
+	return 64 * 64
 }
 
 func (g *nested) place(cell int) place {
