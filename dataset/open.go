@@ -66,7 +66,7 @@ func (d *Dataset) openSource(ctx context.Context, source string) (opened, error)
 			return opened{}, fmt.Errorf("%s: only Zarr and Kerchunk references are read from a URL; download the file, or make references to it", shown)
 		}
 		d.Remote = true
-		bucket, err := remote.Open(ctx, source, options)
+		bucket, err := remote.Open(ctx, storeURL(source), options)
 		return openZarr(ctx, bucket, err)
 	}
 	paths, err := expand(source)
@@ -111,6 +111,17 @@ func openZarr(ctx context.Context, s store.Store, err error) (opened, error) {
 		_ = s.Close()
 	}
 	return opened{src, true}, err
+}
+
+// storeURL turns the URL of a Zarr document into that of its store, and keeps the query.
+func storeURL(location string) string {
+	address, _, _ := strings.Cut(location, "?")
+	for _, name := range zarrDocuments {
+		if folder, ok := strings.CutSuffix(address, "/"+name); ok {
+			return folder + location[len(address):]
+		}
+	}
+	return location
 }
 
 // localPath undoes two spellings that a shell leaves alone: file:// and a quoted ~.

@@ -1,6 +1,8 @@
 package dataset_test
 
 import (
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"testing"
@@ -32,7 +34,7 @@ func TestEachDimensionNameHasOneLength(t *testing.T) {
 	}
 }
 
-func TestOpensEveryKindOfLocalSource(t *testing.T) {
+func TestOpensEveryKindOfSource(t *testing.T) {
 	folder := t.TempDir()
 	winds := testenv.Ferret(t, "monthly_navy_winds.cdf")
 	ncks := testenv.Tool(t, "ncks")
@@ -42,8 +44,11 @@ func TestOpensEveryKindOfLocalSource(t *testing.T) {
 		want(t, "write", os.WriteFile(filepath.Join(folder, junk), []byte("not data"), 0o600), nil)
 	}
 	zarr := testenv.Shared(t, "zarr", "generated", "v3_xr_ocean.zarr")
+	server := httptest.NewServer(http.FileServer(http.Dir(zarr)))
+	defer server.Close()
 	for source, levels := range map[string]int{
 		folder: 5, folder + "/*.nc": 5, folder + "/a*": 3, "file://" + folder + "/b.nc": 2, zarr + "/": 5, zarr + "/zarr.json": 5,
+		server.URL: 5, server.URL + "/zarr.json?signature=x": 5,
 	} {
 		ds := must(dataset.Open(t.Context(), source, dataset.Options{}))(t)
 		want(t, source, []any{ds.Times[0].Len, ds.Times[0].Disorder, ds.Close()}, []any{levels, nil, nil})
