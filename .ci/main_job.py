@@ -6,9 +6,10 @@ import tempfile
 from pathlib import Path
 
 import h3
-import halofs
 import numpy as np
 import xarray as xr
+
+import halofs
 
 
 def check_series_and_tiles(store: Path) -> None:

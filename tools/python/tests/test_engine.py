@@ -3,10 +3,11 @@ import mmap
 import subprocess
 import sys
 
-import halofs
 import numpy as np
 import pytest
 import xarray as xr
+
+import halofs
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")  # Zarr warns about what format 3 has not specified.
 DIMS = ("time", "lat", "lon")

@@ -6,10 +6,11 @@ import sys
 import time
 from pathlib import Path
 
-import halofs
 import numpy as np
 import pytest
 import xarray as xr
+
+import halofs
 
 VALUES = np.arange(4 * 100 * 100, dtype="f4").reshape(4, 100, 100)
 
