@@ -68,8 +68,8 @@ func New(ds *dataset.Dataset, options Options) (*Spaces, error) {
 	return s, nil
 }
 
-// Tiles is how v's plans cut it up.
-func (s *Spaces) Tiles(v *dataset.Variable) nd.Grid {
+// tiles is how v's plans cut it up.
+func (s *Spaces) tiles(v *dataset.Variable) nd.Grid {
 	tiles := slices.Clone(v.Chunks)
 	for d, dim := range v.Dims {
 		if length, ok := s.options.Chunks[dim]; ok {
@@ -87,16 +87,7 @@ func (s *Spaces) Plan(ctx context.Context, v *dataset.Variable, halo int) (*plan
 	if plan, ok := s.plans.Get(key); ok {
 		return plan, nil
 	}
-	plan, err := s.PlanTiles(ctx, v, halo, s.Tiles(v))
-	if err == nil {
-		s.plans.Add(key, plan)
-	}
-	return plan, err
-}
-
-// PlanTiles is Plan for tiles of the caller's choice.
-func (s *Spaces) PlanTiles(ctx context.Context, v *dataset.Variable, halo int, tiles nd.Grid) (*planner.Plan, error) {
-	spec := s.bareSpec(v, tiles)
+	spec := s.bareSpec(v)
 	spec.Halo = halo
 	switch grid, err := s.grid(ctx, v); {
 	case err == nil:
@@ -104,18 +95,22 @@ func (s *Spaces) PlanTiles(ctx context.Context, v *dataset.Variable, halo int, t
 	case halo != 0 || !IsRefusal(err):
 		return nil, err
 	}
-	return newPlan(spec)
+	plan, err := newPlan(spec)
+	if err == nil {
+		s.plans.Add(key, plan)
+	}
+	return plan, err
 }
 
 // Keys returns a plan with the chunks and keys of every plan of v, but no grid.
 // It reads nothing, so it suits a listing.
 func (s *Spaces) Keys(v *dataset.Variable) (*planner.Plan, error) {
-	return newPlan(s.bareSpec(v, s.Tiles(v)))
+	return newPlan(s.bareSpec(v))
 }
 
-func (s *Spaces) bareSpec(v *dataset.Variable, tiles nd.Grid) planner.Spec {
+func (s *Spaces) bareSpec(v *dataset.Variable) planner.Spec {
 	return planner.Spec{
-		Variable: v.Name, Dims: v.Dims, Stored: v.Chunks, Tiles: tiles,
+		Variable: v.Name, Dims: v.Dims, Stored: v.Chunks, Tiles: s.tiles(v),
 		Connectivity: s.options.Connectivity, CellSize: v.DType.Size,
 	}
 }
