@@ -20,25 +20,24 @@ import (
 func (t tile) describeCells(ctx context.Context, spec *netcdf4.Spec) error {
 	grid, dim := t.first().Space.Cells, t.first().Space.Dims[0]
 	axis := cellTables{dim: t.first().Dims[dim], runs: t.Cells[dim], grid: grid, CellTile: t.CellTile()}
-	tables, dataAttrs := []format.Variable{axis.indices()}, array.Attrs{}
+	labels := []format.Variable{axis.indices()}
+	var centroids, topology []format.Variable
+	var dataAttrs array.Attrs
 	if axis.CellTile != nil {
-		tables = slices.Concat(tables, axis.ids(spec.Variables), axis.centroids())
-	}
-	var coordinates []string
-	for _, table := range tables {
-		if table.Name != axis.dim {
-			coordinates = append(coordinates, table.Name)
-		}
-	}
-	if axis.CellTile != nil {
-		tables = append(tables, axis.neighbors())
+		labels, centroids, topology = append(labels, axis.ids(spec.Variables)...), axis.centroids(), []format.Variable{axis.neighbors()}
 	}
 	if axis.CellTile != nil && grid.Name == cellgrid.Mesh {
 		mesh, attrs, err := t.mesh(ctx, axis)
 		if err != nil {
 			return err
 		}
-		tables, dataAttrs = append(tables, mesh...), attrs
+		topology, dataAttrs = append(topology, mesh...), attrs
+	}
+	tables := slices.Concat(centroids, labels, topology)
+	for i := len(centroids); i < len(tables); i++ {
+		if tables[i].Name != axis.dim {
+			tables[i].Attrs = tables[i].Attrs.With("cdi", "ignore") // Or CDO would regrid it as data.
+		}
 	}
 
 	data := spec.Variables[:len(t.variables)]
@@ -46,11 +45,13 @@ func (t tile) describeCells(ctx context.Context, spec *netcdf4.Spec) error {
 		return hasVariable(tables, c.Name) || t.definesWholeAxis(c, axis.dim)
 	})
 	tables = slices.DeleteFunc(tables, func(table format.Variable) bool { return hasVariable(data, table.Name) })
-	spec.Variables, spec.Attrs = slices.Concat(data, companions, tables), cellgrid.Undeclare(spec.Attrs)
+	spec.Variables = slices.Concat(data, companions, tables)
+	// xarray takes coordinates from the file's attribute too. CDO warns of labels in a variable's.
+	spec.Attrs = withCoordinates(cellgrid.Undeclare(spec.Attrs), labels, nil)
 	for i := range len(data) + len(companions) {
 		v := &spec.Variables[i]
 		if v.Attrs = cellgrid.Undeclare(v.Attrs); i < len(data) {
-			v.Attrs = append(withCoordinates(v.Attrs, coordinates), dataAttrs...)
+			v.Attrs = append(withCoordinates(v.Attrs, centroids, labels), dataAttrs...)
 		}
 	}
 	return nil
@@ -67,12 +68,15 @@ func (t tile) definesWholeAxis(c format.Variable, dim string) bool {
 	return false
 }
 
-func withCoordinates(attrs array.Attrs, added []string) array.Attrs {
-	names := strings.Fields(attrs.Text("coordinates"))
-	for _, name := range added {
-		if !slices.Contains(names, name) {
-			names = append(names, name)
-		}
+func withCoordinates(attrs array.Attrs, added, removed []format.Variable) array.Attrs {
+	names := slices.DeleteFunc(strings.Fields(attrs.Text("coordinates")), func(name string) bool {
+		return hasVariable(added, name) || hasVariable(removed, name)
+	})
+	for _, v := range added {
+		names = append(names, v.Name)
+	}
+	if len(names) == 0 {
+		return attrs.Without("coordinates")
 	}
 	return attrs.With("coordinates", strings.Join(names, " "))
 }

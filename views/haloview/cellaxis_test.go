@@ -6,8 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/halofs/halofs/dataset"
@@ -106,5 +108,17 @@ func TestAMeshIsCutOnceForAllLookupsOfATile(t *testing.T) {
 	grid.ReadCorners = func(context.Context) (*cellgrid.Corners, error) { return nil, errors.New("cut again") }
 	if _, err := f.lookup("1/value/0.nc"); err != nil {
 		t.Error(err)
+	}
+}
+
+func TestCDORegridsOnlyTheDataOfACellTile(t *testing.T) {
+	t.Parallel()
+	for _, fixture := range []string{"healpix_nested", "icon_triangles"} {
+		source := must(dataset.Open(t.Context(), testenv.Shared(t, "grids", fixture, "store.zarr"), dataset.Options{}))
+		tile := showDataset(t, settings{}, source).save(t.TempDir(), "1/value/1.nc")
+		out, err := exec.CommandContext(t.Context(), testenv.Tool(t, "cdo"), "-s", "showname", "-remapnn,r8x4", tile).CombinedOutput()
+		if err != nil || strings.TrimSpace(string(out)) != "value" {
+			t.Errorf("%s: %v: %s", fixture, err, out)
+		}
 	}
 }

@@ -24,7 +24,7 @@ for path in Path(sys.argv[1]).glob("*/2/value/1.nc"):
             checked.add("mesh")
             assert tile.mesh_face_nodes.max() == tile.sizes["mesh_node"] - 1
             continue
-        grid, ids = tile.cell_ids.attrs, tile.cell_ids.values
+        grid, ids = tile.cell_ids.attrs, tile.value.coords["cell_ids"].values
         checked.add(grid["grid_name"])
         if grid["grid_name"] == "healpix":
             nest = grid["indexing_scheme"] == "nested"
