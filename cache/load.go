@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/halofs/halofs/internal/buffers"
+	"github.com/halofs/halofs/internal/contain"
 )
 
 // A load needs scratch space of up to twice its chunk: the encoded bytes, and a
@@ -153,17 +154,11 @@ func (c *Cache) load(e *entry) {
 	c.freeIfUnused(e)
 }
 
-// decode turns a panic into an error, because in the background it would end the mount.
-func (c *Cache) decode(key Key, dst []byte) (err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("panic while decoding a chunk: %v", cause)
-		}
-	}()
+func (c *Cache) decode(key Key, dst []byte) error {
 	if err := c.ctx.Err(); err != nil {
 		return err
 	}
-	return key.Source.Load(c.ctx, key.Slab, key.Column, dst)
+	return contain.Panics(func() error { return key.Source.Load(c.ctx, key.Slab, key.Column, dst) })()
 }
 
 func (c *Cache) succeed(e *entry) {

@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/halofs/halofs/internal/contain"
 	"github.com/halofs/halofs/nd"
 )
 
@@ -117,7 +118,7 @@ func (l *layout) spatialTotals(ctx context.Context, box nd.Box) (totals, error) 
 	shares := make([]totals, min(count, runtime.GOMAXPROCS(0)))
 	group, ctx := errgroup.WithContext(ctx)
 	for worker := range shares {
-		group.Go(func() error {
+		group.Go(contain.Panics(func() error {
 			index := box.Start()
 			for n := worker; n < count && ctx.Err() == nil; n += len(shares) {
 				for k, i := range nd.Unravel(n, shape) {
@@ -135,7 +136,7 @@ func (l *layout) spatialTotals(ctx context.Context, box nd.Box) (totals, error) 
 				shares[worker] = shares[worker].plus(t)
 			}
 			return ctx.Err()
-		})
+		}))
 	}
 	err := group.Wait()
 	var sum totals

@@ -78,7 +78,7 @@ func (s *Sweep) newPass(plan *planner.Plan, inputs []input, f footprint) (*pass,
 		p.tileRoom = min(budget/2, tile*int64(s.options.Workers))
 	}
 	p.tileRoom = min(max(p.tileRoom, tile), budget-chunkRoom)
-	p.cache = cache.New(cache.Options{Budget: budget - p.tileRoom, Distant: s.ds.Remote})
+	p.cache = cells.NewCache(s.ds, budget-p.tileRoom)
 	var err error
 	if p.reader, err = cells.New(p.cache, s.ds); err != nil {
 		p.cache.Close()

@@ -5,8 +5,6 @@ package views
 
 import (
 	"context"
-	"log"
-	"runtime/debug"
 	"sync/atomic"
 
 	"github.com/halofs/halofs/cache"
@@ -69,7 +67,6 @@ func (t *Tree) build() error {
 		t.time, err = timeview.New(t.dataset, reader, timeview.Options{
 			Prefetch: t.options.Prefetch,
 			OnPush:   func(bytes int) { t.CountRead(bytes, nil) },
-			OnPanic:  func(cause any) { log.Printf("panic in the background: %v\n%s", cause, debug.Stack()) },
 		})
 		if err != nil {
 			return err

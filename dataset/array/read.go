@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/halofs/halofs/internal/buffers"
+	"github.com/halofs/halofs/internal/contain"
 	"github.com/halofs/halofs/nd"
 )
 
@@ -32,7 +33,7 @@ func (a *Array) Read(ctx context.Context, box nd.Box) ([]byte, error) {
 			break
 		}
 		index := slices.Clone(index)
-		group.Go(func() error {
+		group.Go(contain.Panics(func() error {
 			chunkBox := a.Chunks.Chunk(index)
 			chunk := buffers.Get(chunkBox.Cells() * a.DType.Size)
 			defer buffers.Put(chunk)
@@ -41,7 +42,7 @@ func (a *Array) Read(ctx context.Context, box nd.Box) ([]byte, error) {
 			}
 			nd.Copy(cells, box, chunk, chunkBox, a.DType.Size)
 			return nil
-		})
+		}))
 	}
 	if err := group.Wait(); err != nil {
 		return nil, err

@@ -7,6 +7,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/halofs/halofs/dataset/cellgrid"
+	"github.com/halofs/halofs/internal/contain"
 	"github.com/halofs/halofs/nd"
 	"github.com/halofs/halofs/planner"
 	"github.com/halofs/halofs/planner/h3"
@@ -98,7 +99,7 @@ func tilingOf(grid *cellgrid.Description) (planner.Labelled, error) {
 func addIDs(ctx context.Context, builder *planner.AxisBuilder, grid *cellgrid.Description) error {
 	batches := make(chan []uint64)
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(contained(func() error {
+	group.Go(contain.Panics(func() error {
 		defer close(batches)
 		for start := 0; start < grid.Len; {
 			stop := grid.IDChunks.Chunk(grid.IDChunks.Find(min(start+idBatch, grid.Len) - 1)).Stop
@@ -115,7 +116,7 @@ func addIDs(ctx context.Context, builder *planner.AxisBuilder, grid *cellgrid.De
 		}
 		return nil
 	}))
-	group.Go(contained(func() error {
+	group.Go(contain.Panics(func() error {
 		for ids := range batches {
 			if err := builder.AddIDs(ids); err != nil {
 				return refuse(grid, err)

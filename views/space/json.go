@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/halofs/halofs/internal/contain"
 	"github.com/halofs/halofs/nd"
 	"github.com/halofs/halofs/planner"
 	"github.com/halofs/halofs/views/tree"
@@ -25,7 +26,7 @@ func JSON(plan *planner.Plan, pieces ...*planner.Plan) tree.Content {
 		share := 1 + len(dst)/width/runtime.GOMAXPROCS(0)
 		for start := 0; start*width < len(dst); start += share {
 			lines := dst[start*width : min((start+share)*width, len(dst))]
-			group.Go(contained(func() error { return writeRecords(ctx, lines, width, plan, first+start) }))
+			group.Go(contain.Panics(func() error { return writeRecords(ctx, lines, width, plan, first+start) }))
 		}
 		return group.Wait()
 	})

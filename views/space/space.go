@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"runtime/debug"
 	"slices"
 
 	lru "github.com/hashicorp/golang-lru/v2"
@@ -147,16 +146,4 @@ func (r refusal) Unwrap() error { return r.error }
 // opposed to a read that failed: the grid is unknown or faulty, or a limit is passed.
 func IsRefusal(err error) bool {
 	return errors.As(err, new(refusal)) || errors.Is(err, planner.ErrLimit)
-}
-
-// contained turns a panic into an error, for a goroutine that no request's own recovery covers.
-func contained(work func() error) func() error {
-	return func() (err error) {
-		defer func() {
-			if cause := recover(); cause != nil {
-				err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
-			}
-		}()
-		return work()
-	}
 }

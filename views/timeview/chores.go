@@ -1,12 +1,15 @@
 package timeview
 
-import "sync"
+import (
+	"log"
+	"sync"
+
+	"github.com/halofs/halofs/internal/contain"
+)
 
 // chores runs functions in the background, one after another. Calls into the
 // kernel's page cache wait for reads in progress, so no read may make them itself.
 type chores struct {
-	onPanic func(cause any)
-
 	mu    sync.Mutex
 	queue []func() // the first one is running
 }
@@ -21,7 +24,9 @@ func (c *chores) add(chore func()) {
 
 func (c *chores) work(chore func()) {
 	for chore != nil {
-		c.run(chore)
+		if err := contain.Panics(func() error { chore(); return nil })(); err != nil {
+			log.Print(err) // A lost chore costs only speed or page cache.
+		}
 		c.mu.Lock()
 		c.queue[0] = nil
 		if c.queue, chore = c.queue[1:], nil; len(c.queue) > 0 {
@@ -29,13 +34,4 @@ func (c *chores) work(chore func()) {
 		}
 		c.mu.Unlock()
 	}
-}
-
-func (c *chores) run(chore func()) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			c.onPanic(cause)
-		}
-	}()
-	chore()
 }

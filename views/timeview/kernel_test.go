@@ -47,7 +47,7 @@ func newFixture(t *testing.T, arrays ...*array.Array) *fixture {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if f.View, err = New(ds, reader, Options{Prefetch: 1, OnPush: func(int) {}, OnPanic: func(cause any) { t.Error(cause) }}); err != nil {
+	if f.View, err = New(ds, reader, Options{Prefetch: 1, OnPush: func(int) {}}); err != nil {
 		t.Fatal(err)
 	}
 	return f

@@ -18,8 +18,6 @@ type Options struct {
 	Prefetch int // levels decoded ahead of each clock
 	// OnPush is told of the bytes that are given to the kernel before anyone reads them.
 	OnPush func(bytes int)
-	// OnPanic is told of a panic in the background, which costs nothing but speed.
-	OnPanic func(cause any)
 }
 
 // View is the folder time/ of a dataset that has a time axis.
