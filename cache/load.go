@@ -43,14 +43,15 @@ func (c *Cache) acquire(key Key) (*entry, error) {
 			return e, nil
 		}
 		c.stats.Misses++
+		joined := e.state == loading
 		err := c.await(e)
 		if err == nil {
 			return e, nil
 		}
 		e.users--
 		c.freeIfUnused(e)
-		// A prefetch may have failed for a reason that has since passed.
-		if e.claimed || attempt > 0 || e.state != failed {
+		// A load that began before this read may have failed for a reason that had passed by then.
+		if !joined || attempt > 0 || e.state != failed {
 			return nil, err
 		}
 	}
