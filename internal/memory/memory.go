@@ -3,6 +3,7 @@ package memory
 
 import (
 	"errors"
+	"fmt"
 	"math"
 	"os"
 	"runtime/debug"
@@ -30,6 +31,21 @@ func Parse(text string) (int64, error) {
 		return 0, errors.New("not a size such as 512MiB or 2GB")
 	}
 	return int64(bytes), nil
+}
+
+// Bound is the most that a process with a budget may have resident.
+func Bound(budget int64) int64 { return budget + budget/4 + 64e6 }
+
+// Peak is the most memory that a process has had resident.
+func Peak(pid int) (int64, error) {
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	if err != nil {
+		return 0, err
+	}
+	_, peak, _ := strings.Cut(string(status), "VmHWM:")
+	var kib int64
+	_, err = fmt.Sscan(peak, &kib)
+	return kib << 10, err
 }
 
 // runtimeAllowance is the Go runtime's share of the 64 MB that a process may use

@@ -16,6 +16,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/halofs/halofs/internal/memory"
 	"github.com/halofs/halofs/internal/testenv"
 	"github.com/halofs/halofs/mount"
 	"github.com/halofs/halofs/views"
@@ -155,13 +156,11 @@ func (m *Mounted) AwaitLog(text string) {
 // PeakMemory is the most memory that the server has had resident, in bytes.
 func (m *Mounted) PeakMemory() int64 {
 	m.t.Helper()
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", m.PID))
-	_, peak, _ := strings.Cut(string(status), "VmHWM:")
-	var kib int64
-	if _, scanErr := fmt.Sscan(peak, &kib); scanErr != nil {
-		m.t.Fatalf("the server's memory is unknown: %v, %v", err, scanErr)
+	peak, err := memory.Peak(m.PID)
+	if err != nil {
+		m.t.Fatalf("the server's memory is unknown: %v", err)
 	}
-	return kib << 10
+	return peak
 }
 
 // Signal sends a signal to the server, if it is still running.

@@ -1,0 +1,195 @@
+package integration
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/halofs/halofs/dataset"
+	"github.com/halofs/halofs/dataset/array"
+	"github.com/halofs/halofs/dataset/zarr"
+	"github.com/halofs/halofs/internal/model"
+	"github.com/halofs/halofs/mount/mounttest"
+	"github.com/halofs/halofs/nd"
+	"github.com/halofs/halofs/views"
+)
+
+// A schedule is a random store, random settings, and concurrent readers and faults, all from one seed.
+// HALOFS_SCHEDULES sets how many run on the tree, and a tenth as many run through mounts.
+// To repeat one, name its seed: -run 'TestModelOnTheTree/^17$'.
+func schedules(t *testing.T) int {
+	if text := os.Getenv("HALOFS_SCHEDULES"); text != "" {
+		n, err := strconv.Atoi(text)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return n
+	}
+	if mounttest.Race() {
+		return 60
+	}
+	return 160
+}
+
+type schedule struct {
+	*model.Store
+	random   *rand.Rand
+	memory   int64
+	prefetch int
+}
+
+func oneOf[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
+
+// newSchedule makes most stores tiny. One in four has levels of about 1 MiB, from which size pages are pushed and edges kept.
+func newSchedule(t *testing.T, seed int) *schedule {
+	random := rand.New(rand.NewPCG(7, uint64(seed)))
+	between := func(least, most int) int { return least + random.IntN(most-least+1) }
+	spec := model.Spec{
+		Dims:        []string{"time", "y", "x"},
+		Shape:       []int{between(1, 24), between(1, 70), between(1, 70)},
+		Zarr:        zarr.Options{Format: between(2, 3), Compression: oneOf(random, zarr.Blosc, zarr.Zstd, zarr.None)},
+		AbsentOneIn: oneOf(random, 0, 3, 20),
+	}
+	types := []array.DType{array.Float32, array.Int16, array.Int32, array.Float64, array.Uint8}
+	if seed%4 == 0 {
+		spec.Shape, types = []int{between(5, 10), between(512, 540), between(512, 540)}, types[:3]
+		spec.Zarr.Compression = zarr.None
+	} else if at := between(0, 4); at < 2 {
+		spec.Dims, spec.Shape = slices.Insert(spec.Dims, at, "depth"), slices.Insert(spec.Shape, at, between(1, 3))
+	}
+
+	var chunkBytes int
+	for _, name := range []string{"U", "V"}[:between(1, 2)] {
+		v := model.VariableSpec{Name: name, DType: oneOf(random, types...)}
+		for d, length := range spec.Shape {
+			step := between((length+2)/3, length)
+			if spec.Dims[d] == "time" {
+				step = min(oneOf(random, 1, 1, 2, 3), length)
+			}
+			axis := nd.Regular(length, step)
+			if spec.Zarr.Format == 3 && length > step && random.IntN(4) == 0 {
+				lengths := slices.Repeat([]int{step}, (length-1)/step)
+				axis = nd.Irregular(slices.Insert(lengths, 0, length-len(lengths)*step))
+			}
+			v.Chunks = append(v.Chunks, axis)
+		}
+		spec.Variables, chunkBytes = append(spec.Variables, v), max(chunkBytes, nd.Cells(v.Chunks.Largest())*v.DType.Size)
+	}
+	store, err := model.Write(t.Context(), t.TempDir(), spec, random)
+	if err != nil {
+		t.Fatal(err)
+	}
+	// From room for one chunk to room for all.
+	memory := int64(chunkBytes+1024) * oneOf[int64](random, 1, 3, 20, 60, 10_000, 10_000)
+	s := &schedule{store, random, memory, oneOf(random, 0, 1, 1, 1, 3)}
+	t.Cleanup(func() {
+		if t.Failed() {
+			t.Logf("%+v, memory %d, prefetch %d", spec, s.memory, s.prefetch)
+		}
+	})
+	return s
+}
+
+// run has each reader use the file system that files gives it.
+func (s *schedule) run(t *testing.T, counts *model.Counts, files func() model.FileSystem) {
+	newReader := func() *model.Reader {
+		return s.NewReader(files(), rand.New(rand.NewPCG(s.random.Uint64(), 0)), counts)
+	}
+	hang := time.AfterFunc(5*time.Minute, func() { panic(t.Name() + " hangs") })
+	defer hang.Stop()
+
+	var readers, injector sync.WaitGroup
+	for range oneOf(s.random, 1, 1, 2, 4, 8) {
+		reader := newReader()
+		readers.Go(func() {
+			for range 3 {
+				if err := reader.Act(12); err != nil {
+					t.Error(err)
+					return
+				}
+			}
+		})
+	}
+	reading, done := context.WithCancel(t.Context())
+	breaker, faults := newReader(), oneOf(s.random, 0, 3, 12)
+	injector.Go(func() {
+		for i := 0; i < faults && reading.Err() == nil; i++ {
+			err := breaker.InjectFault(i%len(s.Variables), i%6 != 2, func() {
+				for until := counts.Reads.Load() + 20; counts.Reads.Load() < until && reading.Err() == nil; {
+					time.Sleep(50 * time.Microsecond)
+				}
+			})
+			if err != nil {
+				t.Error(err)
+			}
+		}
+	})
+	readers.Wait()
+	done()
+	injector.Wait()
+}
+
+func (s *schedule) checkBudget(t *testing.T, stats views.Stats) {
+	if stats.PeakResidentBytes > s.memory {
+		t.Errorf("%d bytes were resident, with a budget of %d", stats.PeakResidentBytes, s.memory)
+	}
+}
+
+func eachSeed(t *testing.T, count int, test func(t *testing.T, s *schedule, counts *model.Counts)) (all bool) {
+	var counts model.Counts
+	ran := 0
+	for seed := range count {
+		t.Run(strconv.Itoa(seed), func(t *testing.T) {
+			ran++
+			test(t, newSchedule(t, seed), &counts)
+		})
+	}
+	t.Logf("%d schedules: %d reads of %d MB, %d listings, %d faults, %d failed reads",
+		ran, counts.Reads.Load(), counts.Bytes.Load()/1e6, counts.Listings.Load(), counts.Faults.Load(), counts.FailedReads.Load())
+	if ran == count && counts.FailedReads.Load() == 0 {
+		t.Error("no read met a fault")
+	}
+	return ran == count
+}
+
+func TestModelOnTheTree(t *testing.T) {
+	var pushed, dropped atomic.Int64
+	all := eachSeed(t, schedules(t), func(t *testing.T, s *schedule, counts *model.Counts) {
+		ds, err := dataset.Open(t.Context(), s.Folder, dataset.Options{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer ds.Close()
+		tree, err := views.New(t.Context(), ds, views.Options{Memory: s.memory, Prefetch: s.prefetch, Halos: []int{1}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer tree.Close()
+		k := &kernel{root: tree.Root(), pushed: &pushed, dropped: &dropped}
+		s.run(t, counts, k.newProcess)
+		if err := k.shutDown(); err != nil {
+			t.Error(err)
+		}
+		s.checkBudget(t, tree.Stats())
+	})
+	t.Logf("%d pages were pushed, and %d dropped", pushed.Load(), dropped.Load())
+	if all && (pushed.Load() == 0 || dropped.Load() == 0) {
+		t.Error("the schedules do not reach the page cache's upkeep")
+	}
+}
+
+func TestModelThroughMounts(t *testing.T) {
+	mounttest.NeedFUSE(t)
+	eachSeed(t, schedules(t)/10, func(t *testing.T, s *schedule, counts *model.Counts) {
+		m := mounttest.Mount(t, s.Folder, fmt.Sprint("--memory=", s.memory), fmt.Sprint("--prefetch=", s.prefetch))
+		s.run(t, counts, func() model.FileSystem { return model.Mounted(m.Path()) })
+		s.checkBudget(t, m.Stats())
+	})
+}
