@@ -1,10 +1,14 @@
 package sweep_test
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"math"
 	"math/rand/v2"
+	"net/http"
+	"net/http/httptest"
+	"os"
 	"path/filepath"
 	"slices"
 	"sync/atomic"
@@ -12,6 +16,7 @@ import (
 
 	"github.com/halofs/halofs/dataset"
 	"github.com/halofs/halofs/dataset/array"
+	"github.com/halofs/halofs/dataset/zarr"
 	"github.com/halofs/halofs/nd"
 	"github.com/halofs/halofs/sweep"
 )
@@ -91,6 +96,12 @@ func TestSlopeOfKnownSurfaces(t *testing.T) {
 	transform := floats("crs", "", nil, []float64{0}, array.Attr{Name: "GeoTransform", Value: "500 30 0 900 0 -20"})
 	placed := surface("m", func(row, column float64) float64 { return 0.3*30*column + 0.4*20*row })
 	placed.Attrs = placed.Attrs.With("grid_mapping", "crs")
+	// A grid of 1e-4° turned by 45° at the equator, where only lon and lat say how.
+	lon := surface("degrees_east", func(row, column float64) float64 { return 1e-4 * (column - row) })
+	lat := surface("degrees_north", func(row, column float64) float64 { return 1e-4 * (column + row) })
+	lon.Name, lat.Name = "lon", "lat"
+	turned := surface("m", func(row, column float64) float64 { return 0.5e-4 * (column + row) * metresPerDegree })
+	turned.Attrs = turned.Attrs.With("coordinates", "lon lat")
 	channel := func(row, column float64) float64 {
 		if row != 3 {
 			return math.NaN()
@@ -103,7 +114,8 @@ func TestSlopeOfKnownSurfaces(t *testing.T) {
 	}{
 		"kilometres": {[]*array.Array{surface("m", func(row, column float64) float64 { return 0.3*2000*column + 0.4*500*row }),
 			coordinate("y", "km", 7, 10, -0.5), coordinate("x", "km", 9, 0, 2)}, 0.5},
-		"transform": {[]*array.Array{placed, transform}, 0.5},
+		"curvilinear": {[]*array.Array{turned, lon, lat}, 0.5},
+		"transform":   {[]*array.Array{placed, transform}, 0.5},
 		"sphere": {[]*array.Array{surface("km", func(row, column float64) float64 { return (0.3*column/2 + 0.4*row) * 1e-4 * metresPerDegree / 1000 }),
 			coordinate("y", "degrees_north", 7, 60, 1e-4), coordinate("x", "degrees_east", 9, 5, 1e-4)}, 0.5},
 		// One row is slightly bent on the sphere, which must not pass for a steep slope across it.
@@ -211,5 +223,27 @@ func TestInterruptedSweepResumesAndOpensOnlyWhenComplete(t *testing.T) {
 	v, result := readResult(t, out.Path, "z")
 	if got := result.Floats(); got[1] != 2 || got[63] != 126 || v.Attrs.Has("units") || v.Attrs.Has("valid_max") {
 		t.Errorf("got %v with attributes %v", got, v.Attrs)
+	}
+}
+
+func TestRemoteSourceIsSweptInPartsAndItsRewriteNoticed(t *testing.T) {
+	store, out := t.TempDir(), &sweep.Zarr{Path: t.TempDir()}
+	server := httptest.NewServer(http.FileServer(http.Dir(store)))
+	defer server.Close()
+	part := func(i int, values []float64) error {
+		check(t, zarr.Write(t.Context(), store, zarr.Options{}, nil, floats("z", "y x", grid(8, 8, 2, 4), values)))
+		ds := must(dataset.Open(t.Context(), server.URL+"?signature=secret", dataset.Options{}))
+		defer ds.Close()
+		s := must(sweep.New(ds, "z", sweep.Options{Workers: 1}))
+		return s.MapBuiltin(t.Context(), out, "min", sweep.Disc(1), must(s.Plan(t.Context(), 1)).Split(2)[i])
+	}
+	check(t, part(1, counting(64)))
+	wantError(t, part(0, make([]float64, 64)), "source's digest")
+	check(t, part(0, counting(64)))
+	if _, result := readResult(t, out.Path, "z"); result.Floats()[63] != 54 || result.Floats()[10] != 1 {
+		t.Errorf("got %v", result.Floats())
+	}
+	if attrs := must(os.ReadFile(filepath.Join(out.Path, ".zattrs"))); bytes.Contains(attrs, []byte("secret")) {
+		t.Errorf("the result records a signature: %s", attrs)
 	}
 }
