@@ -70,7 +70,7 @@ func (s *Sweep) newPass(plan *planner.Plan, inputs []input, f footprint) (*pass,
 		return nil, tooSmall(budget, tile+chunkRoom)
 	}
 	// The rest is for the runtime, and for buffers that wait to be reused.
-	budget = max(budget/3*2, tile+chunkRoom)
+	budget = max(budget/5*3, tile+chunkRoom)
 	p := &pass{Sweep: s, plan: plan, inputs: inputs, footprint: f}
 	if axis, _ := plan.CellAxis(); axis != nil || int64(s.options.Workers) > budget/max(tile, 1) {
 		p.tileRoom = budget / 2
@@ -141,7 +141,7 @@ func (p *pass) run(ctx context.Context, has func(index []int) (bool, error), wor
 			}
 			need := p.footprint.of(p.plan.Spec(), chunk.Shape(), chunk.Owned.Shape())
 			if need > p.tileRoom {
-				return tooSmall(p.options.Memory, 3*need)
+				return tooSmall(p.options.Memory, 4*need)
 			}
 			// In order, or a later tile could hold the room that an earlier one needs while it waits for that one.
 			if err := admission.take(groupCtx, func() error { return room.Acquire(groupCtx, need) }); err != nil {

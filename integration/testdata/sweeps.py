@@ -5,6 +5,7 @@ import json
 import subprocess
 import sys
 import warnings
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -28,7 +29,7 @@ def run(*command: object) -> str:
 def sweep(source: object, flags: str, *program: str) -> xr.Dataset:
     out = next(RESULTS)
     run(HALOFS, "sweep", source, out, *flags.split(), *(["--", *program] if program else []))
-    result = xr.open_zarr(out, chunks=None)
+    result: xr.Dataset = xr.open_zarr(out, chunks=None)
     result.encoding["source"] = out
     return result
 
@@ -68,7 +69,8 @@ def globe() -> xr.DataArray:
     ds = xr.Dataset({"t": (("time", "lat", "lon"), cells, {"units": "K", "valid_min": 0})}, coords)
     packing = {"dtype": "i2", "scale_factor": 0.01, "add_offset": 280, "_FillValue": -32768, "chunks": (1, 5, 7)}
     ds.to_zarr("globe.zarr", zarr_format=2, encoding={"t": packing})
-    return xr.open_zarr("globe.zarr", chunks=None).t.load()
+    unpacked: xr.DataArray = xr.open_zarr("globe.zarr", chunks=None).t.load()
+    return unpacked
 
 
 def rasters() -> None:
@@ -146,7 +148,7 @@ def grids(folder: str) -> None:
             assert once.value.values[start:stop].max() == max([stop - 1, *chunk["halo"]]), (store, chunk["owned"])
         # The result opens as the same grid, so a second sweep sees the same neighbours.
         counts = [sweep(s, "--var value --kernel count --disc 2").value for s in (store, once.encoding["source"])]
-        assert_array_equal(*counts, err_msg=str(store))
+        assert_array_equal(counts[0], counts[1], err_msg=str(store))
 
 
 def terrain(name: str, y: Cells) -> None:
@@ -224,9 +226,10 @@ def netcdf() -> None:
 def closed(*paths: str) -> None:
     import zarr
 
-    for path, opener in itertools.product(paths, [xr.open_zarr, zarr.open_array, zarr.open_group]):
+    openers: list[Any] = [xr.open_zarr, partial(zarr.open_array, mode="r"), partial(zarr.open_group, mode="r")]
+    for path, opener in itertools.product(paths, openers):
         try:
-            opener(path) if opener is xr.open_zarr else opener(path, mode="r")
+            opener(path)
         except (FileNotFoundError, ValueError):
             continue
         raise AssertionError(f"{opener} opens {path}")

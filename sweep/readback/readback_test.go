@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"flag"
 	"io"
 	"math"
 	"os"
@@ -110,9 +111,12 @@ func TestNodataIsExactOrMarksNothing(t *testing.T) {
 }
 
 func fuzz(f *testing.F, ext string, cells ...int) {
-	paths, _ := filepath.Glob(filepath.Join(writeFiles(f), "*[05]"+ext))
-	for _, path := range paths {
-		f.Add(load(f, path))
+	// Workers get the seeds from the process that starts them.
+	if flag.Lookup("test.fuzzworker").Value.String() != "true" {
+		paths, _ := filepath.Glob(filepath.Join(writeFiles(f), "*[05]"+ext))
+		for _, path := range paths {
+			f.Add(load(f, path))
+		}
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		for _, n := range cells {

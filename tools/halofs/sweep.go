@@ -153,8 +153,8 @@ func (c *sweepCommand) sweep(ctx context.Context, ds *dataset.Dataset, log io.Wr
 	budget := c.memory.budget()
 	if os.Getenv("GOMEMLIMIT") == "" {
 		// A job's memory is a hard limit, so the whole process keeps within the budget if that leaves it room.
-		const code = 24 << 20
-		debug.SetMemoryLimit(max(budget-code, budget/3*2+code/2))
+		const code = 32 << 20 // the program itself, and slack for a collector that runs late
+		debug.SetMemoryLimit(max(budget-code, budget/5*3+code/2))
 	}
 	meter := progress.New(log)
 	defer meter.Close()

@@ -46,7 +46,7 @@ def sweep(
     result = Path(_anywhere(out))
     arguments = [*flags({"workers": 1} | options), _anywhere(source), str(result)]
     if command:
-        arguments += ["--", *map(os.fspath, command)]
+        arguments += ["--", *(os.fspath(word) for word in command)]
 
     def submit(*mode: str) -> Any:
         return client.submit(_sweep_part, [*mode, *arguments], os.getcwd(), pure=False)
