@@ -37,6 +37,7 @@ func (t tile) netCDF(ctx context.Context) (tree.Content, error) {
 		shown.Dims, shown.Costly = distinct(shown.Dims), t.isCostly(v)
 		spec.Variables = append(spec.Variables, shown)
 	}
+	spec.Variables = t.withGridMapping(spec.Variables)
 	if len(t.first().Space.Dims) == 1 {
 		if err := t.describeCells(ctx, &spec); err != nil {
 			return nil, err
