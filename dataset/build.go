@@ -157,6 +157,9 @@ func (d *Dataset) chosenVariables() ([]*Variable, error) {
 			return nil, fmt.Errorf("--vars: %w", err)
 		}
 		chosen[v] = true
+		for _, term := range d.Terms(v) {
+			chosen[term] = true
+		}
 	}
 	if len(chosen) == 0 {
 		return nil, fmt.Errorf("--vars names no variable; known: %s", listNames(names))

@@ -119,6 +119,23 @@ func (d *Dataset) Companions(v *Variable) []*Variable {
 	return slices.SortedFunc(maps.Keys(found), byPosition)
 }
 
+// Terms lists, in the dataset's order, the variables that v's cell_measures name, and the
+// formula_terms of its vertical coordinate. They may be data themselves, as surface pressure is.
+func (d *Dataset) Terms(v *Variable) []*Variable {
+	names := termNames(v.Attrs.Text("cell_measures"))
+	for _, companion := range d.Companions(v) {
+		names = append(names, termNames(companion.Attrs.Text("formula_terms"))...)
+	}
+	var terms []*Variable
+	for _, name := range names {
+		if term := d.byName[name]; term != nil && term != v && !slices.Contains(terms, term) {
+			terms = append(terms, term)
+		}
+	}
+	slices.SortFunc(terms, byPosition)
+	return terms
+}
+
 // GridParts lists the variables that define the grid of v's cell axis: ids or
 // ranges, the grid mapping, a mesh's topology, tables and centres. A copy of v
 // with these, its companions and the dataset's attributes opens as the same grid.

@@ -44,6 +44,12 @@ func gridMappingNames(attrs array.Attrs) []string {
 	return names
 }
 
+// termNames reads the variables of a list such as "a: hyam b: hybm ps: PS".
+func termNames(text string) []string {
+	fields := strings.Fields(strings.ReplaceAll(text, ":", ": "))
+	return slices.DeleteFunc(fields, func(field string) bool { return strings.HasSuffix(field, ":") })
+}
+
 // markData tells data variables from those that describe them.
 func (d *Dataset) markData() {
 	described := map[string]bool{}

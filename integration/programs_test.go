@@ -101,6 +101,40 @@ func TestCDOAndNCOGiveWhatTheyDoOnTheOriginal(t *testing.T) {
 	}
 }
 
+// CDO weights a mean by cell_measures, and finds the pressure of a level from formula_terms.
+func TestSubsetsAndTilesKeepWhatCDOComputesWith(t *testing.T) {
+	original := filepath.Join(t.TempDir(), "model.nc")
+	runQuietly(t, "ncgen", "-o", original, "testdata/model_levels.cdl")
+	subset, whole := mounttest.Mount(t, original, "--vars", "ta"), mounttest.Mount(t, original)
+	for _, operator := range []string{"-fldmean", "-ml2pl,60000"} {
+		compute := func(file string) string {
+			return runQuietly(t, "cdo", "-s", "outputf,%.9g", "-sortname", operator, "-selname,ta,ps", file)
+		}
+		want := compute(original)
+		for _, file := range []string{subset.Path("time/series.nc"), whole.Path("halo/1/ta/0.0.0.0.nc")} {
+			if got := compute(file); got != want || want == "" {
+				t.Errorf("cdo %s %s gives\n%sand on the original\n%s", operator, file, got, want)
+			}
+		}
+	}
+	if header := runQuietly(t, "ncdump", "-h", whole.Path("halo/0/ua/0.0.0.0.nc")); strings.Contains(header, "float ps(") {
+		t.Errorf("a tile of a staggered variable holds all of the surface pressure:\n%s", header)
+	}
+}
+
+// GDAL's Zarr has the CRS in an attribute of its own, and nothing that marks x and y.
+func TestGDALPlacesANetCDFTileOfItsOwnZarr(t *testing.T) {
+	store := testenv.Shared(t, "zarr", "generated", "v2_gdal_bands.zarr")
+	describe := func(source string, window ...string) string {
+		cells := runQuietly(t, "gdal_translate", slices.Concat([]string{"-q", "-of", "XYZ"}, window, []string{source, "/vsistdout/"})...)
+		return cells + runQuietly(t, "gdalsrsinfo", "-o", "epsg", source)
+	}
+	want := describe(fmt.Sprintf("ZARR:%q:/Band3", store), "-srcwin", "15", "15", "13", "5")
+	if got := describe(mounttest.Mount(t, store).Path("halo/1/Band3/1.1.nc")); got != want || !strings.Contains(want, "EPSG:32631") {
+		t.Errorf("the tile has\n%s\nand the store\n%s", got, want)
+	}
+}
+
 // confineMPI lets Open MPI run any number of ranks, as any user, on this machine alone.
 func confineMPI(t *testing.T) {
 	t.Helper()

@@ -53,13 +53,18 @@ func NewTiler(ds *dataset.Dataset, reader *cells.Reader, first *dataset.Variable
 				return nil, fmt.Errorf("%s cannot share the tiles of %s: it has no dimension %s", v.Name, first.Name, first.Dims[d])
 			}
 		}
-		for _, c := range ds.Companions(v) {
+		for _, c := range slices.Concat(ds.Companions(v), slices.DeleteFunc(ds.Terms(v), t.isOnOtherGrid)) {
 			if !slices.Contains(t.variables, c) && !slices.Contains(t.companions, c) {
 				t.companions = append(t.companions, c)
 			}
 		}
 	}
 	return t, nil
+}
+
+// isOnOtherGrid is true of a variable, such as a staggered one, that every tile would have to hold whole.
+func (t *Tiler) isOnOtherGrid(v *dataset.Variable) bool {
+	return slices.ContainsFunc(v.Space.Dims, func(d int) bool { return !slices.Contains(t.variables[0].Dims, v.Dims[d]) })
 }
 
 // Check says why a plan of the first variable has no tiles in a format. It reads nothing.
