@@ -125,7 +125,8 @@ func neighborhoods(chunk *planner.Chunk, s planner.Stencil) (found [][]int) {
 		}
 		for i := range batch.Len() {
 			var indices []int
-			for _, local := range batch.Of(i) {
+			for _, offset := range batch.Of(i) {
+				local := batch.Base + int(offset)
 				indices = append(indices, axis[local])
 			}
 			found = append(found, indices)

@@ -105,7 +105,8 @@ func ExampleCellTile_Neighborhoods() {
 	for batch := range batches {
 		for i := range batch.Len() {
 			fmt.Print("cell ", axis[batch.First+i], " touches")
-			for _, local := range batch.Of(i) {
+			for _, offset := range batch.Of(i) {
+				local := batch.Base + int(offset)
 				fmt.Print(" ", axis[local])
 			}
 			fmt.Println()

@@ -15,8 +15,7 @@ type Patterned interface {
 type pattern struct {
 	tile   *CellTile
 	length int     // of a block; 0 if there are none
-	table  []int32 // of the latest block
-	first  int     // that block's first local index
+	table  []int32 // of the latest block, counted from its first cell
 	rim    []int
 }
 
@@ -41,37 +40,32 @@ func (p *pattern) before(first, limit int) int {
 	return min(ahead, limit)
 }
 
-// moveTo makes table that of the block at a local index, and reports whether it has any None.
-func (p *pattern) moveTo(first int, scratch []int) (gaps bool) {
+// moveTo makes table that of the block at a local index. It fails if a cell there lacks a neighbour.
+func (p *pattern) moveTo(first int, scratch []int) bool {
 	t, degree := p.tile, p.tile.Degree()
-	shift := int32(first - p.first)
-	p.first = first
 	if p.table == nil {
 		p.table = make([]int32, p.length*degree)
-		gaps = t.neighbors(p.table, first, scratch)
-		outside := func(local int32) bool { return int(local) < first || int(local) >= first+p.length }
+		t.neighbors(p.table, first, scratch)
+		for i := range p.table {
+			p.table[i] -= int32(first)
+		}
+		outside := func(offset int32) bool { return offset < 0 || int(offset) >= p.length }
 		for i := range p.length {
 			if slices.ContainsFunc(p.table[i*degree:(i+1)*degree], outside) {
 				p.rim = append(p.rim, i)
 			}
 		}
-		return gaps
 	}
-	addToAll(p.table, shift)
-	home, row := t.stretchAt(first), scratch[:degree]
+	home, cells := t.stretchAt(first), scratch[:degree]
 	for _, i := range p.rim {
-		t.axis.tiling.Neighbors(row, home.firstCell+first-home.firstLocal+i, t.connectivity)
-		gaps = t.localize(p.table[i*degree:], row, home) || gaps
+		t.axis.tiling.Neighbors(cells, home.firstCell+first-home.firstLocal+i, t.connectivity)
+		row := p.table[i*degree : (i+1)*degree]
+		if t.localize(row, cells, home) {
+			return false
+		}
+		for j := range row {
+			row[j] -= int32(first)
+		}
 	}
-	return gaps
-}
-
-func addToAll(table []int32, n int32) {
-	for ; len(table) >= 8; table = table[8:] {
-		table[0], table[1], table[2], table[3] = table[0]+n, table[1]+n, table[2]+n, table[3]+n
-		table[4], table[5], table[6], table[7] = table[4]+n, table[5]+n, table[6]+n, table[7]+n
-	}
-	for i := range table {
-		table[i] += n
-	}
+	return true
 }

@@ -28,6 +28,9 @@ func TestPatternedBlocksEqualThePlainTable(t *testing.T) {
 			for batch := range batches {
 				for i := range batch.Len() {
 					want := slices.DeleteFunc(table[next*tile.Degree():][:tile.Degree()], func(n int32) bool { return n == planner.None })
+					for j := range want {
+						want[j] -= int32(batch.Base)
+					}
 					if batch.First+i != next || !slices.Equal(batch.Of(i), want) {
 						t.Fatalf("%s, chunk %s, cell %d: got %v for cell %d, want %v", c, chunk.Key, next, batch.Of(i), batch.First+i, want)
 					}

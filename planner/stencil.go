@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"cmp"
 	"fmt"
 	"iter"
 )
@@ -19,14 +20,16 @@ func Ring(k int) Stencil { return Stencil{k, k} }
 type Batch struct {
 	// First is the first cell's local index.
 	First int
-	// The i-th cell's neighbours are Cells[Offsets[i]:Offsets[i+1]], as local indices.
+	// The i-th cell's neighbours are Cells[Offsets[i]:Offsets[i+1]], as local indices less Base.
 	Offsets, Cells []int32
+	// Base lets batches that are alike share one table.
+	Base int
 }
 
 // Len is the number of neighbourhoods.
 func (b *Batch) Len() int { return len(b.Offsets) - 1 }
 
-// Of returns the neighbours of the cell with the local index First+i.
+// Of returns the neighbours of the cell with the local index First+i, each less Base.
 func (b *Batch) Of(i int) []int32 { return b.Cells[b.Offsets[i]:b.Offsets[i+1]] }
 
 // Neighborhoods yields the stencil around each owned cell, in order and in
@@ -57,15 +60,17 @@ func (t *CellTile) firstRings(yield func(*Batch) bool) {
 	}
 	var batch Batch
 	for first := t.Local.Start; first < t.Local.Stop; first += batch.Len() {
-		var gaps bool
-		if count := blocks.before(first, min(most, t.Local.Stop-first)); count > 0 {
-			batch = Batch{First: first, Offsets: even[:count+1], Cells: table[:count*degree]}
-			gaps = t.neighbors(batch.Cells, first, scratch)
-		} else {
-			gaps = blocks.moveTo(first, scratch)
-			batch = Batch{First: first, Offsets: even[:blocks.length+1], Cells: blocks.table}
+		count := blocks.before(first, min(most, t.Local.Stop-first))
+		if count == 0 && blocks.moveTo(first, scratch) {
+			batch = Batch{First: first, Base: first, Offsets: even[:blocks.length+1], Cells: blocks.table}
+			if !yield(&batch) {
+				return
+			}
+			continue
 		}
-		if gaps {
+		count = cmp.Or(count, blocks.length)
+		batch = Batch{First: first, Offsets: even[:count+1], Cells: table[:count*degree]}
+		if t.neighbors(batch.Cells, first, scratch) {
 			kept := 0
 			for i := range batch.Len() {
 				for _, local := range batch.Of(i) {

@@ -170,3 +170,23 @@ func healpixIDs(level int, ids []int) *array.Array {
 	attrs := array.Attrs{{Name: "grid_name", Value: "healpix"}, {Name: "level", Value: int64(level)}, {Name: "indexing_scheme", Value: "nested"}}
 	return array.FromCells("cell_ids", []string{"cells"}, array.Int64, nd.RegularGrid([]int{len(ids)}, []int{64}), attrs, array.BytesOf(cells))
 }
+
+// From level 6 up, large chunks share tables of neighbours between blocks, and small ones cannot.
+func TestLargeHEALPixChunksGiveTheBitsOfSmallOnes(t *testing.T) {
+	ids := make([]int, 12<<14)
+	for i := range ids {
+		ids[i] = i
+	}
+	values := noise(rand.New(rand.NewPCG(3, 3)), len(ids), 0.001)
+	for _, c := range []planner.Connectivity{planner.Vertex, planner.Edge} {
+		var results [2]sweep.Memory
+		for i, length := range []int{4000, 50000} {
+			ds := open(dataset.Options{}, floats("z", "cells", grid(len(ids), length), values), healpixIDs(7, ids))
+			s := must(sweep.New(ds, "z", sweep.Options{Space: space.Options{Connectivity: c}}))
+			check(t, s.MapBuiltin(t.Context(), &results[i], "mean", sweep.Disc(1), nil))
+		}
+		if !bytes.Equal(results[0].Cells, results[1].Cells) {
+			t.Errorf("%s: the bits depend on the chunks", c)
+		}
+	}
+}

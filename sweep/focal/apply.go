@@ -87,13 +87,13 @@ func (k *Kernel) computeRow(out []float64, h *Hood, first int) {
 func (k *Kernel) computeBatch(out []float64, h *Hood, batch *planner.Batch, degree int) {
 	shortcut := k.total != nil && degree > 0
 	if shortcut {
-		if keepCentre, divisor := k.total.factors(degree); !tableTotals(out, h.Plane, batch.First, batch.Cells, degree, keepCentre, divisor) {
+		if keepCentre, divisor := k.total.factors(degree); !tableTotals(out, h.Plane, batch, degree, keepCentre, divisor) {
 			return
 		}
 	}
 	for i, value := range out {
 		if !shortcut || math.IsNaN(value) {
-			h.At, h.Neighbors = batch.First+i, batch.Of(i)
+			h.At, h.Base, h.Neighbors = batch.First+i, batch.Base, batch.Of(i)
 			out[i] = k.compute(h)
 		}
 	}

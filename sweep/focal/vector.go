@@ -3,6 +3,8 @@ package focal
 import (
 	"math"
 	"unsafe"
+
+	"github.com/halofs/halofs/planner"
 )
 
 // vectorPart is how many of n numbers the processor's vectors can take.
@@ -58,28 +60,27 @@ func rowTotals(out, plane []float64, first int, offsets []int32, keepCentre, div
 	return anyNaN
 }
 
-// tableTotals is for cells from first on that each have degree neighbours in table.
-//
-//go:nocheckptr
-func tableTotals(out, plane []float64, first int, table []int32, degree int, keepCentre, divisor float64) (anyNaN bool) {
+// tableTotals is for a batch whose cells each have degree neighbours.
+func tableTotals(out, plane []float64, batch *planner.Batch, degree int, keepCentre, divisor float64) (anyNaN bool) {
 	var all float64
-	centres := plane[first:][:len(out)]
+	centres := plane[batch.First:][:len(out)]
 	if degree == 8 {
 		// Bounds checks would double this loop's time, and the planner gives only indices of the tile.
-		cells := (*[math.MaxUint32 + 1]float64)(unsafe.Pointer(&plane[0]))
-		rows := unsafe.Slice((*[8]uint32)(unsafe.Pointer(&table[:8*len(out)][0])), len(out))
+		base := unsafe.Pointer(&plane[batch.Base])
+		cell := func(offset int32) float64 { return *(*float64)(unsafe.Add(base, 8*int(offset))) }
+		rows := unsafe.Slice((*[8]int32)(batch.Cells[:8*len(out)]), len(out))
 		for i := range out {
 			row := &rows[i]
-			sum := float64(centres[i]*keepCentre) + 0 + cells[row[0]] + cells[row[1]] + cells[row[2]] + cells[row[3]] +
-				cells[row[4]] + cells[row[5]] + cells[row[6]] + cells[row[7]]
+			sum := float64(centres[i]*keepCentre) + 0 + cell(row[0]) + cell(row[1]) + cell(row[2]) + cell(row[3]) +
+				cell(row[4]) + cell(row[5]) + cell(row[6]) + cell(row[7])
 			out[i], all = sum/divisor, all+sum
 		}
 		return math.IsNaN(all)
 	}
 	for i := range out {
 		sum := float64(centres[i]*keepCentre) + 0
-		for _, at := range table[i*degree : (i+1)*degree] {
-			sum += plane[at]
+		for _, offset := range batch.Cells[i*degree : (i+1)*degree] {
+			sum += plane[batch.Base+int(offset)]
 		}
 		out[i], all = sum/divisor, all+sum
 	}

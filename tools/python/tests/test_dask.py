@@ -8,9 +8,10 @@ import numpy as np
 import pytest
 import xarray as xr
 from distributed import Client, LocalCluster
+from scipy import ndimage
+
 from halofs import HalofsError
 from halofs.dask import MountPlugin, mountpoint, sweep
-from scipy import ndimage
 
 CELLS = np.random.default_rng(1).random((40, 60))
 
