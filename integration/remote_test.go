@@ -162,6 +162,7 @@ func (o *remoteOcean) changes(t *testing.T) {
 		want   error
 	}{
 		{"rewritten", func(prefix string) { o.s3.Put(t, prefix+"/U/4.0.0", o.file(t, "plain.zarr/U/5.0.0")) }, 4, syscall.ESTALE},
+		{"deleted", func(prefix string) { o.s3.Delete(t, prefix+"/U/4.0.0") }, 4, syscall.ESTALE},
 		{"removed", func(prefix string) {
 			o.s3.Delete(t, prefix+"/U/.zarray")
 			o.s3.Delete(t, prefix+"/U/4.0.0")

@@ -26,6 +26,7 @@ var errBudgetSpent = errors.New("the budget is spent")
 // censusBudget is shared by the censuses of one Snapshot.
 type censusBudget struct {
 	spent      atomic.Int64
+	stamps     atomic.Int64
 	background sync.Mutex // held by the one census that is listing in the background
 }
 
@@ -38,10 +39,12 @@ type census struct {
 	identity identity
 	prompt   chan struct{} // closed when the opening need wait no longer
 	done     chan struct{} // closed when names and folders are final
+	stamped  chan struct{} // closed when stamps is
 
 	inBackground bool
 	names        []uint64          // sorted hashes of the keys of files and folders
 	folders      map[uint64]listed // by the hash of the key
+	stamps       map[uint64]stamp  // likewise
 }
 
 type listed struct {
@@ -51,8 +54,8 @@ type listed struct {
 
 func newCensus(s *Snapshot, prefix string) *census {
 	c := &census{
-		snapshot: s, top: path.Clean(prefix), folders: map[uint64]listed{},
-		prompt: make(chan struct{}), done: make(chan struct{}),
+		snapshot: s, top: path.Clean(prefix), folders: map[uint64]listed{}, stamps: map[uint64]stamp{},
+		prompt: make(chan struct{}), done: make(chan struct{}), stamped: make(chan struct{}),
 	}
 	c.identity, _ = s.folder.identify(c.top) // A folder that is gone already fails every later check.
 	return c
@@ -60,7 +63,7 @@ func newCensus(s *Snapshot, prefix string) *census {
 
 func (c *census) start() {
 	c.snapshot.surveys.Go(func() {
-		defer close(c.done)
+		defer close(c.stamped)
 		for queue := []string{c.top}; len(queue) > 0 && c.spend(folderCost) == nil; {
 			queue = append(queue[1:], c.list(queue[0])...)
 		}
@@ -68,6 +71,8 @@ func (c *census) start() {
 		if c.inBackground {
 			c.snapshot.budget.background.Unlock()
 		}
+		close(c.done)
+		_ = c.takeStamps(c.top) // Without a stamp a file is judged by its age.
 	})
 	select {
 	case <-c.prompt:

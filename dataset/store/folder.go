@@ -113,7 +113,7 @@ func (f *folder) read(key string, span Span) (Object, error) {
 	for i, field := range [...]int64{before.Size, before.Mtim.Nano(), changed, int64(before.Ino)} {
 		binary.LittleEndian.PutUint64(version[8*i:], uint64(field))
 	}
-	return Object{Data: data, Version: string(version[:]), Modified: time.Unix(0, changed)}, nil
+	return Object{Data: data, Version: string(version[:]), Modified: time.Unix(0, changed), stamp: stampOf(&before)}, nil
 }
 
 func open(name string, flags int) (int, error) {

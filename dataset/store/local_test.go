@@ -140,6 +140,44 @@ func TestALargeFolderTellsDeletedFromAbsent(t *testing.T) {
 	}
 }
 
+func TestNewAccessIsNoChangeAndAFileThatWasUnreadableMayArrive(t *testing.T) {
+	root, elsewhere := t.TempDir(), t.TempDir()
+	keys := []string{"chmod", "linked", "rewritten", "backdated", "replaced"}
+	for _, key := range keys {
+		write(t, root+"/c/"+key, "x")
+	}
+	write(t, root+"/c/empty", "")
+	must(t, os.Symlink(elsewhere+"/annexed", root+"/c/dangling"))
+	s, w := watchFolder(t, root)
+	<-w.census.stamped
+
+	must(t, os.Link(root+"/c/linked", elsewhere+"/backup"))
+	for _, key := range keys[2:] {
+		was, err := os.Stat(root + "/c/" + key)
+		must(t, err)
+		if key == "replaced" {
+			must(t, os.Rename(root+"/c/"+key, elsewhere+"/old"))
+		}
+		if write(t, root+"/c/"+key, "y"); key != "rewritten" {
+			must(t, os.Chtimes(root+"/c/"+key, was.ModTime(), was.ModTime()))
+		}
+	}
+	for _, key := range []string{"chmod", "rewritten", "replaced"} {
+		must(t, os.Chmod(root+"/c/"+key, 0o440))
+	}
+	write(t, root+"/c/empty", "x")
+	write(t, elsewhere+"/annexed", "x")
+	for key, want := range map[string]error{
+		"chmod": nil, "linked": nil, "empty": nil, "dangling": nil, "rewritten": ErrChanged, "backdated": ErrChanged, "replaced": ErrChanged,
+	} {
+		object, err := s.Get(t.Context(), "c/"+key, All(1))
+		must(t, err)
+		if err := w.Admit(t.Context(), "c/"+key, Whole, object); !errors.Is(err, want) {
+			t.Errorf("%s: got %v, want %v", key, err, want)
+		}
+	}
+}
+
 func TestAFingerprintAdmitsOnlyTheSameBytes(t *testing.T) {
 	root := t.TempDir()
 	write(t, root+"/c/same", "x")

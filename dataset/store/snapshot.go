@@ -21,10 +21,12 @@ const skewSlack = time.Minute
 // Snapshot holds a reader to the state that a store had when it was opened.
 //
 // A chunk that has been served must keep its bytes. Any other must be no newer
-// than the opening, unless it matches a fingerprint, or was found damaged and has been repaired since.
+// than the opening, unless its stamp or its fingerprint shows the same bytes, or it was
+// found damaged and has been repaired since.
 // Once maxRecords chunks are on record, further ones are judged by age alone.
 type Snapshot struct {
 	folder      *folder // nil for other stores, of which no census is taken
+	roll        *roll   // nil unless the store is an Enumerator
 	seed        maphash.Seed
 	ctx         context.Context
 	stop        context.CancelFunc
@@ -59,7 +61,7 @@ type repair struct {
 // NewSnapshot takes the present moment as the state to keep to.
 func NewSnapshot(s Store) *Snapshot {
 	snapshot := &Snapshot{
-		seed: maphash.MakeSeed(), horizon: time.Now().Round(0),
+		roll: newRoll(s), seed: maphash.MakeSeed(), horizon: time.Now().Round(0),
 		watches: map[string]*Watch{}, records: map[uint64]record{}, damaged: map[uint64]repair{},
 	}
 	snapshot.ctx, snapshot.stop = context.WithCancel(context.Background())
@@ -136,12 +138,13 @@ func (s *Snapshot) remember(id uint64, now record) error {
 }
 
 // claimRepair reports whether this version of an object is the one that mended it.
-func (s *Snapshot) claimRepair(key string, version uint32) bool {
+// fromTheStart says that it was damaged at the opening, whether or not a read has found that.
+func (s *Snapshot) claimRepair(key string, version uint32, fromTheStart bool) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	id := s.id(key, Whole)
 	state, damaged := s.damaged[id]
-	if damaged && !state.done {
+	if damaged = damaged || fromTheStart; damaged && !state.done {
 		state = repair{done: true, version: version}
 		s.damaged[id] = state
 	}

@@ -52,6 +52,8 @@ type Object struct {
 	Version  string    // differs whenever the whole object's content does; "" if the store cannot tell
 	Modified time.Time // when the object was written, by the store's clock; zero if unknown
 	Read     time.Time // when a server answered, by the same clock; zero for local files
+
+	stamp stamp // of a local file
 }
 
 // Traffic counts requests to a source and the bytes that they returned.

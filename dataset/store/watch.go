@@ -36,6 +36,8 @@ func (s *Snapshot) Watch(prefix string, anchor Anchor) *Watch {
 	s.mu.Unlock()
 	if !known && w.census != nil {
 		w.census.start()
+	} else if !known && s.roll != nil {
+		s.callRoll(prefix)
 	}
 	return w
 }
@@ -45,8 +47,8 @@ const Whole = 0
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
-// Admit gives nil if a chunk that decoded soundly from object.Data belongs to
-// the opened state, and ErrChanged if it does not.
+// Admit gives nil if a chunk that decoded soundly belongs to the opened state, and
+// ErrChanged if it does not. object.Data is what must stay the same once it is served.
 func (w *Watch) Admit(ctx context.Context, key string, part int, object Object) error {
 	s := w.snapshot
 	id := s.id(key, part)
@@ -67,7 +69,9 @@ func (w *Watch) Admit(ctx context.Context, key string, part int, object Object) 
 	if isNew, err := w.isNew(ctx, object); err != nil {
 		return err
 	} else if isNew {
-		if !w.prints.Load().match(ctx, key, object.Version) && (unknown || !s.claimRepair(key, now.version)) {
+		was, stamped := w.census.stampAtOpening(ctx, key)
+		same := stamped && was.explains(object.stamp) || w.prints.Load().match(ctx, key, object.Version)
+		if !same && (unknown || !s.claimRepair(key, now.version, stamped && was == unreadable)) {
 			return cmp.Or(ctx.Err(), ErrChanged)
 		}
 		if _, err := w.anchor(ctx); err != nil {
@@ -115,7 +119,7 @@ func (w *Watch) AdmitAbsent(ctx context.Context, key string) error {
 	}
 	if w.census == nil {
 		// An array that is being written afresh has its metadata before its chunks.
-		if afresh, _ := w.isNew(ctx, metadata); afresh {
+		if afresh, _ := w.isNew(ctx, metadata); afresh || s.roll.has(id) {
 			return ErrChanged
 		}
 	} else if err := w.census.wasAbsent(ctx, key); err != nil {

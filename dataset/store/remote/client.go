@@ -63,6 +63,7 @@ type request struct {
 	place
 	query     string // in place of the service's own
 	byteRange string
+	uncounted bool // it is no reader's traffic
 }
 
 // send makes one attempt, through redirects, and returns a response with status 200 or 206.
@@ -122,7 +123,11 @@ func (c *Client) roundTrip(ctx context.Context, r request, target *url.URL, with
 	if r.byteRange != "" {
 		header.Set("Range", r.byteRange)
 	}
-	c.options.Traffic.Add(0)
+	traffic := c.options.Traffic
+	if r.uncounted {
+		traffic = nil
+	}
+	traffic.Add(0)
 	response, err := c.transport.RoundTrip(outgoing)
 	if err != nil {
 		if isLasting(err) {
@@ -131,7 +136,7 @@ func (c *Client) roundTrip(ctx context.Context, r request, target *url.URL, with
 		return nil, &transientError{error: withoutPorts(err)}
 	}
 	c.answered.Store(true)
-	response.Body = &countedBody{response.Body, c.options.Traffic}
+	response.Body = &countedBody{response.Body, traffic}
 	return response, nil
 }
 

@@ -6,8 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"net/http"
 	"net/url"
+	"path"
 	"slices"
 	"strings"
 
@@ -26,50 +28,71 @@ type page struct {
 	XMLName               xml.Name `xml:"ListBucketResult"`
 	EncodingType          string
 	Folders               []string `xml:"CommonPrefixes>Prefix"`
+	Keys                  []string `xml:"Contents>Key"`
 	IsTruncated           bool
 	NextContinuationToken string
 }
 
 // list names the folders directly below a place.
-func (c *Client) list(ctx context.Context, p place) ([]string, error) {
-	if _, ok := p.service.(*bucket); !ok {
-		return nil, fmt.Errorf("a web server %w", store.ErrUnlistable)
-	}
-	prefix := p.key
-	if prefix != "" {
-		prefix += "/"
-	}
-	query := url.Values{"list-type": {"2"}, "delimiter": {"/"}, "encoding-type": {"url"}, "prefix": {prefix}}
-	var names []string
-	for range maxPages {
-		page, err := c.readPage(ctx, p.service, query)
-		if errors.Is(err, fs.ErrPermission) {
-			return nil, fmt.Errorf("the bucket %w without the permission s3:ListBucket", store.ErrUnlistable)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("listing: %w", err)
-		}
+func (c *Client) list(ctx context.Context, p place) (names []string, err error) {
+	err = c.eachPage(ctx, p, url.Values{"delimiter": {"/"}}, true, func(prefix string, page page) error {
 		for _, folder := range page.Folders {
 			name, below := strings.CutPrefix(folder, prefix)
 			if name = strings.TrimSuffix(name, "/"); below && name != "." && fs.ValidPath(name) && !strings.Contains(name, "/") {
 				names = append(names, name)
 			}
 		}
-		if !page.IsTruncated {
-			slices.Sort(names)
-			return slices.Compact(names), nil
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	slices.Sort(names)
+	return slices.Compact(names), nil
+}
+
+// Keys implements store.Enumerator.
+func (f *folder) Keys(ctx context.Context, folder string, visit func(key string) error) error {
+	return f.client.eachPage(ctx, f.root.below(folder), url.Values{}, false, func(prefix string, page page) (err error) {
+		for i := 0; err == nil && i < len(page.Keys); i++ {
+			err = visit(path.Join(folder, strings.TrimPrefix(page.Keys[i], prefix)))
+		}
+		return err
+	})
+}
+
+// eachPage visits the listing of a place. Every name in it starts with prefix.
+func (c *Client) eachPage(ctx context.Context, p place, query url.Values, counted bool, visit func(prefix string, page page) error) error {
+	if _, ok := p.service.(*bucket); !ok {
+		return fmt.Errorf("a web server %w", store.ErrUnlistable)
+	}
+	prefix := p.key
+	if prefix != "" {
+		prefix += "/"
+	}
+	maps.Copy(query, url.Values{"list-type": {"2"}, "encoding-type": {"url"}, "prefix": {prefix}})
+	for range maxPages {
+		r := request{place: place{service: p.service}, query: strings.ReplaceAll(query.Encode(), "+", "%20"), uncounted: !counted}
+		page, err := c.readPage(ctx, r)
+		if errors.Is(err, fs.ErrPermission) {
+			return fmt.Errorf("the bucket %w without the permission s3:ListBucket", store.ErrUnlistable)
+		}
+		if err != nil {
+			return fmt.Errorf("listing: %w", err)
+		}
+		if err := visit(prefix, page); err != nil || !page.IsTruncated {
+			return err
 		}
 		if page.NextContinuationToken == "" || page.NextContinuationToken == query.Get("continuation-token") {
-			return nil, fmt.Errorf("the bucket %w: the server sent part of a listing and no way to the rest", store.ErrUnlistable)
+			return fmt.Errorf("the bucket %w: the server sent part of a listing and no way to the rest", store.ErrUnlistable)
 		}
 		query.Set("continuation-token", page.NextContinuationToken)
 	}
-	return nil, fmt.Errorf("the listing of %q is past the limit of %d pages", prefix, maxPages)
+	return fmt.Errorf("the listing of %q is past the limit of %d pages", prefix, maxPages)
 }
 
-func (c *Client) readPage(ctx context.Context, s service, query url.Values) (page, error) {
+func (c *Client) readPage(ctx context.Context, r request) (page, error) {
 	var got page
-	r := request{place: place{service: s}, query: strings.ReplaceAll(query.Encode(), "+", "%20")}
 	err := c.do(ctx, &r, func(response *http.Response) error {
 		text, err := readFull(response, store.All(maxPageBytes))
 		if err != nil {
@@ -84,8 +107,10 @@ func (c *Client) readPage(ctx context.Context, s service, query url.Values) (pag
 		return nil
 	})
 	// A server that ignores the wish for escaped names says nothing of their encoding.
-	for i := 0; err == nil && got.EncodingType == "url" && i < len(got.Folders); i++ {
-		got.Folders[i], err = url.QueryUnescape(got.Folders[i])
+	for _, names := range [][]string{got.Folders, got.Keys} {
+		for i := 0; err == nil && got.EncodingType == "url" && i < len(names); i++ {
+			names[i], err = url.QueryUnescape(names[i])
+		}
 	}
 	return got, err
 }
