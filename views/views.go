@@ -10,6 +10,7 @@ import (
 	"github.com/halofs/halofs/cache"
 	"github.com/halofs/halofs/dataset"
 	"github.com/halofs/halofs/dataset/store"
+	"github.com/halofs/halofs/nd"
 	"github.com/halofs/halofs/views/cells"
 	"github.com/halofs/halofs/views/haloview"
 	"github.com/halofs/halofs/views/space"
@@ -40,13 +41,32 @@ type Tree struct {
 }
 
 // New builds the tree. It decodes no data. The dataset stays the caller's to close.
-func New(_ context.Context, ds *dataset.Dataset, options Options) (*Tree, error) {
+func New(ctx context.Context, ds *dataset.Dataset, options Options) (*Tree, error) {
 	t := &Tree{dataset: ds, options: options, cache: cells.NewCache(ds, options.Memory)}
 	if err := t.build(); err != nil {
 		t.Close()
 		return nil, err
 	}
+	readLastTimes(ctx, ds)
 	return t, nil
+}
+
+// maxLastTimes is the largest level of an auxiliary coordinate, in cells, that readLastTimes reads.
+const maxLastTimes = 1 << 10
+
+// readLastTimes reads the last level of time bounds and their like, as the opening did
+// for time itself. An append rewrites that chunk, which then stays readable only if
+// its cells are known, and every .nc file has them beside its header.
+func readLastTimes(ctx context.Context, ds *dataset.Dataset) {
+	for _, v := range ds.Variables {
+		if v.IsData || v.Time == nil || v == v.Time.Coordinate || v.Time.Len == 0 {
+			continue
+		}
+		last := nd.Whole(v.Shape())
+		if last[v.TimeDim].Start = v.Time.Len - 1; last.Cells() <= maxLastTimes {
+			_, _ = v.Read(ctx, last) // A reader meets the error again.
+		}
+	}
 }
 
 func (t *Tree) build() error {

@@ -64,11 +64,13 @@ func (s *source) openArray(name string, n *node) (*array.Array, *store.Watch, er
 
 func (r *reader) readChunk(ctx context.Context, index []int, dst []byte) error {
 	shape := r.storedShape(index)
-	var kept []int
-	if len(dst) != nd.Cells(shape)*r.dtype.Size {
-		kept = r.chunks.Chunk(index).Shape()
-	}
-	present, err := r.fetch(ctx, index, func(src []byte) error { return r.codecs.decode(dst, src, shape, kept) })
+	present, err := r.fetch(ctx, index, func(src []byte) ([]byte, error) {
+		if len(dst) == nd.Cells(shape)*r.dtype.Size {
+			return src, r.codecs.decode(dst, src, shape, nil)
+		}
+		// An append writes a last chunk again with more cells, and those within the array stay the same.
+		return dst, r.codecs.decode(dst, src, shape, r.chunks.Chunk(index).Shape())
+	})
 	if err == nil && !present {
 		fillCells(dst, r.fill, r.dtype.Size)
 	}
@@ -83,9 +85,12 @@ func (r *reader) storedShape(index []int) []int {
 	return r.grid.shape(index)
 }
 
+// A decoder takes a chunk's stored bytes, and returns those that tell this version of it from another.
+type decoder func(stored []byte) (identity []byte, err error)
+
 // fetch hands a chunk's bytes to decode, unless the chunk is absent. It fails
 // unless the outcome belongs to the state of the store that was opened.
-func (r *reader) fetch(ctx context.Context, index []int, decode func([]byte) error) (present bool, err error) {
+func (r *reader) fetch(ctx context.Context, index []int, decode decoder) (present bool, err error) {
 	if r.inner != nil {
 		return r.fetchInner(ctx, index, decode)
 	}
@@ -105,9 +110,10 @@ func (r *reader) fetch(ctx context.Context, index []int, decode func([]byte) err
 	return present, nil
 }
 
-func (r *reader) admit(ctx context.Context, key string, part int, object store.Object, decode func([]byte) error) error {
+func (r *reader) admit(ctx context.Context, key string, part int, object store.Object, decode decoder) error {
 	defer buffers.Put(object.Data)
-	if err := decode(object.Data); err != nil {
+	var err error
+	if object.Data, err = decode(object.Data); err != nil {
 		return r.undecodable(ctx, key, err)
 	}
 	return r.watch.Admit(ctx, key, part, object)
@@ -125,7 +131,7 @@ func (r *reader) undecodable(ctx context.Context, key string, cause error) error
 // errStaleIndex means that a shard is not the object that its index came from.
 var errStaleIndex = fmt.Errorf("%w", store.ErrChanged)
 
-func (r *reader) fetchInner(ctx context.Context, index []int, decode func([]byte) error) (present bool, err error) {
+func (r *reader) fetchInner(ctx context.Context, index []int, decode decoder) (present bool, err error) {
 	rank := len(index)
 	both := make([]int, 2*rank)
 	outer, within := both[:rank], both[rank:]
@@ -169,7 +175,7 @@ func (r *reader) openShard(ctx context.Context, key string, shape []int) (*openS
 	return &openShard{index, object}, nil
 }
 
-func (r *reader) fetchPart(ctx context.Context, key string, shard *openShard, position int, decode func([]byte) error) (bool, error) {
+func (r *reader) fetchPart(ctx context.Context, key string, shard *openShard, position int, decode decoder) (bool, error) {
 	if shard.index == nil {
 		return false, nil
 	}

@@ -30,14 +30,14 @@ func (r *reader) readText(ctx context.Context) ([]string, error) {
 	for index := range nd.Whole(r.chunks.Counts()).Indices() {
 		stored := permute(r.storedShape(index), r.codecs.order)
 		var items []string
-		present, err := r.fetch(ctx, index, func(src []byte) error {
+		present, err := r.fetch(ctx, index, func(src []byte) ([]byte, error) {
 			encoded, held, err := r.codecs.undo(nil, src, stored)
 			defer buffers.Put(held)
 			if err == nil {
 				room -= len(encoded)
 				items, err = splitText(encoded, nd.Cells(stored))
 			}
-			return err
+			return src, err
 		})
 		if err != nil {
 			return nil, err
