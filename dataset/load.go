@@ -90,6 +90,7 @@ func (d *Dataset) tidy(ctx context.Context, group *array.Group) {
 	var arrays []*array.Array
 	for _, original := range group.Arrays {
 		a := *original
+		a.Patience = d.Patience()
 		a.Dims = make([]string, len(a.Chunks))
 		copy(a.Dims, original.Dims)
 		for i, given := range a.Dims {

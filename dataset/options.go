@@ -1,7 +1,9 @@
 package dataset
 
 import (
+	"cmp"
 	"errors"
+	"time"
 
 	"github.com/halofs/halofs/dataset/store/remote"
 )
@@ -38,6 +40,15 @@ type Options struct {
 	Progress func(done, total int)
 
 	fromJSON bool // see packing.Encoding
+}
+
+// Patience is how long a read of a chunk may hang. A shard takes two requests, each of which may use up the timeout.
+func (d *Dataset) Patience() time.Duration {
+	patience := 2 * cmp.Or(d.options.Remote.Timeout, remote.DefaultTimeout)
+	if d.Remote {
+		return max(patience, 2*remote.DefaultTimeout) // A server's own errors say more, and come sooner.
+	}
+	return patience
 }
 
 func (o Options) check() error {

@@ -4,6 +4,7 @@ package array
 
 import (
 	"context"
+	"time"
 
 	"github.com/halofs/halofs/nd"
 )
@@ -40,6 +41,8 @@ type Array struct {
 	// bookkeeping. However the format spells it, the marker of missing cells is
 	// the attribute _FillValue, a single value of the array's type (a float32 for float16).
 	Attrs Attrs
+	// Patience is how long Read waits for a chunk, besides a second for each MiB. 0 is for ever.
+	Patience time.Duration
 
 	// ReadChunk decodes one chunk into dst, which has room for exactly the cells
 	// of Chunks.Chunk(index), and writes every byte: little-endian, in C order.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -33,21 +34,36 @@ func (a *Array) Read(ctx context.Context, box nd.Box) ([]byte, error) {
 			break
 		}
 		index := slices.Clone(index)
-		group.Go(contain.Panics(func() error {
-			chunkBox := a.Chunks.Chunk(index)
-			chunk := buffers.Get(chunkBox.Cells() * a.DType.Size)
-			defer buffers.Put(chunk)
-			if err := a.ReadChunk(groupCtx, index, chunk); err != nil {
-				return err
+		group.Go(func() error {
+			chunk, err := a.awaitChunk(groupCtx, index)
+			if err == nil {
+				nd.Copy(cells, box, chunk, a.Chunks.Chunk(index), a.DType.Size)
+				buffers.Put(chunk)
 			}
-			nd.Copy(cells, box, chunk, chunkBox, a.DType.Size)
-			return nil
-		}))
+			return err
+		})
 	}
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
 	return cells, ctx.Err()
+}
+
+// awaitChunk reads in a goroutine of its own, as a system call on a dead file server cannot be interrupted.
+func (a *Array) awaitChunk(ctx context.Context, index []int) ([]byte, error) {
+	chunk, done := buffers.Get(a.Chunks.Chunk(index).Cells()*a.DType.Size), make(chan error, 1)
+	read := contain.Panics(func() error { return a.ReadChunk(ctx, index, chunk) })
+	go func() { done <- read() }()
+	var stalled <-chan time.Time
+	if a.Patience > 0 {
+		stalled = time.After(a.Patience + time.Duration(len(chunk)>>20)*time.Second)
+	}
+	select {
+	case err := <-done:
+		return chunk, err
+	case <-stalled:
+		return nil, fmt.Errorf("%s: the source has stopped answering", a.Name)
+	}
 }
 
 // ReadAll decodes the whole array.

@@ -46,12 +46,7 @@ func roundUp(bytes int64) string {
 
 // NewCache returns a cache that suits where a dataset lies.
 func NewCache(ds *dataset.Dataset, budget int64) *cache.Cache {
-	// A shard takes two requests, and each may be retried until its own timeout.
-	patience := 2 * ds.Options().Remote.Timeout
-	if ds.Remote {
-		patience = max(patience, cache.DefaultPatience) // Its own errors say more, and come sooner.
-	}
-	return cache.New(cache.Options{Budget: budget, Distant: ds.Remote, Patience: patience})
+	return cache.New(cache.Options{Budget: budget, Distant: ds.Remote, Patience: ds.Patience()})
 }
 
 // Cache is the cache that r reads through.
