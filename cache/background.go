@@ -1,7 +1,7 @@
 package cache
 
-// maxQueued bounds the loads that wait in each queue.
-const maxQueued = 1 << 15
+// maxQueued bounds the loads that wait in each queue, whose entries are not charged to the budget.
+func (c *Cache) maxQueued() int { return int(min(max(c.Budget/(4*entryOverhead), 1<<10), 1<<15)) }
 
 // Expect starts loading chunks that the caller is about to use one by one, so
 // that they decode in parallel. It takes as many as a quarter of the budget
@@ -18,12 +18,12 @@ func (c *Cache) Expect(keys []Key) int {
 			if room -= key.Source.Need(size); i > 0 && room < 0 {
 				return i
 			}
-			if i > 0 && c.urgent.len() < maxQueued {
+			if i > 0 && c.urgent.len() < c.maxQueued() {
 				c.enqueue(&c.urgent, c.insert(key, size))
 			}
 		case e.state == ready:
 			c.recent.Get(e) // Or loading its siblings might evict it.
-		case e.state == queued && i > 0 && c.urgent.len() < maxQueued:
+		case e.state == queued && i > 0 && c.urgent.len() < c.maxQueued():
 			c.enqueue(&c.urgent, e)
 		}
 	}
@@ -35,7 +35,7 @@ func (c *Cache) Prefetch(keys ...Key) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, key := range keys {
-		if c.find(key) == nil && c.ahead.len() < maxQueued {
+		if c.find(key) == nil && c.ahead.len() < c.maxQueued() {
 			c.enqueue(&c.ahead, c.insert(key, key.Source.Size(key.Slab, key.Column)))
 		}
 	}

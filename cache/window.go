@@ -157,6 +157,9 @@ func (w *Window) revive(slab int) {
 // extendFootprint reports whether the column is new to the clock.
 func (w *Window) extendFootprint(k *clock, key Key) bool {
 	_, known := k.footprint[key.Column]
+	if !known && w.cache.footprints() > w.cache.Budget {
+		return false // So much could not be prefetched, and tiny chunks would fill the memory with columns.
+	}
 	k.footprint[key.Column] = k.moves
 	if !known {
 		w.resize(k, k.footprintBytes+w.columnBytes(key.Column))
@@ -177,6 +180,12 @@ func (w *Window) trimFootprint(k *clock) {
 // columnBytes takes the second slab as typical, since a subset crops the first.
 func (w *Window) columnBytes(column int) int64 {
 	return int64(max(w.source.Size(0, column), w.source.Size(min(1, w.Slabs-1), column))) + entryOverhead
+}
+
+func (c *Cache) footprints() int64 {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.footprint
 }
 
 func (w *Window) resize(k *clock, bytes int64) {

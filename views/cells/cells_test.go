@@ -83,6 +83,35 @@ func TestAnyRangeOfAnySelection(t *testing.T) {
 	}
 }
 
+func TestARangeOverVeryManyChunksComesInBatches(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 3))
+	shape := []int{5, 70, 90}
+	for _, chunk := range [][]int{{1, 1, 1}, {5, 1, 2}, {2, 3, 1}} {
+		ds, v := numbered(t, []string{"time", "y", "x"}, nd.RegularGrid(shape, chunk))
+		reader, err := cells.New(cache.New(cache.Options{Budget: 1 << 30}), ds)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for range 4 {
+			first := random.IntN(nd.Cells(shape) / 4)
+			got := make([]int32, nd.Cells(shape)/2+random.IntN(nd.Cells(shape)/4))
+			if err := reader.Whole(v).Read(array.BytesOf(got), first); err != nil {
+				t.Fatal(err)
+			}
+			for i, cell := range got {
+				if int(cell) != first+i {
+					t.Fatalf("chunks of %v: cell %d is %d", chunk, first+i, cell)
+				}
+			}
+			reader.Whole(v).Chunks(first, len(got), func(keys []cache.Key) {
+				if len(keys) > 4096 {
+					t.Errorf("chunks of %v: a batch has %d", chunk, len(keys))
+				}
+			})
+		}
+	}
+}
+
 func TestBudgetOfOneChunkDecodesEachOnceInARead(t *testing.T) {
 	ds, v := numbered(t, []string{"a", "b"}, nd.RegularGrid([]int{40, 40}, []int{10, 10}))
 	c := cache.New(cache.Options{Budget: new(cache.Source).Need(400)})

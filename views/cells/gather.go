@@ -43,18 +43,31 @@ type piece struct {
 
 var gathers = sync.Pool{New: func() any { return new(gather) }}
 
-func (r *Region) gather(first, count int) *gather {
+// maxPieces is about the most pieces in one batch. It bounds what a read of tiny chunks takes besides them.
+const maxPieces = 1024
+
+// gather calls use for each batch of the count cells from first, and reports whether each call gave true.
+func (r *Region) gather(first, count int, use func(*gather) bool) bool {
 	g := gathers.Get().(*gather)
+	defer g.free()
 	rank := len(r.shape)
-	*g = gather{
-		Region: r, first: first,
-		keys: g.keys[:0], pieces: g.pieces[:0], segments: g.segments[:0], groups: g.groups[:0],
-		box: resize(g.box, rank), sides: resize(g.sides, rank), current: resize(g.current, rank),
-		index: resize(g.index, rank), chunkStrides: resize(g.chunkStrides, rank),
-	}
+	g.Region, g.first = r, first
+	g.box, g.sides, g.current = resize(g.box, rank), resize(g.sides, rank), resize(g.current, rank)
+	g.index, g.chunkStrides = resize(g.index, rank), resize(g.chunkStrides, rank)
 	for at, stop := first, first+count; at < stop; {
+		if at = g.nextBatch(at, stop); !use(g) {
+			return false
+		}
+	}
+	return true
+}
+
+// nextBatch finds the pieces of the cells from at on, and returns where they end.
+func (g *gather) nextBatch(at, stop int) int {
+	g.keys, g.pieces, g.segments, g.groups, g.next = g.keys[:0], g.pieces[:0], g.segments[:0], g.groups[:0], 0
+	for at < stop && len(g.pieces) < maxPieces {
 		at += g.nextBox(at, stop)
-		for d := range rank {
+		for d := range g.shape {
 			g.cutSide(d)
 		}
 		g.addPieces(0)
@@ -66,7 +79,7 @@ func (r *Region) gather(first, count int) *gather {
 		g.keys = append(g.keys, p.key)
 	}
 	g.keys = slices.Compact(g.keys)
-	return g
+	return at
 }
 
 func resize[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
@@ -76,7 +89,7 @@ func (g *gather) free() {
 	gathers.Put(g)
 }
 
-// nextBox sets box to the largest one that starts at the cell at and ends by stop, and returns its size.
+// nextBox sets box to the largest one that starts at the cell at, ends by stop and has few enough chunks, and returns its size.
 func (g *gather) nextBox(at, stop int) int {
 	found := false
 	for d, stride := range g.strides {
@@ -90,7 +103,24 @@ func (g *gather) nextBox(at, stop int) int {
 			g.box[d] = nd.Range{Start: i, Stop: i + 1}
 		}
 	}
+	// Halving the first side that is longer than 1 leaves the cells consecutive.
+	for d := 0; g.chunksInBox() > maxPieces; {
+		if side := &g.box[d]; side.Len() > 1 {
+			side.Stop -= side.Len() / 2
+		} else {
+			d++
+		}
+	}
 	return g.box.Cells()
+}
+
+// chunksInBox is an estimate, as if every chunk were the largest and the selection had no gaps.
+func (g *gather) chunksInBox() int {
+	count := 1
+	for d, side := range g.box {
+		count *= (side.Len()-1)/g.chunked.variable.Chunks[d].Longest() + 1
+	}
+	return count
 }
 
 // cutSide cuts the box's side along d wherever a run or a chunk ends.

@@ -2,6 +2,7 @@ package cells
 
 import (
 	"context"
+	"slices"
 
 	"github.com/halofs/halofs/cache"
 	"github.com/halofs/halofs/dataset"
@@ -44,39 +45,35 @@ func Shown(v format.Variable, values dataset.Values) format.Variable {
 func (r *Region) cellSize() int { return r.chunked.variable.DType.Size }
 
 // Read fills dst with the cells from first on. Their chunks decode in parallel.
-func (r *Region) Read(dst []byte, first int) error {
-	g := r.gather(first, len(dst)/r.cellSize())
-	defer g.free()
-	expected := 0
-	for i, key := range g.keys {
-		if i == expected && i+1 < len(g.keys) {
-			expected += r.cache.Expect(g.keys[i:])
+func (r *Region) Read(dst []byte, first int) (err error) {
+	r.gather(first, len(dst)/r.cellSize(), func(g *gather) bool {
+		for i, expected := 0, 0; i < len(g.keys) && err == nil; i++ {
+			if i == expected && i+1 < len(g.keys) {
+				expected += r.cache.Expect(g.keys[i:])
+			}
+			err = r.cache.Use(g.keys[i], func(chunk []byte) { g.copyOut(dst, g.keys[i], chunk) })
 		}
-		if err := r.cache.Use(key, func(chunk []byte) { g.copyOut(dst, key, chunk) }); err != nil {
-			return err
-		}
-	}
-	return nil
+		return err == nil
+	})
+	return err
 }
 
 // Peek is Read without decoding. It reports whether every chunk was there.
 func (r *Region) Peek(dst []byte, first int) bool {
-	g := r.gather(first, len(dst)/r.cellSize())
-	defer g.free()
-	for _, key := range g.keys {
-		if !r.cache.Peek(key, func(chunk []byte) { g.copyOut(dst, key, chunk) }) {
-			return false
-		}
-	}
-	return true
+	return r.gather(first, len(dst)/r.cellSize(), func(g *gather) bool {
+		return !slices.ContainsFunc(g.keys, func(key cache.Key) bool {
+			return !r.cache.Peek(key, func(chunk []byte) { g.copyOut(dst, key, chunk) })
+		})
+	})
 }
 
-// Chunks calls use with the chunks under count cells from first, by ascending
-// slab and column. use must not keep the slice.
+// Chunks calls use with the chunks under count cells from first, by ascending slab and
+// column. Where they are very many they come in several batches. use must not keep the slice.
 func (r *Region) Chunks(first, count int, use func(keys []cache.Key)) {
-	g := r.gather(first, count)
-	defer g.free()
-	use(g.keys)
+	r.gather(first, count, func(g *gather) bool {
+		use(g.keys)
+		return true
+	})
 }
 
 // Prefetch decodes the region's chunks in the background, as far as they fit without evicting any.

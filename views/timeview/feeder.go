@@ -213,9 +213,9 @@ func (f *feeder) claim(p *push, s span) (block span, ok bool) {
 
 // write pushes a block if its chunks were prefetched. On an error the reader meets it again.
 func (f *feeder) write(pages tree.Pages, block span, buffer []byte) {
-	cells, prefetched := f.under(block.start, len(buffer)), false
+	cells, prefetched := f.under(block.start, len(buffer)), true
 	f.whole.Chunks(cells.Start, cells.Len(), func(keys []cache.Key) {
-		if prefetched = f.view.cells.Cache().Has(keys); prefetched {
+		if prefetched = prefetched && f.view.cells.Cache().Has(keys); prefetched {
 			f.window.Keep(keys)
 		}
 	})

@@ -60,6 +60,9 @@ func New(ds *dataset.Dataset, reader *cells.Reader, options Options) (*View, err
 	return view, nil
 }
 
+// maxListedLevels bounds the resident levels that are named for one variable. One chunk may span millions.
+const maxListedLevels = 50_000
+
 // ResidentLevels gives, for each data variable along time, the ascending levels that have a decoded chunk.
 func (view *View) ResidentLevels() map[*dataset.Variable][]int {
 	slabs := view.cells.Cache().ResidentSlabs()
@@ -67,7 +70,7 @@ func (view *View) ResidentLevels() map[*dataset.Variable][]int {
 	for v, t := range view.tracks {
 		levels := []int{}
 		for _, slab := range slabs[view.cells.Source(v)] {
-			for level := t.axis.Chunk(slab).Start; level < t.axis.Chunk(slab).Stop; level++ {
+			for level := t.axis.Chunk(slab).Start; level < t.axis.Chunk(slab).Stop && len(levels) < maxListedLevels; level++ {
 				levels = append(levels, level)
 			}
 		}

@@ -64,7 +64,9 @@ func one(i int) nd.Range { return nd.Range{Start: i, Stop: i + 1} }
 func (t *track) touch(touch cache.Touch, region *cells.Region, read nd.Range) (move cache.Move) {
 	region.Chunks(read.Start, read.Len(), func(keys []cache.Key) {
 		touch.Chunks = keys
-		move = t.window.Touch(touch)
+		if moved := t.window.Touch(touch); moved.Moved {
+			move = moved
+		}
 	})
 	return move
 }
