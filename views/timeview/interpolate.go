@@ -46,8 +46,6 @@ func (view *View) interpolated(time string) (*moment, error) {
 			s.Variable = view.cells.Whole(v).Show(dataset.Stored)
 		case !reached || slices.Contains(intervals, v.Name):
 			continue
-		case v == v.Time.Coordinate && b.Before == b.After:
-			s.Variable = view.level(v, b.Before).Show(dataset.Stored)
 		case v == v.Time.Coordinate:
 			var err error
 			if s.Variable, err = instant(v, b); err != nil {
@@ -64,8 +62,8 @@ func (view *View) interpolated(time string) (*moment, error) {
 	return view.netCDFMoment(variables)
 }
 
-// instant is a time coordinate that holds one time between two levels. A date
-// counts from itself, since a float in the source's units would round it.
+// instant is a time coordinate that holds one time. A date counts from itself, since the
+// source's units would round it. It is a float on a level too, or ncrcat would round the files after it.
 func instant(v *dataset.Variable, b bracket) (format.Variable, error) {
 	attrs := v.Physical().Attrs.Without("_FillValue", "actual_range", "valid_range", "valid_min", "valid_max", "time_origin")
 	offset, _ := v.Time.Offset(b.time).Float64()
