@@ -2,6 +2,7 @@ package series
 
 import (
 	"context"
+	"fmt"
 	"hash/maphash"
 	"math"
 	"slices"
@@ -12,10 +13,12 @@ import (
 	"github.com/halofs/halofs/nd"
 )
 
-// How much of a static variable is compared: in every file, and where it is a dimension or only a few files are read.
+// How much of a static variable is compared: in every file; at once, or where it
+// is a dimension; and over all the files in which a large one is compared whole.
 const (
 	comparedInEveryFile = 256 << 10
 	comparedAtMost      = 32 << 20
+	comparedInAll       = 256 << 20
 )
 
 var seed = maphash.MakeSeed()
@@ -27,16 +30,25 @@ func bytesOf(a *array.Array) int {
 
 // fingerprint hashes an array's physical values, or as many around its centre as fit in limit bytes.
 func fingerprint(ctx context.Context, a *array.Array, limit int) (uint64, error) {
-	if a.DType.Kind == array.Text {
-		texts, err := a.ReadText(ctx)
-		return maphash.String(seed, strings.Join(texts, "\x00")), err
-	}
 	box := nd.Whole(a.Shape())
-	for box.Cells() > max(1, limit/max(a.DType.Size, 8)) {
+	for !fitsIn(limit, a, box) {
 		shape := box.Shape()
 		r := &box[slices.Index(shape, slices.Max(shape))]
 		start := r.Start + r.Len()/4
 		*r = nd.Range{Start: start, Stop: start + r.Len()/2}
+	}
+	return fingerprintOf(ctx, a, box)
+}
+
+// fitsIn is true of any text, which is only read whole.
+func fitsIn(limit int, a *array.Array, box nd.Box) bool {
+	return a.DType.Kind == array.Text || box.Cells() <= max(1, limit/max(a.DType.Size, 8))
+}
+
+func fingerprintOf(ctx context.Context, a *array.Array, box nd.Box) (uint64, error) {
+	if a.DType.Kind == array.Text {
+		texts, err := a.ReadText(ctx)
+		return maphash.String(seed, strings.Join(texts, "\x00")), err
 	}
 	cells, err := a.Read(ctx, box)
 	if err != nil {
@@ -87,11 +99,28 @@ func sameCells(ctx context.Context, a, b *array.Array) (bool, error) {
 	if isMapping(a) {
 		return mappingFingerprint(a) == mappingFingerprint(b), nil
 	}
-	first, err := fingerprint(ctx, a, comparedAtMost)
+	if bytesOf(a) > array.MaxWholeBytes {
+		return false, fmt.Errorf("%s is past the limit of %d cells for a variable without time that several files hold", a.Name, array.MaxWholeBytes/8)
+	}
+	return sameWithin(ctx, a, b, nd.Whole(a.Shape()))
+}
+
+func sameWithin(ctx context.Context, a, b *array.Array, box nd.Box) (bool, error) {
+	if !fitsIn(comparedAtMost, a, box) {
+		d := slices.IndexFunc(box, func(side nd.Range) bool { return side.Len() > 1 })
+		near, far := slices.Clone(box), slices.Clone(box)
+		near[d].Stop -= box[d].Len() / 2
+		far[d].Start = near[d].Stop
+		if same, err := sameWithin(ctx, a, b, near); err != nil || !same {
+			return false, err
+		}
+		return sameWithin(ctx, a, b, far)
+	}
+	first, err := fingerprintOf(ctx, a, box)
 	if err != nil {
 		return false, err
 	}
-	second, err := fingerprint(ctx, b, comparedAtMost)
+	second, err := fingerprintOf(ctx, b, box)
 	return first == second, err
 }
 

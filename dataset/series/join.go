@@ -207,7 +207,10 @@ func (c *column) varying(ctx context.Context, lead *array.Array) (int, error) {
 	if odd >= 0 || bytesOf(lead) <= comparedInEveryFile {
 		return odd, nil
 	}
-	for _, i := range slices.Compact([]int{len(c.members) / 2, len(c.members) - 1}) {
+	// The files are spread evenly, and include the middle one and the last.
+	count := min(max(comparedInAll/bytesOf(lead)/2*2, 2), len(c.members))
+	for n := 1; n <= count; n++ {
+		i := (n*len(c.members) - 1) / count
 		if c.entries[i] == nil || i == c.lead {
 			continue
 		}

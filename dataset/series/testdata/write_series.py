@@ -114,6 +114,14 @@ def snapshots():
     return parts, lambda p: join(p, data_vars="all")
 
 
+def large_static_that_varies_in_a_corner():
+    parts = [ocean(i, 1) for i in range(5)]
+    for ds in parts:
+        ds["ice"] = ("row", "column"), np.zeros((200, 200), "i1")
+    parts[1].ice[0, 0] = 1
+    return parts, lambda p: join(p, data_vars=["u", "ice", "time_bnds"])
+
+
 def varying_static():
     parts = [ocean(2 * i, 2).assign(run=i, issued=START + i * HOUR, founded=START) for i in range(2)]
     return parts, lambda p: join(p, data_vars=["run", "issued"])
@@ -189,7 +197,7 @@ def spell(variable):
 
 warnings.simplefilter("ignore")
 good = [own_origins, own_packing, own_fill, own_chunks, split, two_clocks, nemo, snapshots, varying_static, labels]
-good += [plain_steps, with_empty_file, partly_refused]
+good += [plain_steps, with_empty_file, partly_refused, large_static_that_varies_in_a_corner]
 for case in good + [function for name, function in dict(globals()).items() if name.startswith("bad_")]:
     folder = Path(sys.argv[1], case.__name__)
     folder.mkdir()
