@@ -212,6 +212,18 @@ func TestASkewedClockIsFollowed(t *testing.T) {
 	}
 }
 
+func TestAnOutageIsNoDamageThatARewriteCouldRepair(t *testing.T) {
+	snapshot, opened := NewSnapshot(nil), time.Unix(1e9, 0)
+	snapshot.Observe(Object{Read: opened})
+	w, later := snapshot.Watch("", holds), opened.Add(time.Minute)
+	for cause, want := range map[error]error{ErrGaveUp: ErrChanged, ErrTruncated: nil} {
+		w.Damaged(cause.Error(), cause)
+		if err := w.Admit(t.Context(), cause.Error(), Whole, Object{Modified: later, Read: later}); !errors.Is(err, want) {
+			t.Errorf("after %q: got %v, want %v", cause, err, want)
+		}
+	}
+}
+
 func TestRecordsAreBoundedAndStillAllowOneVersion(t *testing.T) {
 	snapshot := NewSnapshot(nil)
 	opened := time.Unix(1e9, 0)

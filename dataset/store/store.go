@@ -15,6 +15,8 @@ var (
 	ErrNotFound = errors.New("not found")
 	// ErrChanged means that the source was rewritten after it was opened.
 	ErrChanged = errors.New("changed since it was opened")
+	// ErrGaveUp means that a server kept failing, which says nothing about the object.
+	ErrGaveUp = errors.New("gave up")
 	// ErrUnlistable means that the store cannot enumerate keys, as plain HTTP cannot.
 	ErrUnlistable = errors.New("cannot be listed")
 )

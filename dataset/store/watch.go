@@ -131,7 +131,7 @@ func (w *Watch) AdmitAbsent(ctx context.Context, key string) error {
 // Damaged notes that an object could not be read or decoded, so that its next
 // sound version counts as a repair.
 func (w *Watch) Damaged(key string, cause error) {
-	if errors.Is(cause, context.Canceled) || errors.Is(cause, ErrChanged) || errors.Is(cause, ErrVanished) {
+	if errors.Is(cause, context.Canceled) || errors.Is(cause, ErrChanged) || errors.Is(cause, ErrVanished) || errors.Is(cause, ErrGaveUp) {
 		return
 	}
 	s := w.snapshot

@@ -8,6 +8,8 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"time"
+
+	"github.com/halofs/halofs/dataset/store"
 )
 
 const (
@@ -49,7 +51,7 @@ func (c *Client) do(ctx context.Context, r *request, read func(*http.Response) e
 		// Jitter keeps requests that failed together from coming back together.
 		wait := failure.wait + backoff/2 + rand.N(backoff/2)
 		if time.Since(start)+wait > c.options.Timeout {
-			return fmt.Errorf("%w; gave up, as --timeout is %v", failure.error, c.options.Timeout)
+			return fmt.Errorf("%w; %w, as --timeout is %v", failure.error, store.ErrGaveUp, c.options.Timeout)
 		}
 		select {
 		case <-ctx.Done():
