@@ -129,6 +129,13 @@ func (w *Window) Keep(chunks []Key) {
 	}
 }
 
+// Awaits reports whether a clock is heading for a slab that it has not reached yet.
+func (w *Window) Awaits(slab int) bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return slices.ContainsFunc(w.clocks, func(k *clock) bool { return slices.Contains(w.slabsAt(k, k.upcoming), slab) })
+}
+
 // slab is the slab at a position, which may have looped.
 func (w *Window) slab(position int) int { return (position%w.Slabs + w.Slabs) % w.Slabs }
 

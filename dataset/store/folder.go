@@ -96,7 +96,7 @@ func (f *folder) read(key string, span Span) (Object, error) {
 	if err != nil {
 		return Object{}, err
 	}
-	data := buffers.Get(int(length))
+	data := buffers.Borrow(int(length))
 	if err = readFull(fd, data, offset); err == nil {
 		err = unix.Fstat(fd, &after)
 	}

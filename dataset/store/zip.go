@@ -141,7 +141,7 @@ func (a *archive) Get(ctx context.Context, key string, span Span) (Object, error
 	if err != nil {
 		return Object{}, err
 	}
-	data := buffers.Get(int(length))
+	data := buffers.Borrow(int(length))
 	if err := a.read(member, data, offset); err != nil {
 		buffers.Put(data)
 		if a.rewritten() {

@@ -1,42 +1,94 @@
 // Package buffers reuses byte slices, so that decoding a chunk neither
-// allocates nor faults fresh pages in.
+// allocates nor faults fresh pages in. The garbage collector takes back those
+// that lie idle.
 package buffers
 
 import (
 	"math/bits"
 	"sync"
 	"unsafe"
+	"weak"
+
+	"golang.org/x/sys/unix"
 )
 
-// Each doubling of size has 16 classes, so a buffer wastes at most a sixteenth.
 const (
+	// Each doubling of size has 16 classes, so a buffer wastes at most a sixteenth.
 	classBits = 4
 	smallest  = 128
+	// From this size on, a buffer is too dear for each processor to keep its own, as a sync.Pool does.
+	large = 128 << 10
 )
 
-var pools [64 << classBits]sync.Pool
+type class struct {
+	small sync.Pool
 
-// class returns the pool for slices of n bytes, and their capacity.
-func class(n int) (pool *sync.Pool, capacity int) {
+	mu    sync.Mutex
+	large []weak.Pointer[byte]
+}
+
+var classes [64 << classBits]class
+
+// classOf returns the class for slices of n bytes, and their capacity.
+func classOf(n int) (c *class, capacity int) {
 	last := max(n, smallest) - 1
 	shift := bits.Len(uint(last)) - classBits - 1
 	steps := last >> shift
-	return &pools[shift<<classBits+steps-1<<classBits], (steps + 1) << shift
+	return &classes[shift<<classBits+steps-1<<classBits], (steps + 1) << shift
 }
 
 // Get returns n bytes with arbitrary content, aligned for any cell type.
-func Get(n int) []byte {
-	pool, capacity := class(n)
-	if first, ok := pool.Get().(*byte); ok {
-		return unsafe.Slice(first, capacity)[:n]
+func Get(n int) []byte { return get(n, n) }
+
+// Borrow is Get for a buffer that is soon given back, and whose size varies from
+// call to call, as compressed data's does. It may have half as much again to spare.
+func Borrow(n int) []byte { return get(n, n+n/2) }
+
+func get(n, most int) []byte {
+	for size := n; size <= most; {
+		c, capacity := classOf(size)
+		if first := c.take(capacity); first != nil {
+			return unsafe.Slice(first, capacity)[:n]
+		}
+		size = capacity + 1
 	}
-	return make([]byte, n, capacity)
+	_, capacity := classOf(n)
+	b := make([]byte, n, capacity)
+	if capacity >= large {
+		// One call is cheaper than a fault for each page. A kernel before 5.14 refuses it, at no harm.
+		_ = unix.Madvise(b, unix.MADV_POPULATE_WRITE)
+	}
+	return b
 }
 
-// Put takes back a slice that Get returned, whose start has not been moved.
-// The caller keeps no reference to it. Not calling Put only costs time.
+func (c *class) take(capacity int) *byte {
+	if capacity < large {
+		first, _ := c.small.Get().(*byte)
+		return first
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for len(c.large) > 0 {
+		last := len(c.large) - 1
+		first := c.large[last].Value()
+		if c.large = c.large[:last]; first != nil {
+			return first
+		}
+	}
+	return nil
+}
+
+// Put takes back a slice that Get or Borrow returned, whose start has not been
+// moved. The caller keeps no reference to it. Not calling Put only costs time.
 func Put(b []byte) {
-	if pool, capacity := class(cap(b)); capacity == cap(b) {
-		pool.Put(unsafe.SliceData(b))
+	c, capacity := classOf(cap(b))
+	switch {
+	case capacity != cap(b):
+	case capacity < large:
+		c.small.Put(unsafe.SliceData(b))
+	default:
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.large = append(c.large, weak.Make(unsafe.SliceData(b)))
 	}
 }

@@ -118,6 +118,9 @@ func (f *feeder) record(pages tree.Pages, read span, slab int, move cache.Move) 
 		if middle := (read.start+read.stop)/2 - bounds.start; max(middle-f.entry, f.entry-middle) > tripwire {
 			f.entry = middle
 		}
+		if f.moves == 0 {
+			f.schedule(slab) // No move foretold this one.
+		}
 		if f.moves++; f.moves%resampleEvery != 0 && len(move.Upcoming) > 0 {
 			f.schedule(move.Upcoming[0])
 		}

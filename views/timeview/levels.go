@@ -73,14 +73,15 @@ type levelFile struct {
 
 func (f levelFile) Size() int64 { return f.dir.fileSize }
 
-// Caching streams a level to its first reader, and lets later ones share the page cache.
+// Caching streams a level that a clock is about to reach, since a pass reads it
+// once. Any other may well be read again, and goes through the page cache.
 func (f levelFile) Caching() tree.Caching {
 	for v, t := range f.dir.view.tracks {
-		if v.Time == f.dir.view.axis && t.wasRead(t.axis.Find(f.level)) {
-			return tree.Cached
+		if v.Time == f.dir.view.axis && t.window.Awaits(t.axis.Find(f.level)) {
+			return tree.Streamed
 		}
 	}
-	return tree.Streamed
+	return tree.Cached
 }
 
 func (f levelFile) Open(_ context.Context, by tree.Opener) (tree.Handle, error) {

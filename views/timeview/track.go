@@ -82,13 +82,6 @@ func (t *track) dropWith(slab int, ranges ...pageRange) {
 	}
 }
 
-// wasRead reports whether the kernel has read a slab, which is still held, from a file of one level.
-func (t *track) wasRead(slab int) bool {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return len(t.cached[slab]) > 0
-}
-
 // retiring runs just before the window evicts slabs.
 func (t *track) retiring(slabs nd.Range, staysBefore, staysAfter bool) {
 	t.mu.Lock()

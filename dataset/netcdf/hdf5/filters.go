@@ -98,7 +98,7 @@ func (c *Chunk) Decode(dst []byte) error {
 	if len(c.filters) == 0 {
 		return c.file.readInto(dst, c.at)
 	}
-	stored := buffers.Get(int(c.size))
+	stored := buffers.Borrow(int(c.size))
 	defer buffers.Put(stored)
 	if err := c.file.readInto(stored, c.at); err != nil {
 		return err

@@ -178,7 +178,7 @@ func readPart(body io.Reader, skip, length int64) ([]byte, error) {
 	case skip > maxSkippedBytes:
 		return nil, errRangeIgnored
 	}
-	data := buffers.Get(int(length))
+	data := buffers.Borrow(int(length))
 	_, err := io.CopyN(io.Discard, body, skip)
 	if err == nil {
 		_, err = io.ReadFull(body, data)

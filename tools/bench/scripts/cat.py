@@ -1,5 +1,6 @@
-"""Reads level files as cat does, but with no process to start: cat.py SOURCE halofs|tmpfs first|again"""
+"""Reads level files as cat does, but with no process to start: cat.py MOUNTPOINT halofs|tmpfs first|again"""
 
+import shutil
 import sys
 import tempfile
 import time
@@ -9,7 +10,6 @@ from pathlib import Path
 import netCDF4
 import numpy as np
 from stopwatch import Stopwatch, digest
-from stores import open_tensorstore
 
 LEVELS = 12
 VARIABLES = ("U", "V")
@@ -33,25 +33,20 @@ def resident_levels(mountpoint: str) -> Iterator[Path]:
         yield Path(mountpoint, f"time/levels/{level:06}.nc")
 
 
-def tmpfs_levels(store: str) -> Iterator[Path]:
-    arrays = {name: open_tensorstore(store, name) for name in VARIABLES}
+def tmpfs_levels(mountpoint: str) -> Iterator[Path]:
+    """Gives a copy of each level's file, so that both sides read the same bytes."""
     with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
-        for level in range(LEVELS):
-            path = Path(folder, f"{level}.nc")
-            with netCDF4.Dataset(path, "w") as file:
-                for name, length in zip(("lat", "lon"), arrays["U"].shape[1:], strict=True):
-                    file.createDimension(name, length)
-                for name, array in arrays.items():
-                    file.createVariable(name, "f4", ("lat", "lon"))[:] = array[level].read().result()
+        for path in resident_levels(mountpoint):
+            copy = Path(shutil.copyfile(path, Path(folder, path.name)))
             time.sleep(SETTLE_SECONDS)
-            yield path
+            yield copy
 
 
 def main() -> None:
-    source, side, which = sys.argv[1:]
+    mountpoint, side, which = sys.argv[1:]
     watch = Stopwatch()
     digests = []
-    for path in {"halofs": resident_levels, "tmpfs": tmpfs_levels}[side](source):
+    for path in {"halofs": resident_levels, "tmpfs": tmpfs_levels}[side](mountpoint):
         if which == "again":
             cat(path)
         with watch:
