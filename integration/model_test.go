@@ -142,26 +142,29 @@ func (s *schedule) checkBudget(t *testing.T, stats views.Stats) {
 	}
 }
 
-func eachSeed(t *testing.T, count int, test func(t *testing.T, s *schedule, counts *model.Counts)) (all bool) {
+// eachSeed runs schedules in parallel, and then calls afterAll unless -run chose only some.
+func eachSeed(t *testing.T, count int, test func(*testing.T, *schedule, *model.Counts), afterAll func()) {
 	var counts model.Counts
 	ran := 0
 	for seed := range count {
 		t.Run(strconv.Itoa(seed), func(t *testing.T) {
 			ran++
+			t.Parallel()
 			test(t, newSchedule(t, seed), &counts)
 		})
 	}
-	t.Logf("%d schedules: %d reads of %d MB, %d listings, %d faults, %d failed reads",
-		ran, counts.Reads.Load(), counts.Bytes.Load()/1e6, counts.Listings.Load(), counts.Faults.Load(), counts.FailedReads.Load())
-	if ran == count && counts.FailedReads.Load() == 0 {
-		t.Error("no read met a fault")
-	}
-	return ran == count
+	t.Cleanup(func() {
+		t.Logf("%d schedules: %d reads of %d MB, %d listings, %d faults, %d failed reads",
+			ran, counts.Reads.Load(), counts.Bytes.Load()/1e6, counts.Listings.Load(), counts.Faults.Load(), counts.FailedReads.Load())
+		if ran == count {
+			afterAll()
+		}
+	})
 }
 
 func TestModelOnTheTree(t *testing.T) {
 	var pushed, dropped atomic.Int64
-	all := eachSeed(t, schedules(t), func(t *testing.T, s *schedule, counts *model.Counts) {
+	eachSeed(t, schedules(t), func(t *testing.T, s *schedule, counts *model.Counts) {
 		ds, err := dataset.Open(t.Context(), s.Folder, dataset.Options{})
 		if err != nil {
 			t.Fatal(err)
@@ -174,22 +177,30 @@ func TestModelOnTheTree(t *testing.T) {
 		defer tree.Close()
 		k := &kernel{root: tree.Root(), pushed: &pushed, dropped: &dropped}
 		s.run(t, counts, k.newProcess)
-		if err := k.shutDown(); err != nil {
+		if err := k.verdict(); err != nil {
 			t.Error(err)
 		}
 		s.checkBudget(t, tree.Stats())
+	}, func() {
+		t.Logf("%d pages were pushed, and %d dropped", pushed.Load(), dropped.Load())
+		if pushed.Load() == 0 || dropped.Load() == 0 {
+			t.Error("the schedules do not reach the page cache's upkeep")
+		}
 	})
-	t.Logf("%d pages were pushed, and %d dropped", pushed.Load(), dropped.Load())
-	if all && (pushed.Load() == 0 || dropped.Load() == 0) {
-		t.Error("the schedules do not reach the page cache's upkeep")
-	}
 }
 
 func TestModelThroughMounts(t *testing.T) {
 	mounttest.NeedFUSE(t)
+	var failed atomic.Int64
 	eachSeed(t, schedules(t)/10, func(t *testing.T, s *schedule, counts *model.Counts) {
 		m := mounttest.Mount(t, s.Folder, fmt.Sprint("--memory=", s.memory), fmt.Sprint("--prefetch=", s.prefetch))
 		s.run(t, counts, func() model.FileSystem { return model.Mounted(m.Path()) })
-		s.checkBudget(t, m.Stats())
+		stats := m.Stats()
+		s.checkBudget(t, stats)
+		failed.Add(stats.ReadErrors)
+	}, func() {
+		if failed.Load() == 0 {
+			t.Error("no read met a fault")
+		}
 	})
 }

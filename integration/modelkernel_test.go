@@ -24,8 +24,8 @@ type kernel struct {
 	wrong  error
 }
 
-// shutDown returns what was wrong with the pages.
-func (k *kernel) shutDown() error {
+// verdict is what was wrong with the pages so far.
+func (k *kernel) verdict() error {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	return k.wrong
