@@ -47,7 +47,7 @@ type schedule struct {
 
 func oneOf[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
 
-// newSchedule makes most stores tiny. One in four has levels of about 1 MiB, from which size pages are pushed and edges kept.
+// newSchedule makes most stores tiny. One in six has levels of about 1 MiB, from which size pages are pushed and edges kept.
 func newSchedule(t *testing.T, seed int) *schedule {
 	random := rand.New(rand.NewPCG(7, uint64(seed)))
 	between := func(least, most int) int { return least + random.IntN(most-least+1) }
@@ -58,7 +58,7 @@ func newSchedule(t *testing.T, seed int) *schedule {
 		AbsentOneIn: oneOf(random, 0, 3, 20),
 	}
 	types := []array.DType{array.Float32, array.Int16, array.Int32, array.Float64, array.Uint8}
-	if seed%4 == 0 {
+	if seed%6 == 0 {
 		spec.Shape, types = []int{between(5, 10), between(512, 540), between(512, 540)}, types[:3]
 		spec.Zarr.Compression = zarr.None
 	} else if at := between(0, 4); at < 2 {

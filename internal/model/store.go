@@ -59,9 +59,7 @@ func Write(ctx context.Context, folder string, spec Spec, random *rand.Rand) (*S
 	arrays := []*array.Array{hourly(s.levels())}
 	for _, described := range spec.Variables {
 		v := &variable{VariableSpec: described, numbers: make([]int16, nd.Cells(spec.Shape))}
-		for i := range v.numbers {
-			v.numbers[i] = int16(random.Uint64())
-		}
+		scatter(v.numbers, random.Uint64())
 		a := s.array(v)
 		var err error
 		if v.encoder, err = zarr.NewEncoder(a, spec.Zarr); err != nil {
@@ -74,6 +72,16 @@ func Write(ctx context.Context, folder string, spec Spec, random *rand.Rand) (*S
 		return nil, err
 	}
 	return s, s.removeSome(random)
+}
+
+// scatter is a generator of its own because the race detector would take longer over the library's than over the schedule.
+//
+//go:norace
+func scatter(numbers []int16, state uint64) {
+	for i := range numbers {
+		state = state*6364136223846793005 + 1
+		numbers[i] = int16(state >> 48)
+	}
 }
 
 func hourly(levels int) *array.Array {
