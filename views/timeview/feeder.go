@@ -153,7 +153,7 @@ func (f *feeder) schedule(slab int) {
 	var spans []span
 	if _, ok := f.footprint[0]; ok {
 		// The page that two slabs share goes by itself, since the other's chunk may not be there.
-		spans = append(spans, span{pageFloor(bounds.start), pageCeil(bounds.start)})
+		spans = append(spans, span{pageFloor(bounds.start), min(pageCeil(bounds.start), f.file.Size())})
 	}
 	for _, g := range slices.Sorted(maps.Keys(f.footprint)) {
 		at := g * granule

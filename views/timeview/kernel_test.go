@@ -131,6 +131,10 @@ func (m *mapping) Store(offset int64, data []byte) {
 	if offset%pageSize != 0 || len(data)%pageSize != 0 && offset+int64(len(data)) != m.file.Size() {
 		m.Errorf("stored %d bytes at %d, which are not whole pages", len(data), offset)
 	}
+	// The header is stored while the file is still being opened.
+	if stop := offset + int64(len(data)); m.file != nil && stop > m.file.Size() {
+		m.Errorf("stored bytes up to %d, so the kernel makes a file of %d longer", stop, m.file.Size())
+	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	data = append([]byte(nil), data...)

@@ -98,6 +98,17 @@ func TestParticlesInOneRegionDecodeOnlyItsRowOfChunks(t *testing.T) {
 	}
 }
 
+func TestALastSlabWithinOnePageDoesNotLengthenTheFile(t *testing.T) {
+	shape := []int{3301, 1, 250}
+	m := newFixture(t, numbered("U", rasterDims, shape, []int{1100, 1, 250})).mmap("U.npy")
+	for cell := 0; cell < nd.Cells(shape); cell += 1000 {
+		if got := m.int32At(npyHeader + 4*int64(cell)); got != cell {
+			t.Fatalf("cell %d holds %d", cell, got)
+		}
+		m.settle()
+	}
+}
+
 func TestChunksThatSpanLevelsAreTheUnit(t *testing.T) {
 	shape := []int{48, 300, 400}
 	f := newFixture(t, numbered("U", rasterDims, shape, []int{6, 100, 400}))
