@@ -143,6 +143,17 @@ func TestRecordToolsJoinAndAverageLevels(t *testing.T) {
 	wantWords(t, run(t, "gdallocationinfo", "-valonly", "-geoloc", "NETCDF:"+rest+":temp", "5", "20"), "10 16")
 }
 
+func TestGDALReadsBytesThatAreMarkedUnsigned(t *testing.T) {
+	t.Parallel()
+	v := vector("v", "x", array.Int8, []int8{1, -56, -1}, "_Unsigned", "true", "_FillValue", int8(-1), "valid_range", []int8{0, -2})
+	v.Dims, v.Shape = []string{"y", "x"}, []int{1, 3}
+	path := save(t, t.TempDir(), "bytes.nc", Spec{Variables: []format.Variable{v}})
+	wantWords(t, run(t, "gdallocationinfo", "-valonly", path, "1", "0"), "200")
+	dump := run(t, "ncdump", path)
+	wantWords(t, dump, "v:valid_range = 0UB, 254UB")
+	wantWords(t, dump, "v = 1, 200, _")
+}
+
 func TestACopyCanBeEdited(t *testing.T) {
 	t.Parallel()
 	path := save(t, t.TempDir(), "copy.nc", levels(0))

@@ -2,6 +2,7 @@ package netcdf4
 
 import (
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -33,6 +34,8 @@ func widen(v format.Variable) format.Variable {
 	switch v.DType.Kind {
 	case array.Bool:
 		v.DType, v.Attrs = array.Int8, v.Attrs.With("dtype", "bool")
+	case array.Int:
+		v = withUnsignedBytes(v)
 	case array.Datetime, array.Timedelta:
 		v = widenTime(v)
 	case array.UTF32:
@@ -42,6 +45,27 @@ func widen(v format.Variable) format.Variable {
 		v.Attrs = v.Attrs.With("_Encoding", "utf-8")
 	}
 	return v.WithoutFloat16()
+}
+
+// withUnsignedBytes gives bytes that are marked _Unsigned, as in the classic format, NetCDF-4's own
+// type. GDAL reads them as unsigned, which netCDF-C allows past 127 only in a classic file.
+func withUnsignedBytes(v format.Variable) format.Variable {
+	if v.DType != array.Int8 || v.Attrs.Text("_Unsigned") != "true" {
+		return v
+	}
+	v.DType, v.Attrs = array.Uint8, v.Attrs.Without("_Unsigned")
+	for _, name := range []string{"_FillValue", "missing_value", "valid_min", "valid_max", "valid_range", "flag_values", "flag_masks"} {
+		numbers := v.Attrs.Floats(name)
+		if len(numbers) == 0 || slices.ContainsFunc(numbers, func(n float64) bool { return n != math.Trunc(n) || n < math.MinInt8 || n > math.MaxUint8 }) {
+			continue
+		}
+		cells := make([]uint8, len(numbers))
+		for i, n := range numbers {
+			cells[i] = uint8(int(n))
+		}
+		v.Attrs = v.Attrs.With(name, cells)
+	}
+	return v
 }
 
 func toUTF8(dst, src []byte, width int) {
