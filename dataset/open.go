@@ -88,7 +88,11 @@ func (d *Dataset) openPath(ctx context.Context, path string) (opened, error) {
 		return opened{}, pathError(path, err)
 	case info.IsDir():
 		folder, err := store.OpenFolder(path, d.Traffic)
-		return openZarr(ctx, folder, err)
+		src, err := openZarr(ctx, folder, err)
+		if errors.Is(err, zarr.ErrNotZarr) {
+			err = fmt.Errorf("%w, and no .nc file; for NetCDF files with other names, give a quoted glob", err)
+		}
+		return src, err
 	case !info.Mode().IsRegular():
 		return opened{}, fmt.Errorf("%s is neither a file nor a folder", path)
 	case isZip(path):
