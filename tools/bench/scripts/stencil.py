@@ -55,7 +55,7 @@ def tensorstore(store: str) -> Callable[[], Cells]:
 def dask(store: str) -> Callable[[], Cells]:
     import dask.array
 
-    array = dask.array.from_zarr(store, component="elevation")  # type: ignore[no-untyped-call]
+    array = dask.array.from_zarr(store, component="elevation")  # type: ignore[no-untyped-call, unused-ignore]
     meta = np.empty((0, 0), np.float32)
 
     def work() -> Cells:
