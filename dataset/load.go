@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/halofs/halofs/dataset/array"
+	"github.com/halofs/halofs/dataset/packing"
 	"github.com/halofs/halofs/nd"
 )
 
@@ -79,7 +80,7 @@ func inherit(group, parent *array.Group) {
 	}
 }
 
-// tidy gives every dimension a name that stands for one length, and text a fixed width.
+// tidy gives every dimension a name that stands for one length, and every array plain cells.
 func (d *Dataset) tidy(ctx context.Context, group *array.Group) {
 	lengths := map[string]int{}
 	for _, a := range group.Arrays {
@@ -106,15 +107,22 @@ func (d *Dataset) tidy(ctx context.Context, group *array.Group) {
 			}
 			a.Dims[i], lengths[name] = name, length
 		}
-		if a.DType.Kind != array.Text {
-			arrays = append(arrays, &a)
-		} else if fixed, err := fixedWidth(ctx, &a); err != nil {
+		if plain, err := plainCells(ctx, &a); err != nil {
 			group.Refused = append(slices.Clip(group.Refused), array.Refusal{Name: a.Name, Err: err})
 		} else {
-			arrays = append(arrays, fixed)
+			arrays = append(arrays, plain)
 		}
 	}
 	group.Arrays = arrays
+}
+
+// plainCells gives text a fixed width, and numbers a packing that is spelled in numbers.
+func plainCells(ctx context.Context, a *array.Array) (_ *array.Array, err error) {
+	if a.DType.Kind == array.Text {
+		return fixedWidth(ctx, a)
+	}
+	a.Attrs, err = packing.WithNumbers(a.DType, a.Attrs)
+	return a, err
 }
 
 func fixedWidth(ctx context.Context, a *array.Array) (*array.Array, error) {

@@ -86,3 +86,18 @@ func TestValueOptions(t *testing.T) {
 	computed := variable(t, open(t, dataset.Options{Float32: true, FillMissing: &zero}, arrays...), "packed").Computed(array.Float64)
 	want(t, "computed cells", array.As[float32](computed.Apply(array.BytesOf([]float64{1.25, math.NaN()}), 2)), []float32{1.25, 0})
 }
+
+func TestPackingThatWasTypedAsText(t *testing.T) {
+	ds := open(t, dataset.Options{},
+		along("packed", "n", []int16{2, -9, 6}, "scale_factor", "0.5", "add_offset", " 1", "missing_value", "-9"),
+		along("single", "n", []float32{1.5, 1e20, 2}, "missing_value", "1e20"),
+		along("plain", "n", []int16{2, -9, 6}, "scale_factor", nil, "missing_value", "none"),
+		along("garbled", "n", []int16{2, -9, 6}, "add_offset", "n/a"),
+	)
+	for name, expected := range map[string]string{"packed": "[2 NaN 4]", "single": "[1.5 NaN 2]", "plain": "[2 -9 6]"} {
+		v := variable(t, ds, name)
+		want(t, name, packing.Floats(v.Physical().DType, shown(t, v, v.Physical())), expected)
+	}
+	want(t, "refused", len(ds.Refused), 1)
+	wantError(t, ds.Refused[0].Err, `its add_offset is "n/a", and not one number`)
+}

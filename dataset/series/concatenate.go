@@ -40,6 +40,11 @@ func (c *column) concatenate(lead *array.Array) (*array.Array, error) {
 		if odd := c.differing(func(e, _ *entry) bool { return !e.dtype.IsNumber() }); odd >= 0 {
 			return nil, refuse("%s: its type is %s, but %s in %s", c.members[i].path, c.entries[i].dtype, lead.DType, c.members[0].path)
 		}
+		for i, e := range c.entries {
+			if _, err := packing.WithNumbers(e.dtype, e.packing); err != nil {
+				return nil, refuse("%s: %w", c.members[i].path, err)
+			}
+		}
 		cat.unpacks, cat.dtype = true, c.physicalType()
 		out.Attrs = out.Attrs.Without(packingAttrs...).Without(rangeAttrs...)
 		switch cat.dtype {

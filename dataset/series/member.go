@@ -67,7 +67,8 @@ var (
 )
 
 func (d *description) encoding() packing.Encoding {
-	return packing.Encoding{DType: d.dtype, Attrs: d.packing}
+	attrs, _ := packing.WithNumbers(d.dtype, d.packing) // concatenate refuses what is no number.
+	return packing.Encoding{DType: d.dtype, Attrs: attrs}
 }
 
 func (d *description) isDimension() bool { return len(d.dims) == 1 && d.dims[0] == d.name }
