@@ -146,6 +146,7 @@ func TestMistakesGetOneLine(t *testing.T) {
 	}{
 		{"missing MOUNTPOINT", []string{"mount", store}},
 		{"quote it", []string{"mount", "a.nc", "b.nc", point}},
+		{`"--prefetch" flag: not a number that it takes`, []string{"mount", store, point, "--prefetch", "-1"}},
 		{"unknown flag: --memroy", []string{"mount", store, point, "--memroy", "1G"}},
 		{"such as 512MiB", []string{"mount", store, point, "--memory", "plenty"}},
 		{"--prefetch", []string{"mount", store, point, "--prefetch", "-1"}},

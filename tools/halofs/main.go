@@ -47,6 +47,9 @@ that need each chunk with its neighbours.`,
 	}
 	root.SetVersionTemplate("halofs {{.Version}}\n")
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		if number, ok := errors.AsType[*strconv.NumError](err); ok {
+			err = errors.New(strings.Replace(err.Error(), number.Error(), "not a number that it takes", 1))
+		}
 		return fmt.Errorf("%w (see %s --help)", err, cmd.CommandPath())
 	})
 	// One line for each command.
