@@ -66,8 +66,8 @@ type entry struct {
 	began   time.Time
 }
 
-// DefaultPatience is the Patience of Options that set none.
-const DefaultPatience = 2 * time.Minute
+// defaultPatience is the Patience of Options that set none.
+const defaultPatience = 2 * time.Minute
 
 // Options configures a Cache.
 type Options struct {
@@ -112,7 +112,7 @@ type Cache struct {
 // New returns an empty cache.
 func New(options Options) *Cache {
 	c := &Cache{Options: options, slabs: map[slabKey]map[int]*entry{}}
-	c.Patience = cmp.Or(c.Patience, DefaultPatience)
+	c.Patience = cmp.Or(c.Patience, defaultPatience)
 	c.ctx, c.cancel = context.WithCancel(context.Background())
 	c.changed.L = &c.mu
 	c.recent, _ = simplelru.NewLRU[*entry, struct{}](math.MaxInt, nil) // Fails only for a size below 1.

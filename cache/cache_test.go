@@ -165,8 +165,8 @@ func TestHungLoadTimesOutAndMayStillArrive(t *testing.T) {
 	resume := make(chan struct{})
 	s.before = func(int, int) error { <-resume; return nil }
 	for _, column := range []int{0, 0, 1} { // The last one waits for room.
-		if err := c.Use(s.key(0, column), func([]byte) {}); !errors.Is(err, ErrStalled) {
-			t.Errorf("got %v, want ErrStalled", err)
+		if err := c.Use(s.key(0, column), func([]byte) {}); !errors.Is(err, errStalled) {
+			t.Errorf("got %v, want errStalled", err)
 		}
 	}
 	c.Patience = time.Minute

@@ -14,8 +14,8 @@ import (
 // a sixteenth of the budget, with that space not charged to the budget.
 const freeInFlight = 12 << 20
 
-// ErrStalled means that a load outlasted the cache's patience.
-var ErrStalled = errors.New("the source has stopped answering")
+// errStalled means that a load outlasted the cache's patience.
+var errStalled = errors.New("the source has stopped answering")
 
 // Need is the smallest budget in which a chunk of the given size can be loaded.
 func (s *Source) Need(size int) int64 { return int64(size) + entryOverhead + s.scratch(size) }
@@ -80,7 +80,7 @@ func (c *Cache) await(e *entry) error {
 	}
 	for e.state == loading {
 		if !c.waitUntil(e.began.Add(patience)) {
-			return ErrStalled
+			return errStalled
 		}
 	}
 	return e.err
@@ -100,7 +100,7 @@ func (c *Cache) awaitRoom(e *entry, patience time.Duration) error {
 			since = c.lastEnd
 		}
 		if !c.waitUntil(since.Add(patience)) {
-			return ErrStalled
+			return errStalled
 		}
 	}
 	return nil

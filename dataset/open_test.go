@@ -23,7 +23,7 @@ func TestGroups(t *testing.T) {
 	want(t, "time", variable(t, ds, "v").Time.Label(1), "2021-03-01T01:00:00")
 	for group, cause := range map[string]string{"": "choose one with --group: a", "a/c": `no group "a/c"; known: a/b`, "a/b/..": `no group`} {
 		_, err := dataset.New(t.Context(), "test", source, dataset.Options{Group: group})
-		wantError(t, err, cause)
+		testenv.WantError(t, err, cause)
 	}
 }
 
@@ -65,6 +65,6 @@ func TestOpensEveryKindOfSource(t *testing.T) {
 		"http://127.0.0.1:1/a.nc?token=x": "http://127.0.0.1:1/a.nc: only Zarr",
 	} {
 		_, err := dataset.Open(t.Context(), source, dataset.Options{})
-		wantError(t, err, cause)
+		testenv.WantError(t, err, cause)
 	}
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/halofs/halofs/dataset"
 	"github.com/halofs/halofs/dataset/array"
+	"github.com/halofs/halofs/internal/testenv"
 	"github.com/halofs/halofs/nd"
 )
 
@@ -142,7 +143,7 @@ func TestVars(t *testing.T) {
 	unreadable(damaged[0])
 	want(t, "time axes", len(open(t, dataset.Options{Vars: []string{"sea level, m"}}, damaged...).Times), 0)
 	_, err := try(t, dataset.Options{}, damaged...)
-	wantError(t, err, "cannot read coordinate time: time is damaged")
+	testenv.WantError(t, err, "cannot read coordinate time: time is damaged")
 }
 
 func TestAddDim(t *testing.T) {
@@ -185,10 +186,10 @@ func TestBadFlagsNameTheCause(t *testing.T) {
 		"there is a variable U already":                                                     {AddDims: list{"U"}},
 	} {
 		_, err := try(t, options, ocean()...)
-		wantError(t, err, cause)
+		testenv.WantError(t, err, cause)
 	}
 	_, err := try(t, dataset.Options{Sel: list{"lon=250..10"}}, axis("lon", steps(0, 10, 30)))
-	wantError(t, err, "two separate parts")
+	testenv.WantError(t, err, "two separate parts")
 }
 
 // FuzzSubsetFlags checks that whatever is typed gives an error or a dataset that reads.

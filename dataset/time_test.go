@@ -6,6 +6,7 @@ import (
 
 	"github.com/halofs/halofs/dataset"
 	"github.com/halofs/halofs/dataset/array"
+	"github.com/halofs/halofs/internal/testenv"
 )
 
 const hours = "hours since 2021-03-01"
@@ -96,9 +97,9 @@ func TestDisorderIsNamed(t *testing.T) {
 		"no valid time at level 1":                                                  {0, math.NaN(), 2},
 		"no valid time at level 2":                                                  {0, 1, 9.97e36},
 	} {
-		wantError(t, timeAxis(t, axis("time", offsets, "units", hours)).Disorder, expected)
+		testenv.WantError(t, timeAxis(t, axis("time", offsets, "units", hours)).Disorder, expected)
 	}
-	wantError(t, timeAxis(t, axis("time", []int64{math.MinInt64, 1}, "units", hours)).Disorder, "no valid time at level 0")
+	testenv.WantError(t, timeAxis(t, axis("time", []int64{math.MinInt64, 1}, "units", hours)).Disorder, "no valid time at level 0")
 	// Zarr 2 gives arrays a fill value of 0 unless told otherwise.
 	want(t, "fill value 0", timeAxis(t, axis("time", []int32{0, 1}, "units", hours, "_FillValue", int32(0))).Disorder, nil)
 }

@@ -81,7 +81,7 @@ func TestValueOptions(t *testing.T) {
 		}
 	}
 	_, err := try(t, dataset.Options{Values: dataset.Stored, FillMissing: &zero}, arrays...)
-	wantError(t, err, "cannot go with --values stored")
+	testenv.WantError(t, err, "cannot go with --values stored")
 
 	computed := variable(t, open(t, dataset.Options{Float32: true, FillMissing: &zero}, arrays...), "packed").Computed(array.Float64)
 	want(t, "computed cells", array.As[float32](computed.Apply(array.BytesOf([]float64{1.25, math.NaN()}), 2)), []float32{1.25, 0})
@@ -99,5 +99,5 @@ func TestPackingThatWasTypedAsText(t *testing.T) {
 		want(t, name, packing.Floats(v.Physical().DType, shown(t, v, v.Physical())), expected)
 	}
 	want(t, "refused", len(ds.Refused), 1)
-	wantError(t, ds.Refused[0].Err, `its add_offset is "n/a", and not one number`)
+	testenv.WantError(t, ds.Refused[0].Err, `its add_offset is "n/a", and not one number`)
 }

@@ -133,15 +133,6 @@ func numbered(count int, node func(name string) tree.Node) tree.Dir {
 	}
 }
 
-func eventually(t *testing.T, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(20 * time.Second); !holds(); time.Sleep(5 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("never true: %s", what)
-		}
-	}
-}
-
 func TestAnyRangeReadsTheSameInEveryCachingMode(t *testing.T) {
 	data := make([]byte, 3<<20+17)
 	rand.NewChaCha8([32]byte{}).Read(data)
@@ -353,7 +344,7 @@ func TestAWalkLeavesABoundedNumberOfInodes(t *testing.T) {
 		for i := range 2 * maxInodes {
 			os.Stat(s.path(fmt.Sprint("at/", i, "/absent")))
 		}
-		eventually(t, "the inodes are pruned", func() bool { return s.Inodes() <= maxInodes })
+		testenv.Eventually(t, "the inodes are pruned", func() bool { return s.Inodes() <= maxInodes })
 		if _, known := s.inodes.find("/tiles/1"); known || inodeNumber(t, s.path("tiles/1")) != first {
 			t.Errorf("batch %t: a file is still known (%t), or came back with another number", batch, known)
 		}
@@ -419,7 +410,7 @@ func TestThreadsAreOneProcessUntilItEnds(t *testing.T) {
 		t.Errorf("the opener is %v, want the live process %d", opener, reader.Process.Pid)
 	}
 	input.Close()
-	eventually(t, "a process that awaits its parent is dead", func() bool { return !opener.Alive() })
+	testenv.Eventually(t, "a process that awaits its parent is dead", func() bool { return !opener.Alive() })
 }
 
 func TestAReadAllocatesNothing(t *testing.T) {

@@ -215,7 +215,7 @@ func TestADaemonAnswersOnReturnAndKeepsSecrets(t *testing.T) {
 	}
 	testenv.Run(t, mounttest.Binary(t), "unmount", point)
 	pid, _ := strconv.Atoi(said[1])
-	eventually(t, "the daemon ends", func() bool { return hasEnded(pid) })
+	testenv.Eventually(t, "the daemon ends", func() bool { return hasEnded(pid) })
 }
 
 func TestADaemonReadsARelativeSourceAndWritesItsProfiles(t *testing.T) {
@@ -228,7 +228,7 @@ func TestADaemonReadsARelativeSourceAndWritesItsProfiles(t *testing.T) {
 	checkServes(t, point)
 	testenv.Run(t, mounttest.Binary(t), "unmount", point)
 	for _, name := range []string{"log", "cpu", "heap"} {
-		eventually(t, name+" is written", func() bool {
+		testenv.Eventually(t, name+" is written", func() bool {
 			info, err := os.Stat(filepath.Join(cmd.Dir, name))
 			return err == nil && info.Size() > 0
 		})

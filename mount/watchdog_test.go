@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/halofs/halofs/internal/testenv"
 	"github.com/halofs/halofs/mount"
 	"github.com/halofs/halofs/mount/mounttest"
 	"github.com/halofs/halofs/views"
@@ -75,7 +76,7 @@ func TestKillingAServerThatWaitsInTheKernelFreesItsReaders(t *testing.T) {
 			if err := reader.Start(); err != nil {
 				t.Fatal(err)
 			}
-			eventually(t, "a thread of the server waits uninterruptibly", func() bool {
+			testenv.Eventually(t, "a thread of the server waits uninterruptibly", func() bool {
 				threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/wchan", m.PID))
 				for _, thread := range threads {
 					if waitsIn, _ := os.ReadFile(thread); strings.Contains(string(waitsIn), "folio") || strings.Contains(string(waitsIn), "page") {

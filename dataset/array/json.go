@@ -11,8 +11,8 @@ import (
 	"unicode/utf8"
 )
 
-// MaxJSONValues bounds the memory of a parsed document, which its length alone does not.
-const MaxJSONValues = 8 << 20
+// maxJSONValues bounds the memory of a parsed document, which its length alone does not.
+const maxJSONValues = 8 << 20
 
 // ParseJSON reads a JSON object, keeping its order and the exact value of its
 // integers. It accepts the bare NaN, Infinity and -Infinity that Python writes,
@@ -67,8 +67,8 @@ func (p *jsonParser) accept(c byte) bool {
 }
 
 func (p *jsonParser) value(depth int) (any, error) {
-	if p.values++; p.values > MaxJSONValues {
-		return nil, fmt.Errorf("the JSON is past the limit of %d values", MaxJSONValues)
+	if p.values++; p.values > maxJSONValues {
+		return nil, fmt.Errorf("the JSON is past the limit of %d values", maxJSONValues)
 	}
 	switch p.peek() {
 	case '{':

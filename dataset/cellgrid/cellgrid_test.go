@@ -16,13 +16,6 @@ import (
 	"github.com/halofs/halofs/nd"
 )
 
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func parse(text string) array.Attrs {
 	attrs, err := array.ParseJSON([]byte("{" + text + "}"))
 	if err != nil {
@@ -47,19 +40,19 @@ func unread(name string, length int, attrs string) *array.Array {
 func valueIn(t *testing.T, options dataset.Options, attrs array.Attrs, arrays ...*array.Array) *dataset.Variable {
 	t.Helper()
 	ds, err := dataset.New(t.Context(), "test", array.OneGroup(attrs, arrays...), options)
-	check(t, err)
+	testenv.Check(t, err)
 	v, err := ds.Variable("value")
-	check(t, err)
+	testenv.Check(t, err)
 	return v
 }
 
 func fixture(t *testing.T, name string, options dataset.Options) (*dataset.Dataset, *dataset.Variable) {
 	t.Helper()
 	ds, err := dataset.Open(t.Context(), testenv.Shared(t, "grids", name, "store.zarr"), options)
-	check(t, err)
-	t.Cleanup(func() { check(t, ds.Close()) })
+	testenv.Check(t, err)
+	t.Cleanup(func() { testenv.Check(t, ds.Close()) })
 	v, err := ds.Variable("value")
-	check(t, err)
+	testenv.Check(t, err)
 	return ds, v
 }
 
@@ -74,7 +67,7 @@ func gridOf(t *testing.T, v *dataset.Variable) *cellgrid.Description {
 func idsOf(t *testing.T, v *dataset.Variable) []uint64 {
 	t.Helper()
 	ids, err := gridOf(t, v).ReadIDs(t.Context(), nd.Range{Stop: v.Space.Cells.Len})
-	check(t, err)
+	testenv.Check(t, err)
 	return ids
 }
 
@@ -113,9 +106,9 @@ func TestFixturesAndTheirSubsets(t *testing.T) {
 					continue
 				}
 				all, err := whole.Space.Cells.ReadCorners(t.Context())
-				check(t, err)
+				testenv.Check(t, err)
 				some, err := v.Space.Cells.ReadCorners(t.Context())
-				check(t, err)
+				testenv.Check(t, err)
 				if !slices.Equal(some.Table, all.Table[50*all.Width:150*all.Width]) {
 					t.Error("the corners differ")
 				}
@@ -134,7 +127,7 @@ func TestImpliedIDsAreThoseThatOtherToolsList(t *testing.T) {
 		}
 	}
 	var h3 struct{ Compacted, Cells, Level1 []uint64 }
-	check(t, json.Unmarshal([]byte(testenv.Run(t, testenv.Python(t, "h3"), "testdata/compacted.py")), &h3))
+	testenv.Check(t, json.Unmarshal([]byte(testenv.Run(t, testenv.Python(t, "h3"), "testdata/compacted.py")), &h3))
 	if !slices.Equal(idsOf(t, valueIn(t, dataset.Options{}, dggs("h3", 1, ""), unread("value", 842, ""))), h3.Level1) {
 		t.Error("H3 level 1 differs")
 	}
@@ -223,7 +216,7 @@ func TestSubzoneLayoutDropsThePaddingUnderPentagons(t *testing.T) {
 	stored := array.FromCells("value", []string{"ancestor", "subzone"}, array.Uint64, nd.RegularGrid([]int{rows, width}, []int{1, width}), nil, array.BytesOf(cells))
 	v := valueIn(t, dataset.Options{}, parse(`"dggs": {"name": "igeo7", "refinement_level": 3, "subzone_layout": {"layout": "ancestor_subzone", "ancestor_level": 1}}`), stored)
 	got, err := v.ReadAll(t.Context())
-	check(t, err)
+	testenv.Check(t, err)
 	if !slices.Equal(array.As[uint64](got), ids) || !slices.Equal(idsOf(t, v), ids) || v.Chunks[0].Count() != rows {
 		t.Error("the cells are not the whole level in order, with a chunk for each ancestor")
 	}

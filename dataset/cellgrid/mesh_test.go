@@ -28,22 +28,22 @@ func TestUGRID(t *testing.T) {
 	arrays := twoFaces(1, 2, 2, 5, 3, 3, 4, -9)
 	d := gridOf(t, valueIn(t, dataset.Options{}, nil, arrays...))
 	corners, err := d.ReadCorners(t.Context())
-	check(t, err)
+	testenv.Check(t, err)
 	if got := fmt.Sprint(*corners); got != "{4 [0 1 2 3 1 4 2 -1] 5}" {
 		t.Errorf("corners %s", got)
 	}
 	centres, err := d.ReadCentres(t.Context())
-	check(t, err)
+	testenv.Check(t, err)
 	if math.Abs(math.Abs(centres.Lon[0])-180) > 1e-9 || math.Abs(centres.Lat[0]) > 1e-9 {
 		t.Errorf("the square's centre is %v, %v", centres.Lon[0], centres.Lat[0])
 	}
 
 	parts, attrs, err := d.PartialMesh(t.Context(), []int{1}, "")
-	check(t, err)
+	testenv.Check(t, err)
 	value := table[float64]("value", "face", []int{1}, "", 1)
 	value.Attrs = attrs
 	partial, err := gridOf(t, valueIn(t, dataset.Options{}, nil, append(parts, value)...)).ReadCentres(t.Context())
-	check(t, err)
+	testenv.Check(t, err)
 	if math.Abs(partial.Lon[0]+178.667) > 1e-3 {
 		t.Errorf("the triangle alone lies at %v", partial.Lon)
 	}
@@ -68,10 +68,10 @@ func TestGridFile(t *testing.T) {
 	for _, name := range []string{"icon_triangles", "public/mpas_qu1920", "ugrid_mixed"} {
 		_, own := fixture(t, name, dataset.Options{})
 		want, err := gridOf(t, own).ReadCorners(t.Context())
-		check(t, err)
+		testenv.Check(t, err)
 		options := dataset.Options{GridFile: testenv.Shared(t, "grids", name, "store.zarr")}
 		got, err := gridOf(t, valueIn(t, options, nil, unread("value", own.Space.Cells.Len, ""))).ReadCorners(t.Context())
-		check(t, err)
+		testenv.Check(t, err)
 		if !slices.Equal(got.Table, want.Table) {
 			t.Errorf("%s: the corners differ", name)
 		}

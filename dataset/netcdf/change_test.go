@@ -135,7 +135,7 @@ func TestRewrittenFileIsStale(t *testing.T) {
 			r.appendLevels(kind, 3, 4)
 		},
 		"appended after too much was read": func(r *run, kind string) {
-			r.file.served.add(chunkID{0, 0}, 0, MaxRecheckBytes)
+			r.file.served.add(chunkID{0, 0}, 0, maxRecheckBytes)
 			r.appendLevels(kind, 3, 4)
 		},
 	} {

@@ -9,9 +9,9 @@ import (
 	"github.com/halofs/halofs/nd"
 )
 
-// MaxRecheckBytes is the most that is decoded again to prove that a change to a file has spared
+// maxRecheckBytes is the most that is decoded again to prove that a change to a file has spared
 // what was read from it. Once more has been read, every change counts as a rewrite.
-const MaxRecheckBytes = 4 << 30
+const maxRecheckBytes = 4 << 30
 
 // smallestEntry is what a chunk counts for at least, which bounds the ledger's own memory.
 const smallestEntry = 16 << 10
@@ -42,7 +42,7 @@ type ledger struct {
 func (l *ledger) isFull() bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.bytes > MaxRecheckBytes
+	return l.bytes > maxRecheckBytes
 }
 
 // lacks reports whether add would need the chunk's hash.
@@ -50,14 +50,14 @@ func (l *ledger) lacks(id chunkID) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	key, bit := id.word()
-	return l.bytes <= MaxRecheckBytes && l.words[key]&bit == 0
+	return l.bytes <= maxRecheckBytes && l.words[key]&bit == 0
 }
 
 func (l *ledger) add(id chunkID, hash uint64, size int) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	key, bit := id.word()
-	if l.bytes > MaxRecheckBytes || l.words[key]&bit != 0 {
+	if l.bytes > maxRecheckBytes || l.words[key]&bit != 0 {
 		return
 	}
 	if l.words == nil {
@@ -65,7 +65,7 @@ func (l *ledger) add(id chunkID, hash uint64, size int) {
 	}
 	l.words[key] |= bit
 	l.sum += hash
-	if l.bytes += int64(max(size, smallestEntry)); l.bytes > MaxRecheckBytes {
+	if l.bytes += int64(max(size, smallestEntry)); l.bytes > maxRecheckBytes {
 		l.words = nil
 	}
 }
@@ -92,5 +92,5 @@ func (l *ledger) matches(ctx context.Context, other *contents, lengths []int) bo
 			}
 		}
 	}
-	return l.bytes <= MaxRecheckBytes && sum == l.sum
+	return l.bytes <= maxRecheckBytes && sum == l.sum
 }

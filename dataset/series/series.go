@@ -17,8 +17,8 @@ import (
 	"github.com/halofs/halofs/dataset/store"
 )
 
-// MaxOpenFiles is how many files keep their descriptor and metadata while nothing reads them.
-const MaxOpenFiles = 64
+// maxOpenFiles is how many files keep their descriptor and metadata while nothing reads them.
+const maxOpenFiles = 64
 
 // Options adjusts Open.
 type Options struct {
@@ -46,7 +46,7 @@ func Open(ctx context.Context, paths []string, options Options) (array.Source, e
 	case 1:
 		return netcdf.Open(ctx, paths[0], options.Traffic)
 	}
-	pool := netcdf.NewPool(MaxOpenFiles, options.Traffic)
+	pool := netcdf.NewPool(maxOpenFiles, options.Traffic)
 	return &source{paths: paths, options: options, pool: pool, files: make([]*netcdf.File, len(paths))}, nil
 }
 
@@ -71,7 +71,7 @@ func (s *source) scan(ctx context.Context, groupPath string) ([]*member, error) 
 	done := 0
 	workers, ctx := errgroup.WithContext(ctx)
 	// More than one for each core hides the latency of a network filesystem.
-	workers.SetLimit(min(4*runtime.GOMAXPROCS(0), MaxOpenFiles/2))
+	workers.SetLimit(min(4*runtime.GOMAXPROCS(0), maxOpenFiles/2))
 	for i, path := range s.paths {
 		workers.Go(func() (err error) {
 			if s.files[i] == nil {

@@ -243,7 +243,7 @@ func writeRun(t *testing.T, files int) string {
 }
 
 func TestLongSeriesKeepsFewDescriptors(t *testing.T) {
-	const files = 5 * MaxOpenFiles
+	const files = 5 * maxOpenFiles
 	descriptors := func() int {
 		entries, _ := os.ReadDir("/proc/self/fd")
 		return len(entries)
@@ -265,7 +265,7 @@ func TestLongSeriesKeepsFewDescriptors(t *testing.T) {
 			}
 		}
 		const ofTheRuntime = 4
-		if held := descriptors() - before; held > MaxOpenFiles+ofTheRuntime {
+		if held := descriptors() - before; held > maxOpenFiles+ofTheRuntime {
 			t.Errorf("%d descriptors are open", held)
 		}
 	})

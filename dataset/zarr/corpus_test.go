@@ -36,7 +36,7 @@ func checkManifest(t *testing.T, folder string) {
 	var manifest struct {
 		Datasets map[string]struct{ Arrays map[string]expected }
 	}
-	must(t, json.Unmarshal(get(os.ReadFile(filepath.Join(folder, "manifest.json")))(t), &manifest))
+	testenv.Check(t, json.Unmarshal(get(os.ReadFile(filepath.Join(folder, "manifest.json")))(t), &manifest))
 	if len(manifest.Datasets) == 0 {
 		t.Fatal("the manifest is empty")
 	}

@@ -77,10 +77,10 @@ func (s *scene) put(key string, data []byte) {
 	case s.server != nil:
 		s.server.put(key, data)
 	case data == nil:
-		must(s, os.RemoveAll(s.path(key)))
+		testenv.Check(s, os.RemoveAll(s.path(key)))
 	default:
-		must(s, os.MkdirAll(filepath.Dir(s.path(key)), 0o700))
-		must(s, os.WriteFile(s.path(key), data, 0o600))
+		testenv.Check(s, os.MkdirAll(filepath.Dir(s.path(key)), 0o700))
+		testenv.Check(s, os.WriteFile(s.path(key), data, 0o600))
 	}
 }
 
@@ -194,10 +194,10 @@ func TestOldTimesDoNotHideAChange(t *testing.T) {
 		s.put("older", s.encode("xx"))
 		s.open()
 		s.write(0, "xx")
-		must(s, os.Chtimes(s.path(s.key(0)), was, was))
+		testenv.Check(s, os.Chtimes(s.path(s.key(0)), was, was))
 		s.expect(0, changed)
 		s.put(s.key(1), nil)
-		must(s, os.Symlink(s.path("older"), s.path(s.key(1))))
+		testenv.Check(s, os.Symlink(s.path("older"), s.path(s.key(1))))
 		s.expect(1, changed)
 	})
 }
@@ -206,7 +206,7 @@ func TestFutureTimesRead(t *testing.T) {
 	scenes(t, false, func(s *scene) {
 		future := time.Now().Add(time.Hour)
 		if s.server == nil {
-			must(s, os.Chtimes(s.path(s.key(0)), future, future))
+			testenv.Check(s, os.Chtimes(s.path(s.key(0)), future, future))
 		} else {
 			object := s.server.objects[s.key(0)]
 			object.Modified = future
@@ -222,13 +222,13 @@ func TestAVanishedSourceHasNoAbsentChunks(t *testing.T) {
 		scenes(t, true, func(s *scene) {
 			s.open()
 			away := filepath.Join(s.TempDir(), "away")
-			must(s, os.Rename(s.path(part), away))
+			testenv.Check(s, os.Rename(s.path(part), away))
 			s.expect(0, failed)
 			s.expect(2, failed)
-			must(s, os.Mkdir(s.path(part), 0o700)) // as an unmounted disk leaves
+			testenv.Check(s, os.Mkdir(s.path(part), 0o700)) // as an unmounted disk leaves
 			s.expect(0, failed)
 			s.expect(2, failed)
-			must(s, syscall.Rename(away, s.path(part)))
+			testenv.Check(s, syscall.Rename(away, s.path(part)))
 			s.expect(0, "aa")
 			s.expect(2, fill)
 		})
@@ -244,11 +244,11 @@ func TestAVanishedSourceHasNoAbsentChunks(t *testing.T) {
 func TestAnOlderCopyMovedIntoPlaceIsAChange(t *testing.T) {
 	scenes(t, true, func(s *scene) {
 		other := filepath.Join(s.TempDir(), "other")
-		must(s, os.CopyFS(other, os.DirFS(s.folder)))
+		testenv.Check(s, os.CopyFS(other, os.DirFS(s.folder)))
 		s.write(0, "xx")
 		s.open()
-		must(s, os.Rename(s.folder, s.folder+".old"))
-		must(s, os.Rename(other, s.folder))
+		testenv.Check(s, os.Rename(s.folder, s.folder+".old"))
+		testenv.Check(s, os.Rename(other, s.folder))
 		s.expect(0, changed)
 	})
 }
@@ -265,7 +265,7 @@ func TestWhatIsNoFileIsAnError(t *testing.T) {
 				// Where keys are nested, the second stands in place of a folder.
 				for _, key := range []string{s.key(0), strings.TrimSuffix(s.key(1), "/0")} {
 					s.put(key, nil)
-					must(s, replace(s.path(key)))
+					testenv.Check(s, replace(s.path(key)))
 				}
 				s.open()
 				s.expect(0, failed)

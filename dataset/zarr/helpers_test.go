@@ -12,20 +12,14 @@ import (
 	"github.com/halofs/halofs/dataset/array"
 	"github.com/halofs/halofs/dataset/store"
 	"github.com/halofs/halofs/dataset/zarr"
+	"github.com/halofs/halofs/internal/testenv"
 )
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 // get unwraps a result, as in get(os.ReadFile(name))(t).
 func get[T any](value T, err error) func(testing.TB) T {
 	return func(t testing.TB) T {
 		t.Helper()
-		must(t, err)
+		testenv.Check(t, err)
 		return value
 	}
 }
@@ -41,7 +35,7 @@ func open(t testing.TB, name string) array.Source {
 func openStore(t testing.TB, s store.Store) array.Source {
 	t.Helper()
 	source := get(zarr.Open(t.Context(), s))(t)
-	t.Cleanup(func() { must(t, source.Close()) })
+	t.Cleanup(func() { testenv.Check(t, source.Close()) })
 	return source
 }
 

@@ -6,6 +6,8 @@ import (
 	"math"
 	"strings"
 	"testing"
+
+	"github.com/halofs/halofs/internal/testenv"
 )
 
 // shard lays out inner chunks and an index with no checksum. An empty string is an absent chunk.
@@ -50,7 +52,7 @@ func TestShardIndexesAreBounded(t *testing.T) {
 	})
 	a := onlyArray(t, openStore(t, m))
 	for _, index := range []int{0, 1, 1 << 18, 2} {
-		must(t, a.ReadChunk(t.Context(), []int{index}, make([]byte, 1)))
+		testenv.Check(t, a.ReadChunk(t.Context(), []int{index}, make([]byte, 1)))
 	}
 	if m.gets["c/0"] != 2 {
 		t.Errorf("requests: %v", m.gets)

@@ -51,7 +51,7 @@ var (
 func writeSamples(t *testing.T, options zarr.Options, grid nd.Grid) string {
 	folder := filepath.Join(t.TempDir(), "out.zarr")
 	attrs := array.Attrs{{Name: "title", Value: `é "<&>"`}, {Name: "range", Value: []float64{1, math.Inf(1)}}}
-	must(t, zarr.Write(t.Context(), folder, options, attrs, samples(grid)...))
+	testenv.Check(t, zarr.Write(t.Context(), folder, options, attrs, samples(grid)...))
 	return folder
 }
 
@@ -114,7 +114,7 @@ func TestWriteRefuses(t *testing.T) {
 func TestAChunkCostsOneRequestAndLittleMemory(t *testing.T) {
 	const cells, reads = 200_000, 50
 	folder := t.TempDir()
-	must(t, zarr.Write(t.Context(), folder, zarr.Options{}, nil,
+	testenv.Check(t, zarr.Write(t.Context(), folder, zarr.Options{}, nil,
 		array.FromCells("v", []string{"x"}, array.Float32, nd.Grid{nd.Regular(cells, cells)}, nil, counting[float32](cells))))
 	var traffic store.Traffic
 	a := onlyArray(t, openStore(t, get(store.OpenFolder(folder, &traffic))(t)))
@@ -123,7 +123,7 @@ func TestAChunkCostsOneRequestAndLittleMemory(t *testing.T) {
 	for range reads {
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
-		must(t, a.ReadChunk(t.Context(), []int{0}, dst))
+		testenv.Check(t, a.ReadChunk(t.Context(), []int{0}, dst))
 		runtime.ReadMemStats(&after)
 		least = min(least, after.TotalAlloc-before.TotalAlloc)
 	}

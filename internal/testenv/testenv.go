@@ -1,5 +1,5 @@
-// Package testenv finds what tests need from outside the module. Where it is
-// absent a test is skipped with the reason, or fails if CI=true.
+// Package testenv holds what the tests of several packages share, and finds what they need
+// from outside the module. Where that is absent a test is skipped with the reason, or fails if CI=true.
 package testenv
 
 import (

@@ -13,8 +13,8 @@ import (
 	"github.com/halofs/halofs/views/tree"
 )
 
-// MaxBands is TIFF's own limit.
-const MaxBands = math.MaxUint16
+// maxBands is TIFF's own limit.
+const maxBands = math.MaxUint16
 
 // stripBytes is small because GDAL reads a whole strip to get one cell.
 const stripBytes = 64 << 10
@@ -46,8 +46,8 @@ func Check(shape []int, dtype array.DType, crs CRS) error {
 		return fmt.Errorf("shape %v has no rows and columns", shape)
 	case !dtype.IsNumber() && dtype.Kind != array.Bool:
 		return fmt.Errorf("a GeoTIFF cannot hold cells of type %s", dtype)
-	case nd.Cells(shape[:rank-2]) > MaxBands:
-		return fmt.Errorf("%d bands are past the limit of %d for a GeoTIFF", nd.Cells(shape[:rank-2]), MaxBands)
+	case nd.Cells(shape[:rank-2]) > maxBands:
+		return fmt.Errorf("%d bands are past the limit of %d for a GeoTIFF", nd.Cells(shape[:rank-2]), maxBands)
 	case shape[rank-2] > math.MaxInt32 || shape[rank-1] > math.MaxUint32/dtype.Size/2:
 		return fmt.Errorf("shape %v is past the limit of a GeoTIFF's 32-bit lengths", shape)
 	}

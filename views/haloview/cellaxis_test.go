@@ -22,9 +22,9 @@ import (
 )
 
 func integers(t *testing.T, ds *dataset.Dataset, name string) []int {
-	v := must(ds.Variable(name))
+	v := testenv.Must(ds.Variable(name))
 	var out []int
-	for _, number := range packing.Floats(v.DType, must(v.ReadAll(t.Context()))) {
+	for _, number := range packing.Floats(v.DType, testenv.Must(v.ReadAll(t.Context()))) {
 		out = append(out, int(number))
 	}
 	return out
@@ -39,7 +39,7 @@ func haloOf(t *testing.T, fixture string, chunk int) (owned nd.Range, halo []int
 			Chunks       []struct{ Owned, Halo []int }
 		}
 	}
-	if err := json.Unmarshal(must(os.ReadFile(filepath.Join(fixture, "expected.json"))), &expected); err != nil {
+	if err := json.Unmarshal(testenv.Must(os.ReadFile(filepath.Join(fixture, "expected.json"))), &expected); err != nil {
 		t.Fatal(err)
 	}
 	for _, c := range expected.Cases {
@@ -56,12 +56,12 @@ func TestACellTileOpensAsAPartialGrid(t *testing.T) {
 	t.Parallel()
 	out := t.TempDir()
 	grids := testenv.Shared(t, "grids")
-	stores := slices.Concat(must(filepath.Glob(grids+"/*/store.zarr")), must(filepath.Glob(grids+"/public/*/store.zarr")))
+	stores := slices.Concat(testenv.Must(filepath.Glob(grids+"/*/store.zarr")), testenv.Must(filepath.Glob(grids+"/public/*/store.zarr")))
 	for _, store := range stores {
 		name := filepath.Base(filepath.Dir(store))
 		t.Run(name, func(t *testing.T) {
-			source := must(dataset.Open(t.Context(), store, dataset.Options{}))
-			tile := must(dataset.Open(t.Context(), showDataset(t, settings{}, source).save(filepath.Join(out, name), "2/value/1.nc"), dataset.Options{}))
+			source := testenv.Must(dataset.Open(t.Context(), store, dataset.Options{}))
+			tile := testenv.Must(dataset.Open(t.Context(), showDataset(t, settings{}, source).save(filepath.Join(out, name), "2/value/1.nc"), dataset.Options{}))
 			defer tile.Close()
 			owned, want := haloOf(t, filepath.Dir(store), 1)
 			indices := integers(t, tile, "axis_index")
@@ -80,12 +80,12 @@ func TestACellTileOpensAsAPartialGrid(t *testing.T) {
 			degree := len(neighbors) / len(indices)
 			check("neighbors", neighbors[local.Start*degree:local.Stop*degree])
 
-			value := must(tile.Variable("value"))
-			if got, want := fmt.Sprint(value.Space.Cells), fmt.Sprint(must(source.Variable("value")).Space.Cells); value.Space.Why != "" || got != want && got != "UGRID mesh" {
+			value := testenv.Must(tile.Variable("value"))
+			if got, want := fmt.Sprint(value.Space.Cells), fmt.Sprint(testenv.Must(source.Variable("value")).Space.Cells); value.Space.Why != "" || got != want && got != "UGRID mesh" {
 				t.Fatalf("the tile opens as %s, want %s: %s", got, want, value.Space.Why)
 			}
-			plan := must(must(space.New(tile, space.Options{})).Plan(t.Context(), value, 1))
-			check("the tile as a grid", must(plan.Spec().Grid.Reach(nd.Box{local}, 1, planner.Vertex)).Cells[0].Indices())
+			plan := testenv.Must(testenv.Must(space.New(tile, space.Options{})).Plan(t.Context(), value, 1))
+			check("the tile as a grid", testenv.Must(plan.Spec().Grid.Reach(nd.Box{local}, 1, planner.Vertex)).Cells[0].Indices())
 		})
 	}
 	testenv.Run(t, testenv.Python(t, "xarray", "netCDF4", "healpy", "h3"), "testdata/cells.py", out)
@@ -93,7 +93,7 @@ func TestACellTileOpensAsAPartialGrid(t *testing.T) {
 
 func TestAnUnknownCellAxisHasBareTiles(t *testing.T) {
 	f := show(t, settings{}, numbered("v", "station", grid(5, 2)))
-	tile := must(dataset.Open(t.Context(), f.save(t.TempDir(), "0/v/1.nc"), dataset.Options{}))
+	tile := testenv.Must(dataset.Open(t.Context(), f.save(t.TempDir(), "0/v/1.nc"), dataset.Options{}))
 	defer tile.Close()
 	if got := integers(t, tile, "axis_index"); !slices.Equal(got, []int{2, 3}) || len(tile.Variables) != 2 {
 		t.Errorf("axis_index %v among %d variables", got, len(tile.Variables))
@@ -101,10 +101,10 @@ func TestAnUnknownCellAxisHasBareTiles(t *testing.T) {
 }
 
 func TestAMeshIsCutOnceForAllLookupsOfATile(t *testing.T) {
-	source := must(dataset.Open(t.Context(), testenv.Shared(t, "grids", "ugrid_mixed", "store.zarr"), dataset.Options{}))
+	source := testenv.Must(dataset.Open(t.Context(), testenv.Shared(t, "grids", "ugrid_mixed", "store.zarr"), dataset.Options{}))
 	f := showDataset(t, settings{}, source)
 	f.open("1/value/0.nc").Close()
-	grid := must(source.Variable("value")).Space.Cells
+	grid := testenv.Must(source.Variable("value")).Space.Cells
 	grid.ReadCorners = func(context.Context) (*cellgrid.Corners, error) { return nil, errors.New("cut again") }
 	if _, err := f.lookup("1/value/0.nc"); err != nil {
 		t.Error(err)
@@ -114,7 +114,7 @@ func TestAMeshIsCutOnceForAllLookupsOfATile(t *testing.T) {
 func TestCDORegridsOnlyTheDataOfACellTile(t *testing.T) {
 	t.Parallel()
 	for _, fixture := range []string{"healpix_nested", "icon_triangles"} {
-		source := must(dataset.Open(t.Context(), testenv.Shared(t, "grids", fixture, "store.zarr"), dataset.Options{}))
+		source := testenv.Must(dataset.Open(t.Context(), testenv.Shared(t, "grids", fixture, "store.zarr"), dataset.Options{}))
 		tile := showDataset(t, settings{}, source).save(t.TempDir(), "1/value/1.nc")
 		out, err := exec.CommandContext(t.Context(), testenv.Tool(t, "cdo"), "-s", "showname", "-remapnn,r8x4", tile).CombinedOutput()
 		if err != nil || strings.TrimSpace(string(out)) != "value" {

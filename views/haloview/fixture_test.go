@@ -10,6 +10,7 @@ import (
 	"github.com/halofs/halofs/cache"
 	"github.com/halofs/halofs/dataset"
 	"github.com/halofs/halofs/dataset/array"
+	"github.com/halofs/halofs/internal/testenv"
 	"github.com/halofs/halofs/nd"
 	"github.com/halofs/halofs/views/cells"
 	"github.com/halofs/halofs/views/space"
@@ -78,7 +79,7 @@ type folder struct {
 
 func show(t testing.TB, s settings, arrays ...*array.Array) folder {
 	t.Helper()
-	return showDataset(t, s, must(dataset.New(context.Background(), "test", array.OneGroup(nil, arrays...), s.dataset)))
+	return showDataset(t, s, testenv.Must(dataset.New(context.Background(), "test", array.OneGroup(nil, arrays...), s.dataset)))
 }
 
 func showDataset(t testing.TB, s settings, ds *dataset.Dataset) folder {
@@ -90,14 +91,7 @@ func showDataset(t testing.TB, s settings, ds *dataset.Dataset) folder {
 		c.Close()
 		ds.Close()
 	})
-	return folder{t, must(New(ds, must(cells.New(c, ds)), must(space.New(ds, s.space)), s.view)), c}
-}
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
+	return folder{t, testenv.Must(New(ds, testenv.Must(cells.New(c, ds)), testenv.Must(space.New(ds, s.space)), s.view)), c}
 }
 
 func (f folder) lookup(path string) (tree.Node, error) {
@@ -108,7 +102,7 @@ func (f folder) lookup(path string) (tree.Node, error) {
 }
 
 func (f folder) list(path string) []string {
-	listing := must(f.lookup(path)).(tree.Dir).List()
+	listing := testenv.Must(f.lookup(path)).(tree.Dir).List()
 	names := make([]string, listing.Len)
 	for i := range names {
 		names[i], _ = listing.At(i)
@@ -127,8 +121,8 @@ func (f folder) tiles(path string, format Format) (paths []string) {
 }
 
 func (f folder) open(path string) tree.Handle {
-	file := must(f.lookup(path)).(tree.File)
-	handle := must(file.Open(context.Background(), tree.Opener{}))
+	file := testenv.Must(f.lookup(path)).(tree.File)
+	handle := testenv.Must(file.Open(context.Background(), tree.Opener{}))
 	if handle.Size() != file.Size() {
 		f.t.Errorf("%s has size %d, but %d once open", path, file.Size(), handle.Size())
 	}
@@ -138,7 +132,7 @@ func (f folder) open(path string) tree.Handle {
 func (f folder) read(path string) []byte {
 	handle := f.open(path)
 	defer handle.Close()
-	return must(tree.ReadAll(context.Background(), handle))
+	return testenv.Must(tree.ReadAll(context.Background(), handle))
 }
 
 // save writes a file to the same path below another folder.

@@ -27,13 +27,13 @@ func checkGeoTIFF(v *dataset.Variable, shape []int) error {
 	case v.Space.Unplaced != "":
 		return errors.New(v.Space.Unplaced)
 	}
-	return geotiff.Check(each(shape, append(bandDims(v), v.Space.Dims...)), GeoTIFFValues(v).DType, crsOf(v.Space))
+	return geotiff.Check(each(shape, append(bandDims(v), v.Space.Dims...)), geoTIFFValues(v).DType, crsOf(v.Space))
 }
 
-// GeoTIFFValues is how a .tif shows a variable: as stored, unless that takes a
+// geoTIFFValues is how a .tif shows a variable: as stored, unless that takes a
 // scale, which many GDAL tools ignore, or what a GeoTIFF cannot say: _Unsigned, or
 // more than one marker of missing cells.
-func GeoTIFFValues(v *dataset.Variable) dataset.Values {
+func geoTIFFValues(v *dataset.Variable) dataset.Values {
 	markers := slices.Concat(v.Attrs.Floats("_FillValue"), v.Attrs.Floats("missing_value"))
 	markers = slices.CompactFunc(markers, func(a, b float64) bool {
 		// JSON gives the marker of float32 cells as a float64.
@@ -79,7 +79,7 @@ func each(items, positions []int) []int {
 }
 
 func (t tile) geoTIFF() (tree.Content, error) {
-	v, values := t.first(), GeoTIFFValues(t.first())
+	v, values := t.first(), geoTIFFValues(t.first())
 	order := append(bandDims(v), v.Space.Dims...)
 	var stored tree.Content = t.reader.Region(v, t.Cells)
 	if !slices.IsSorted(order) {

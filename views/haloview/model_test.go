@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/halofs/halofs/dataset/array"
+	"github.com/halofs/halofs/internal/testenv"
 	"github.com/halofs/halofs/nd"
 	"github.com/halofs/halofs/views/space"
 	"github.com/halofs/halofs/views/tree"
@@ -129,7 +130,7 @@ func TestTilesAndByteRangesMatchTheModel(t *testing.T) {
 				want, handle := array.BytesOf(cells), f.open(m.path(index, format))
 				for _, r := range []nd.Range{{Stop: len(want)}, randomRange(random, len(want)), randomRange(random, len(want))} {
 					part := tree.Slice(handle, handle.Size()-int64(len(want)-r.Start), int64(r.Len()))
-					if got := must(tree.ReadAll(t.Context(), part)); !bytes.Equal(got, want[r.Start:r.Stop]) {
+					if got := testenv.Must(tree.ReadAll(t.Context(), part)); !bytes.Equal(got, want[r.Start:r.Stop]) {
 						t.Fatalf("seed %d: bytes %v of the cells of %s differ from the model %+v", seed, r, m.path(index, format), m)
 					}
 				}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/halofs/halofs/dataset"
 	"github.com/halofs/halofs/dataset/array"
+	"github.com/halofs/halofs/internal/testenv"
 	"github.com/halofs/halofs/nd"
 	"github.com/halofs/halofs/views/netcdf4"
 	"github.com/halofs/halofs/views/tree"
@@ -46,7 +47,7 @@ func TestListingStatAndOpenDecodeNothing(t *testing.T) {
 		t.Errorf("%d bytes were decoded", stats.PeakResident)
 	}
 	// netCDF-C reads this much at open, and the kernel reads ahead of it.
-	must(tree.ReadAll(t.Context(), tree.Slice(f.open("1/U,V/3.0.nc"), 0, 6<<20)))
+	testenv.Must(tree.ReadAll(t.Context(), tree.Slice(f.open("1/U,V/3.0.nc"), 0, 6<<20)))
 	if decoded := f.stats().Decoded; decoded != 0 {
 		t.Errorf("opening a .nc tile decoded %d chunks", decoded)
 	}
@@ -90,7 +91,7 @@ func TestReadersThatShareAPassShareItsDecodes(t *testing.T) {
 		readers.Go(func() {
 			for path := range paths {
 				handle := f.open(path)
-				data := must(tree.ReadAll(t.Context(), tree.Slice(handle, netcdf4.QuietOpen, handle.Size()-netcdf4.QuietOpen)))
+				data := testenv.Must(tree.ReadAll(t.Context(), tree.Slice(handle, netcdf4.QuietOpen, handle.Size()-netcdf4.QuietOpen)))
 				if handle.Close(); len(data) < 2*chunkBytes {
 					t.Errorf("%s has %d bytes of data", path, len(data))
 				}
@@ -129,7 +130,7 @@ func TestOnlyAPassIsPrefetched(t *testing.T) {
 }
 
 func TestARemoteSourceIsPrefetchedFurther(t *testing.T) {
-	ds := must(dataset.New(t.Context(), "remote", array.OneGroup(nil, numbered("v", "y x", grid(4, 4, 80, 4))), dataset.Options{}))
+	ds := testenv.Must(dataset.New(t.Context(), "remote", array.OneGroup(nil, numbered("v", "y x", grid(4, 4, 80, 4))), dataset.Options{}))
 	ds.Remote = true
 	f := showDataset(t, settings{}, ds)
 	f.read("0/v/0.0.npy")

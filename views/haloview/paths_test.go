@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/halofs/halofs/dataset/array"
+	"github.com/halofs/halofs/internal/testenv"
 	"github.com/halofs/halofs/views/tree"
 )
 
@@ -53,7 +54,7 @@ func TestListings(t *testing.T) {
 
 func TestAListingOfBillionsStreams(t *testing.T) {
 	f := show(t, settings{}, numbered("v", "level y x", grid(1_000_000, 1, 5000, 100, 5000, 100)))
-	listing := must(f.lookup("1/v")).(tree.Dir).List()
+	listing := testenv.Must(f.lookup("1/v")).(tree.Dir).List()
 	if name, _ := listing.At(listing.Len - 1); listing.Len != 1+3*2_500_000_000 || name != "999999.49.49.tif" {
 		t.Errorf("%d entries end with %s", listing.Len, name)
 	}
@@ -66,7 +67,7 @@ func TestFolderNames(t *testing.T) {
 		"u%2Fv,%2E%2E": {"u/v", ".."}, "u%252Fv": {"u%2Fv"}, "tempe\u0301rature,U": {"température", "U"},
 	} {
 		var got []string
-		for _, v := range must(f.lookup("1/" + name)).(*tileDir).tiler.variables {
+		for _, v := range testenv.Must(f.lookup("1/" + name)).(*tileDir).tiler.variables {
 			got = append(got, v.Name)
 		}
 		if !slices.Equal(got, want) {
@@ -127,14 +128,14 @@ func FuzzPath(f *testing.F) {
 			t.Fatal(err)
 		}
 		if file, ok := node.(tree.File); ok {
-			handle := must(file.Open(t.Context(), tree.Opener{}))
+			handle := testenv.Must(file.Open(t.Context(), tree.Opener{}))
 			defer handle.Close()
 			if handle.Size() != file.Size() {
 				t.Fatalf("size %d, but %d once open", file.Size(), handle.Size())
 			}
 			size := min(file.Size(), 1<<14)
-			must(tree.ReadAll(t.Context(), tree.Slice(handle, 0, size)))
-			must(tree.ReadAll(t.Context(), tree.Slice(handle, file.Size()-size, size)))
+			testenv.Must(tree.ReadAll(t.Context(), tree.Slice(handle, 0, size)))
+			testenv.Must(tree.ReadAll(t.Context(), tree.Slice(handle, file.Size()-size, size)))
 		}
 	})
 }

@@ -14,19 +14,13 @@ import (
 
 	"github.com/halofs/halofs/dataset"
 	"github.com/halofs/halofs/dataset/array"
+	"github.com/halofs/halofs/internal/testenv"
 	"github.com/halofs/halofs/nd"
 	"github.com/halofs/halofs/planner"
 	"github.com/halofs/halofs/planner/healpix"
 	"github.com/halofs/halofs/planner/raster"
 	"github.com/halofs/halofs/views/tree"
 )
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 // unreadable is data that a plan has no business reading.
 func unreadable(t *testing.T, dims []string, shape, chunk []int) *array.Array {
@@ -45,8 +39,8 @@ func cellIDs(level int, ids []uint64) *array.Array {
 }
 
 func open(t *testing.T, options Options, arrays ...*array.Array) (*Spaces, *dataset.Variable) {
-	ds := must(dataset.New(t.Context(), "test", array.OneGroup(nil, arrays...), dataset.Options{}))
-	return must(New(ds, options)), must(ds.Variable("value"))
+	ds := testenv.Must(dataset.New(t.Context(), "test", array.OneGroup(nil, arrays...), dataset.Options{}))
+	return testenv.Must(New(ds, options)), testenv.Must(ds.Variable("value"))
 }
 
 func parse(t *testing.T, text []byte) (document map[string]any) {
@@ -59,7 +53,7 @@ func parse(t *testing.T, text []byte) (document map[string]any) {
 
 func TestJSONOfARaster(t *testing.T) {
 	spaces, v := open(t, Options{}, unreadable(t, []string{"y", "x"}, []int{8192, 8192}, []int{1024, 1024}))
-	got := parse(t, must(tree.ReadAll(t.Context(), JSON(must(spaces.Plan(t.Context(), v, 1))))))
+	got := parse(t, testenv.Must(tree.ReadAll(t.Context(), JSON(testenv.Must(spaces.Plan(t.Context(), v, 1))))))
 	chunks := got["chunks"].([]any)
 	got["chunks"] = chunks[1:2]
 	want := parse(t, []byte(`{"variable": "value", "dimensions": ["y", "x"], "shape": [8192, 8192], "halo": 1, "connectivity": "vertex",
@@ -78,10 +72,10 @@ func TestJSONRecordsFitAndReadInAnyPieces(t *testing.T) {
 		switch r.IntN(3) {
 		case 0:
 			y, x := 1+r.IntN(120), 1+r.IntN(120)
-			spec.Grid = must(raster.New(raster.Axis{Len: y}, raster.Axis{Len: x, Period: x * r.IntN(2)}))
+			spec.Grid = testenv.Must(raster.New(raster.Axis{Len: y}, raster.Axis{Len: x, Period: x * r.IntN(2)}))
 			shape = []int{r.IntN(4), y, x}
 		case 1:
-			spec.Grid, shape = planner.WholeAxis(must(healpix.New(healpix.Options{Level: 2}))), []int{3, 192}
+			spec.Grid, shape = planner.WholeAxis(testenv.Must(healpix.New(healpix.Options{Level: 2}))), []int{3, 192}
 		default:
 			spec.Halo, shape = 0, slices.Repeat([]int{11}, r.IntN(2))
 		}
@@ -90,9 +84,9 @@ func TestJSONRecordsFitAndReadInAnyPieces(t *testing.T) {
 			spec.Dims = append(spec.Dims, "d")
 			spec.Stored, spec.Tiles = append(spec.Stored, nd.Regular(n, 1+r.IntN(9))), append(spec.Tiles, nd.Regular(n, 1+n/12+r.IntN(n+1)))
 		}
-		plan := must(planner.New(spec))
+		plan := testenv.Must(planner.New(spec))
 		content := JSON(plan)
-		whole := must(tree.ReadAll(t.Context(), content))
+		whole := testenv.Must(tree.ReadAll(t.Context(), content))
 		if got := len(parse(t, whole)["chunks"].([]any)); got != plan.Len() {
 			t.Fatalf("seed %d: got %d chunks, want %d", seed, got, plan.Len())
 		}
@@ -106,7 +100,7 @@ func TestJSONRecordsFitAndReadInAnyPieces(t *testing.T) {
 
 func TestJSONOfABillionChunksEndsWithTheLast(t *testing.T) {
 	spaces, v := open(t, Options{}, unreadable(t, []string{"time", "y", "x"}, []int{100_000, 1000, 1000}, []int{1, 10, 10}))
-	content, tail := JSON(must(spaces.Plan(t.Context(), v, 1))), make([]byte, 200)
+	content, tail := JSON(testenv.Must(spaces.Plan(t.Context(), v, 1))), make([]byte, 200)
 	if err := content.ReadAt(t.Context(), tail, content.Size()-200); err != nil || !bytes.Contains(tail, []byte(`{"key":"99999.99.99","shape":[1,11,11]`)) {
 		t.Errorf("got %s, %v", tail, err)
 	}
@@ -115,11 +109,11 @@ func TestJSONOfABillionChunksEndsWithTheLast(t *testing.T) {
 func TestChunksReplaceTheStoredOnes(t *testing.T) {
 	data := unreadable(t, []string{"y", "x"}, []int{100, 100}, []int{50, 10})
 	spaces, v := open(t, Options{Chunks: map[string]int{"x": 25}}, data)
-	summary := must(must(spaces.Plan(t.Context(), v, 1)).Summary(1))
+	summary := testenv.Must(testenv.Must(spaces.Plan(t.Context(), v, 1)).Summary(1))
 	if !slices.Equal(summary.Shape, []int{51, 27}) || summary.SourceChunks != 8 {
 		t.Errorf("got %+v", summary)
 	}
-	_, err := New(must(dataset.New(t.Context(), "test", array.OneGroup(nil, data), dataset.Options{})), Options{Chunks: map[string]int{"z": 1}})
+	_, err := New(testenv.Must(dataset.New(t.Context(), "test", array.OneGroup(nil, data), dataset.Options{})), Options{Chunks: map[string]int{"z": 1}})
 	if err == nil || !strings.Contains(err.Error(), "y, x") {
 		t.Errorf("got %v, which does not list the dimensions", err)
 	}
@@ -145,7 +139,7 @@ func TestIDsAreReadOnceAndOnlyForAPlan(t *testing.T) {
 	}
 	spaces, v := open(t, Options{}, stored, unreadable(t, []string{"cells"}, []int{count}, []int{1}))
 	reads.Store(0)
-	if keys := must(spaces.Keys(v)); keys.Len() != count || reads.Load() != 0 {
+	if keys := testenv.Must(spaces.Keys(v)); keys.Len() != count || reads.Load() != 0 {
 		t.Fatalf("%d keys took %d reads", keys.Len(), reads.Load())
 	}
 	broken.Store(true)
@@ -154,8 +148,8 @@ func TestIDsAreReadOnceAndOnlyForAPlan(t *testing.T) {
 	}
 	broken.Store(false)
 	reads.Store(0)
-	must(spaces.Plan(t.Context(), v, 2))
-	if halo := must(must(spaces.Plan(t.Context(), v, 1)).Chunk(0)).Halo(0); !slices.Contains(halo, 700_001) || slices.Contains(halo, 1) {
+	testenv.Must(spaces.Plan(t.Context(), v, 2))
+	if halo := testenv.Must(testenv.Must(spaces.Plan(t.Context(), v, 1)).Chunk(0)).Halo(0); !slices.Contains(halo, 700_001) || slices.Contains(halo, 1) {
 		t.Errorf("got halo %v", halo)
 	}
 	if reads.Load() != 8 {
@@ -177,7 +171,7 @@ func TestFaultyAndUnknownAxesKeepHaloZero(t *testing.T) {
 		if _, err := spaces.Plan(t.Context(), v, 1); !IsRefusal(err) || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
-		if plan := must(spaces.Plan(t.Context(), v, 0)); plan.Len() != 2 || plan.Spec().Grid != nil {
+		if plan := testenv.Must(spaces.Plan(t.Context(), v, 0)); plan.Len() != 2 || plan.Spec().Grid != nil {
 			t.Errorf("%s: got %+v", want, plan.Spec())
 		}
 	}
