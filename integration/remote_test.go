@@ -53,6 +53,7 @@ func TestRemote(t *testing.T) {
 	t.Run("through faults", o.throughFaults)
 	t.Run("an outage", o.outage)
 	t.Run("a store that changes", o.changes)
+	t.Run("a sweep of a store that changes", o.sweepOfAChangedSource)
 	t.Run("refusals", o.refusals)
 	t.Run("secrets", o.secrets)
 }
@@ -181,6 +182,17 @@ func (o *remoteOcean) changes(t *testing.T) {
 			t.Errorf("%s: got %v, want %v", c.name, err, c.want)
 		}
 	}
+}
+
+func (o *remoteOcean) sweepOfAChangedSource(t *testing.T) {
+	const prefix = "private/swept"
+	o.s3.Upload(t, filepath.Join(o.folder, "plain.zarr"), prefix)
+	args := []string{"s3://" + prefix, filepath.Join(t.TempDir(), "out.zarr"), "--var=U", "--kernel=mean", "--isel=time=:-1"}
+	for _, part := range []string{"--part=0/3", "--part=1/3"} {
+		testenv.Run(t, mounttest.Binary(t), append([]string{"sweep", part}, args...)...)
+	}
+	o.s3.Put(t, prefix+"/U/1.0.0", o.file(t, "plain.zarr/U/5.0.0"))
+	wantSweepRefused(t, "the source's digest", args...)
 }
 
 func (o *remoteOcean) refusals(t *testing.T) {

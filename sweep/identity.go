@@ -96,8 +96,13 @@ func (s *Sweep) digest(ctx context.Context, read []*dataset.Variable) (string, e
 	return fmt.Sprintf("%.16x", digest.Sum(nil)), nil
 }
 
-// sample writes a variable's first, middle and last chunks.
+// sample writes the versions of a variable's objects, if a bucket lists them, and its first, middle and last chunks.
 func sample(ctx context.Context, out io.Writer, v *dataset.Variable) error {
+	if v.WriteVersions != nil {
+		if err := v.WriteVersions(ctx, out); err != nil {
+			return err
+		}
+	}
 	counts := v.Chunks.Counts()
 	total := nd.Cells(counts)
 	if total == 0 {

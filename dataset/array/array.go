@@ -4,6 +4,7 @@ package array
 
 import (
 	"context"
+	"io"
 	"time"
 
 	"github.com/halofs/halofs/nd"
@@ -51,6 +52,9 @@ type Array struct {
 	ReadChunk func(ctx context.Context, index []int, dst []byte) error
 	// ReadText reads the whole of a Text array in C order. It is nil for other kinds.
 	ReadText func(ctx context.Context) ([]string, error)
+	// WriteVersions writes what a bucket's listing says of the array's objects,
+	// which differs once one of them does. It may be nil, or write nothing.
+	WriteVersions func(ctx context.Context, out io.Writer) error
 }
 
 // Shape is the array's length along each dimension.

@@ -2,6 +2,9 @@ package store
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"io"
 	"sync"
 )
 
@@ -10,8 +13,30 @@ const maxRoll = 100_000
 
 // An Enumerator is a remote Store that may be able to name its objects.
 type Enumerator interface {
-	// Keys visits every key below prefix, at any depth, until visit fails. It counts as no traffic.
-	Keys(ctx context.Context, prefix string, visit func(key string) error) error
+	// Keys visits every key below prefix, at any depth, with its object's version,
+	// until visit fails. It counts as no traffic.
+	Keys(ctx context.Context, prefix string, visit func(key, version string) error) error
+}
+
+// WriteVersions writes text that differs once any of the first maxRoll objects
+// below prefix does. It writes nothing for a store that names no keys.
+func WriteVersions(ctx context.Context, out io.Writer, s Store, prefix string) error {
+	server, ok := s.(Enumerator)
+	if !ok {
+		return nil
+	}
+	count := 0
+	err := server.Keys(ctx, prefix, func(key, version string) error {
+		if count++; count > maxRoll {
+			return errBudgetSpent
+		}
+		_, err := fmt.Fprintf(out, "%q %q\n", key, version)
+		return err
+	})
+	if errors.Is(err, errBudgetSpent) || errors.Is(err, ErrUnlistable) {
+		return nil
+	}
+	return err
 }
 
 // roll is the keys that a server had just after the opening. A server keeps no
@@ -44,7 +69,7 @@ func (s *Snapshot) callRoll(prefix string) {
 			return
 		}
 		// Whatever is not listed counts as absent, as it does on a server that lists nothing.
-		_ = r.server.Keys(s.ctx, prefix, func(key string) error { return r.add(s.id(key, Whole)) })
+		_ = r.server.Keys(s.ctx, prefix, func(key, _ string) error { return r.add(s.id(key, Whole)) })
 	})
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 
 	"github.com/halofs/halofs/dataset/array"
 	"github.com/halofs/halofs/dataset/store"
@@ -54,6 +55,7 @@ func (s *source) openArray(name string, n *node) (*array.Array, *store.Watch, er
 	r.anchor = newAnchor(s.catalog, n, shape)
 	r.watch = s.snapshot.Watch(n.path, r.anchor.check)
 	a := &array.Array{Name: name, Dims: l.dims, DType: l.dtype, Chunks: r.chunks, Attrs: l.attrs}
+	a.WriteVersions = func(ctx context.Context, out io.Writer) error { return store.WriteVersions(ctx, out, s.store, n.path) }
 	if l.dtype.Kind == array.Text {
 		a.ReadText = r.readText
 	} else {

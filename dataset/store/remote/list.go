@@ -28,7 +28,7 @@ type page struct {
 	XMLName               xml.Name `xml:"ListBucketResult"`
 	EncodingType          string
 	Folders               []string `xml:"CommonPrefixes>Prefix"`
-	Keys                  []string `xml:"Contents>Key"`
+	Contents              []struct{ Key, ETag string }
 	IsTruncated           bool
 	NextContinuationToken string
 }
@@ -52,10 +52,10 @@ func (c *Client) list(ctx context.Context, p place) (names []string, err error) 
 }
 
 // Keys implements store.Enumerator.
-func (f *folder) Keys(ctx context.Context, folder string, visit func(key string) error) error {
+func (f *folder) Keys(ctx context.Context, folder string, visit func(key, version string) error) error {
 	return f.client.eachPage(ctx, f.root.below(folder), url.Values{}, false, func(prefix string, page page) (err error) {
-		for i := 0; err == nil && i < len(page.Keys); i++ {
-			err = visit(path.Join(folder, strings.TrimPrefix(page.Keys[i], prefix)))
+		for i := 0; err == nil && i < len(page.Contents); i++ {
+			err = visit(path.Join(folder, strings.TrimPrefix(page.Contents[i].Key, prefix)), page.Contents[i].ETag)
 		}
 		return err
 	})
@@ -107,10 +107,16 @@ func (c *Client) readPage(ctx context.Context, r request) (page, error) {
 		return nil
 	})
 	// A server that ignores the wish for escaped names says nothing of their encoding.
-	for _, names := range [][]string{got.Folders, got.Keys} {
-		for i := 0; err == nil && got.EncodingType == "url" && i < len(names); i++ {
-			names[i], err = url.QueryUnescape(names[i])
+	unescape := func(name *string) {
+		if err == nil && got.EncodingType == "url" {
+			*name, err = url.QueryUnescape(*name)
 		}
+	}
+	for i := range got.Folders {
+		unescape(&got.Folders[i])
+	}
+	for i := range got.Contents {
+		unescape(&got.Contents[i].Key)
 	}
 	return got, err
 }
