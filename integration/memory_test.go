@@ -128,12 +128,17 @@ func TestMemoryIsBoundedWithAChunkOfManyLevels(t *testing.T) {
 
 func TestMemoryIsBoundedAfterFindOverAMillionTiles(t *testing.T) {
 	m := mountWithin(t, 8<<20, writeSparse(t, "100, 1000, 1000", "1, 10, 10"))
-	// Unless find asks for a size, it looks nothing up.
-	sized := scaled(1, 100)
-	pattern := map[bool]string{false: "0.*.npy", true: "*.npy"}[sized > 1]
-	found := testenv.Run(t, "find", m.Path("halo/1/U"), "-name", "*.npy", "-printf", "t", "-name", pattern, "-size", "+0", "-printf", "s")
-	if tiles, stats := strings.Count(found, "t"), strings.Count(found, "s"); tiles != 1e6 || stats != sized*1e4 {
-		t.Errorf("found %d tiles, and the sizes of %d", tiles, stats)
+	// Unless find asks for a size, it looks nothing up. It asks for some levels at a time, to end within its timeout.
+	levels := []string{"0", "1?", "2?", "3?", "4?", "5?", "6?", "7?", "8?", "9?", "[1-9]"}[:scaled(1, 11)]
+	sizes := 0
+	for _, level := range levels {
+		found := testenv.Run(t, "find", m.Path("halo/1/U"), "-name", "*.npy", "-printf", "t", "-name", level+".*", "-size", "+0", "-printf", "s")
+		if sizes += strings.Count(found, "s"); strings.Count(found, "t") != 1e6 {
+			t.Errorf("found %d tiles", strings.Count(found, "t"))
+		}
+	}
+	if sizes != scaled(1e4, 1e6) {
+		t.Errorf("found the sizes of %d tiles", sizes)
 	}
 }
 

@@ -120,7 +120,7 @@ func (s *schedule) run(t *testing.T, counts *model.Counts, files func() model.Fi
 	reading, done := context.WithCancel(t.Context())
 	breaker, faults := newReader(), oneOf(s.random, 0, 3, 12)
 	injector.Go(func() {
-		for i := 0; i < faults && reading.Err() == nil; i++ {
+		for i := range faults {
 			err := breaker.InjectFault(i%len(s.Variables), i%6 != 2, func() {
 				for until := counts.Reads.Load() + 20; counts.Reads.Load() < until && reading.Err() == nil; {
 					time.Sleep(50 * time.Microsecond)

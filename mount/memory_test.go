@@ -5,12 +5,11 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"strings"
 	"sync"
 	"syscall"
 	"testing"
 
-	"github.com/halofs/halofs/internal/testenv"
+	"github.com/halofs/halofs/internal/memory"
 	"github.com/halofs/halofs/mount/mounttest"
 )
 
@@ -21,9 +20,9 @@ const (
 
 func checkMemory(t *testing.T, m *mounttest.Mounted) {
 	t.Helper()
-	const bound = budget*5/4 + 64e6
+	bound := memory.Bound(budget)
 	peak := m.PeakMemory()
-	t.Logf("peak %.1f MB, bound %.1f MB", float64(peak)/1e6, bound/1e6)
+	t.Logf("peak %.1f MB, bound %.1f MB", float64(peak)/1e6, float64(bound)/1e6)
 	if peak > bound && !mounttest.Race() {
 		t.Error("the server is over its bound")
 	}
@@ -54,15 +53,5 @@ func TestMemoryIsBoundedUnder64RandomReaders(t *testing.T) {
 		})
 	}
 	readers.Wait()
-	checkMemory(t, m)
-}
-
-func TestMemoryIsBoundedAfterFindOverManyTiles(t *testing.T) {
-	const side = 100
-	m := mounttest.Mount(t, writeStore(t, filepath.Join(t.TempDir(), "tiled.zarr"), 1, side), budgetFlag, "--chunks=y=1,x=1")
-	sizes := testenv.Run(t, "find", m.Path("halo"), "(", "-name", "*.npy", "-o", "-name", "*.nc", ")", "-printf", "%s\n")
-	if tiles := strings.Count(sizes, "\n"); tiles != 2*side*side {
-		t.Errorf("found %d tiles", tiles)
-	}
 	checkMemory(t, m)
 }
