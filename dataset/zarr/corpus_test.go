@@ -114,6 +114,9 @@ func TestMarkerOfMissingCells(t *testing.T) {
 		want            any
 	}{
 		{array2("<i2", "-999"), `{}`, int16(-999)},
+		{array2("<i2", "0"), `{}`, nil},
+		{array2("<f4", "0.0"), `{"_FillValue": -1}`, float32(-1)},
+		{array2("<i2", "0"), `{"_ARRAY_DIMENSIONS": ["x"]}`, int16(0)},
 		{array2(">f4", "1e20"), `{"_FillValue": 5}`, float32(1e20)},
 		{array2("<f2", "0.1"), `{}`, float32(0.0999755859375)},
 		{array2("<u8", "18446744073709551615"), `{}`, uint64(1<<64 - 1)},

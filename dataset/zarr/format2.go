@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"slices"
 
 	"github.com/halofs/halofs/dataset/array"
 )
@@ -38,7 +39,11 @@ func parseLayout2(fields, attrs array.Attrs) (*layout, error) {
 		if l.fill, err = parseFill(fill, l.dtype); err != nil {
 			return nil, err
 		}
-		marker = fill
+		// Zero is zarr-python's default, and a value to every reader of an array that xarray cannot open.
+		named := slices.ContainsFunc(l.dims, func(dim string) bool { return dim != "" }) || attrs.Has(dimensionsAttr)
+		if named || slices.ContainsFunc(l.fill, func(b byte) bool { return b != 0 }) {
+			marker = fill
+		}
 	}
 	l.attrs = withMarker(withoutBookkeeping(attrs), marker, l.dtype)
 	return l, nil
