@@ -13,7 +13,7 @@ import (
 
 func TestPythonPackage(t *testing.T) {
 	mounttest.NeedFUSE(t)
-	python := testenv.Python(t, "pytest", "pip", "setuptools", "xarray", "zarr", "cftime")
+	python := testenv.Python(t, "pytest", "pip", "setuptools", "xarray", "zarr", "cftime", "netCDF4")
 
 	// Installing registers the xarray engine. A copy keeps setuptools' leftovers out of the checkout.
 	source, installed := t.TempDir(), t.TempDir()

@@ -106,3 +106,13 @@ def test_says_what_it_cannot_open(store):
     xr.Dataset({"elevation": (("y", "x"), np.ones((2, 2)))}).to_zarr(static)
     with halofs.mount(static) as path, pytest.raises(ValueError, match="no time axis"):
         xr.open_dataset(path, engine="halofs")
+
+
+def test_netcdf_with_a_float32_scale_is_mapped_and_stays_float32(tmp_path):
+    source = xr.Dataset({"U": (DIMS, np.random.default_rng(0).normal(size=(2, 3, 4)))})
+    packing = {"dtype": "i2", "scale_factor": np.float32(0.01), "_FillValue": -999}
+    source.to_netcdf(tmp_path / "packed.nc", encoding={"U": packing})
+    with halofs.mount(tmp_path / "packed.nc") as path:
+        got = xr.open_dataset(path, engine="halofs")
+        assert is_mapped(got.U.values)
+        assert_same(got, xr.load_dataset(tmp_path / "packed.nc"))

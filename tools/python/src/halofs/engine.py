@@ -55,7 +55,9 @@ class HalofsBackend(BackendEntrypoint):
             if bool(wants_physical) != npy_is_physical and _is_coded(variable):
                 continue
             cells = np.load(time / f"{name}.npy", mmap_mode="r")
-            if (cells.dtype, cells.shape) == (variable.dtype, variable.shape):  # Dates, for one, are not.
+            # Dates differ in type. Floats may too, since Zarr's JSON widens a NetCDF source's float32 scale.
+            same_type = cells.dtype == variable.dtype or cells.dtype.kind == variable.dtype.kind == "f"
+            if same_type and cells.shape == variable.shape:
                 variable.data = cells
         return dataset
 
