@@ -106,9 +106,7 @@ func (s *set) continues(other *set) bool {
 
 // order checks that each file ends before the next begins, and counts the levels.
 func (s *set) order() error {
-	lengths := make([]int, len(s.members))
-	for i, m := range s.members {
-		lengths[i] = m.levels
+	for _, m := range s.members {
 		if err := m.comparableWith(s.members[0]); err != nil {
 			return err
 		}
@@ -120,8 +118,29 @@ func (s *set) order() error {
 				m.path, earlier.path, t.label(m.first), t.label(earlier.first), t.label(earlier.last))
 		}
 	}
+	if s.runsBackward() {
+		slices.Reverse(s.members)
+	}
+	lengths := make([]int, len(s.members))
+	for i, m := range s.members {
+		lengths[i] = m.levels
+	}
 	s.levels = nd.Irregular(lengths)
 	return nil
+}
+
+// runsBackward reports whether time descends within the files, as when a model traces particles to their source.
+func (s *set) runsBackward() bool {
+	descends := false
+	for _, m := range s.members {
+		if m.levels > 1 {
+			if offsets := m.clock.times().offsets; offsets[0] <= offsets[1] {
+				return false
+			}
+			descends = true
+		}
+	}
+	return descends
 }
 
 // checkTimeless refuses a file that belongs to a set but cannot be placed in it.

@@ -59,6 +59,10 @@ def own_packing():
     return parts, join
 
 
+def backward():
+    return [ocean(start, levels, step=-1) for start, levels in [(8, 3), (5, 1), (4, 5)]], join
+
+
 def own_fill():
     parts = [stored(ocean(i, 1), _FillValue=fill) for i, fill in enumerate([-999, 1e20])]
     for ds in parts:
@@ -197,7 +201,7 @@ def spell(variable):
 
 warnings.simplefilter("ignore")
 good = [own_origins, own_packing, own_fill, own_chunks, split, two_clocks, nemo, snapshots, varying_static, labels]
-good += [plain_steps, with_empty_file, partly_refused, large_static_that_varies_in_a_corner]
+good += [backward, plain_steps, with_empty_file, partly_refused, large_static_that_varies_in_a_corner]
 for case in good + [function for name, function in dict(globals()).items() if name.startswith("bad_")]:
     folder = Path(sys.argv[1], case.__name__)
     folder.mkdir()
