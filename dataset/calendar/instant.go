@@ -52,6 +52,8 @@ var spellings = []*regexp.Regexp{
 	regexp.MustCompile(`(?i)^(\d{4})-?(\d\d)-?(\d\d)(?:(?:[T_]|\s*)(\d\d)(?:(\d\d)(?:(\d\d)` + decimals + `)?)?)?\s*(?:Z|UTC|GMT)?(?:([+-])(\d\d)(?::?(\d\d))?)?$`),
 	regexp.MustCompile(`(?i)^([+-]?\d{1,10})(?:-(\d{1,2})(?:-(\d{1,2})(?:(?:[T_]|\s+)(\d{1,2})(?::(\d{1,2})(?::(\d{1,2})` + decimals + `)?)?)?)?)?` + zone),
 	regexp.MustCompile(`(?i)^(\d{4})(\d\d)(\d\d)(?:[T_]|\s+)(\d{1,2}):(\d\d)(?::(\d\d)` + decimals + `)?` + zone),
+	// With slashes, only a whole year in front rules out the day-first and month-first orders.
+	regexp.MustCompile(`(?i)^(\d{4})/(\d\d?)/(\d\d?)(?:(?:T|\s+)(\d\d?)(?::(\d\d?)(?::(\d\d?)` + decimals + `)?)?)?` + zone),
 }
 
 // Parse reads a time in the usual ISO 8601 spellings, padded or not, with or
