@@ -60,6 +60,10 @@ func TestInterpolatedValues(t *testing.T) {
 			array.FromCells("v", dims, array.Int16, chunks, missing, array.BytesOf([]int16{0, -1, 2, 5, 8, 1, -1, 4})),
 			[]float32{8, nan, nan, 4},
 		},
+		"flags stored as floats": {
+			array.FromCells("v", dims, array.Float32, chunks, array.Attrs{{Name: "flag_meanings", Value: "sea ice"}}, array.BytesOf([]float32{0, nan, 1, 1, 1, 1, nan, 0})),
+			[]float32{1, nan, nan, 0},
+		},
 		"packed": {
 			array.FromCells("v", dims, array.Int16, chunks, missing.With("scale_factor", float32(0.5)), array.BytesOf([]int16{0, -1, 2, 4, 8, 1, -1, 0})),
 			[]float32{3, nan, nan, 0.5},

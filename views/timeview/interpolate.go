@@ -17,6 +17,9 @@ import (
 // intervalAttrs name the interval that a level stands for, which an instant does not have.
 var intervalAttrs = []string{"bounds", "climatology", "edges"}
 
+// flagAttrs mark categories, which xarray stores as floats where some are missing.
+var flagAttrs = []string{"flag_values", "flag_masks", "flag_meanings"}
+
 // interpolated is the content of interpolated.nc. Each variable is bracketed on
 // its own time axis, and left out if that does not reach the time.
 func (view *View) interpolated(time string) (*moment, error) {
@@ -89,7 +92,7 @@ func (view *View) blended(v *dataset.Variable, b bracket) shown {
 	}
 	s := shown{cellsOf(before), view.tracks[v], []levelRegion{before}}
 	// Whole numbers that no scale makes a quantity are flags or counts.
-	flags := v.DType.Kind != array.Float && !v.Packed()
+	flags := v.DType.Kind != array.Float && !v.Packed() || slices.ContainsFunc(flagAttrs, v.Attrs.Has)
 	switch {
 	case b.Before == b.After:
 	case physical.DType.Kind != array.Float:
