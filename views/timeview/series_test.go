@@ -109,6 +109,22 @@ func TestALastSlabWithinOnePageDoesNotLengthenTheFile(t *testing.T) {
 	}
 }
 
+func TestLevelsOfOneLongChunkLeaveThePageCache(t *testing.T) {
+	shape := []int{2 * maxCachedRanges, 1, 1}
+	f := newFixture(t, numbered("U", rasterDims, shape, shape))
+	files := make([]*mapping, shape[0])
+	for level := range files {
+		files[level] = f.mmap("levels/" + f.LevelName(level))
+		if got := files[level].int32At(files[level].file.Size() - 4); got != level {
+			t.Fatalf("level %d holds %d", level, got)
+		}
+	}
+	f.settle()
+	if oldest, newest := len(files[0].pages), len(files[shape[0]-1].pages); oldest > 0 || newest == 0 {
+		t.Errorf("the first level has %d pages cached and the last %d, want only the last to have any", oldest, newest)
+	}
+}
+
 func TestChunksThatSpanLevelsAreTheUnit(t *testing.T) {
 	shape := []int{48, 300, 400}
 	f := newFixture(t, numbered("U", rasterDims, shape, []int{6, 100, 400}))

@@ -11,7 +11,11 @@ import (
 	"github.com/halofs/halofs/views/tree"
 )
 
-const pageSize = 4096
+const (
+	pageSize = 4096
+	// maxCachedRanges bounds what is noted for one slab, which may have any number of levels and of times between them.
+	maxCachedRanges = 512
+)
 
 // A track is one data variable along time: its window, and the places in the
 // kernel's page cache that empty when the window moves on.
@@ -71,7 +75,7 @@ func (t *track) touch(touch cache.Touch, region *cells.Region, read nd.Range) (m
 	return move
 }
 
-// dropWith arranges for pages to leave the kernel's cache when a slab is retired.
+// dropWith arranges for pages to leave the kernel's cache when a slab is retired, or sooner if it has very many.
 func (t *track) dropWith(slab int, ranges ...pageRange) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -79,6 +83,16 @@ func (t *track) dropWith(slab int, ranges ...pageRange) {
 		if r.length > 0 && !slices.Contains(t.cached[slab], r) {
 			t.cached[slab] = append(t.cached[slab], r)
 		}
+	}
+	if surplus := len(t.cached[slab]) - maxCachedRanges; surplus > 0 {
+		t.dropPages(t.cached[slab][:surplus])
+		t.cached[slab] = t.cached[slab][surplus:]
+	}
+}
+
+func (t *track) dropPages(ranges []pageRange) {
+	for _, r := range ranges {
+		t.chores.add(func() { r.pages.Drop(r.offset, r.length) })
 	}
 }
 
@@ -94,9 +108,7 @@ func (t *track) retiring(slabs nd.Range, staysBefore, staysAfter bool) {
 		t.edges.save(slabs, staysBefore, staysAfter)
 	}
 	for slab := slabs.Start; slab < slabs.Stop; slab++ {
-		for _, r := range t.cached[slab] {
-			t.chores.add(func() { r.pages.Drop(r.offset, r.length) })
-		}
+		t.dropPages(t.cached[slab])
 		delete(t.cached, slab)
 	}
 }
