@@ -2,9 +2,9 @@ package planner
 
 import "slices"
 
-// Patterned is a tiling whose cells come in aligned blocks that are alike: the
-// same rows of neighbours stay within every block, at the same offsets. Only
-// the other rows, a block's rim, need working out anew.
+// Patterned is a tiling whose cells come in aligned square blocks, each in Z order.
+// A cell's eight neighbours run clockwise from the one at x-1, with y upwards.
+// All blocks thus have the same table, but for the cells just outside them.
 type Patterned interface {
 	Tiling
 	// BlockLen is the number of cells in a block, or 0 if the tiling has none.
@@ -16,8 +16,13 @@ type pattern struct {
 	tile   *CellTile
 	length int     // of a block; 0 if there are none
 	table  []int32 // of the latest block, counted from its first cell
-	rim    []int
+	// The rows of the probes hold every cell outside the block. Other rows repeat them.
+	probes  []int
+	repeats []repeat
 }
+
+// repeat is two entries of a table that hold the same cell.
+type repeat struct{ to, from int }
 
 func newPattern(t *CellTile) *pattern {
 	p := &pattern{tile: t}
@@ -44,20 +49,10 @@ func (p *pattern) before(first, limit int) int {
 func (p *pattern) moveTo(first int, scratch []int) bool {
 	t, degree := p.tile, p.tile.Degree()
 	if p.table == nil {
-		p.table = make([]int32, p.length*degree)
-		t.neighbors(p.table, first, scratch)
-		for i := range p.table {
-			p.table[i] -= int32(first)
-		}
-		outside := func(offset int32) bool { return offset < 0 || int(offset) >= p.length }
-		for i := range p.length {
-			if slices.ContainsFunc(p.table[i*degree:(i+1)*degree], outside) {
-				p.rim = append(p.rim, i)
-			}
-		}
+		return p.learn(first, scratch)
 	}
 	home, cells := t.stretchAt(first), scratch[:degree]
-	for _, i := range p.rim {
+	for _, i := range p.probes {
 		t.axis.tiling.Neighbors(cells, home.firstCell+first-home.firstLocal+i, t.connectivity)
 		row := p.table[i*degree : (i+1)*degree]
 		if t.localize(row, cells, home) {
@@ -67,5 +62,60 @@ func (p *pattern) moveTo(first int, scratch []int) bool {
 			row[j] -= int32(first)
 		}
 	}
+	for _, r := range p.repeats {
+		p.table[r.to] = p.table[r.from]
+	}
 	return true
+}
+
+// learn is moveTo for the first block.
+func (p *pattern) learn(first int, scratch []int) bool {
+	degree := p.tile.Degree()
+	table := make([]int32, p.length*degree)
+	if p.tile.neighbors(table, first, scratch) {
+		return false
+	}
+	var rim [][]int // for each row that has any, the entries that lie outside
+	for entry := range table {
+		if table[entry] -= int32(first); uint(table[entry]) < uint(p.length) {
+			continue
+		}
+		if len(rim) == 0 || rim[len(rim)-1][0]/degree != entry/degree {
+			rim = append(rim, nil)
+		}
+		rim[len(rim)-1] = append(rim[len(rim)-1], entry)
+	}
+	p.table = table
+	p.chooseProbes(rim)
+	return true
+}
+
+// chooseProbes first takes rows that overlap no probe, which is every third along a side, and then fills the gaps.
+func (p *pattern) chooseProbes(rim [][]int) {
+	probed := make(map[int32]int, len(rim)) // the entry that holds each cell
+	known := func(entry int) bool { _, ok := probed[p.table[entry]]; return ok }
+	unknown := func(entry int) bool { return !known(entry) }
+	probe := func(entries []int) {
+		p.probes = append(p.probes, entries[0]/p.tile.Degree())
+		for _, entry := range entries {
+			probed[p.table[entry]] = entry
+		}
+	}
+	var rest [][]int
+	for _, entries := range rim {
+		if slices.ContainsFunc(entries, known) {
+			rest = append(rest, entries)
+		} else {
+			probe(entries)
+		}
+	}
+	for _, entries := range rest {
+		if slices.ContainsFunc(entries, unknown) {
+			probe(entries)
+			continue
+		}
+		for _, entry := range entries {
+			p.repeats = append(p.repeats, repeat{entry, probed[p.table[entry]]})
+		}
+	}
 }

@@ -24,6 +24,8 @@ type Batch struct {
 	Offsets, Cells []int32
 	// Base lets batches that are alike share one table.
 	Base int
+	// Square means that the batch is one block of a Patterned tiling, and lacks no neighbour.
+	Square bool
 }
 
 // Len is the number of neighbourhoods.
@@ -62,7 +64,7 @@ func (t *CellTile) firstRings(yield func(*Batch) bool) {
 	for first := t.Local.Start; first < t.Local.Stop; first += batch.Len() {
 		count := blocks.before(first, min(most, t.Local.Stop-first))
 		if count == 0 && blocks.moveTo(first, scratch) {
-			batch = Batch{First: first, Base: first, Offsets: even[:blocks.length+1], Cells: blocks.table}
+			batch = Batch{First: first, Base: first, Offsets: even[:blocks.length+1], Cells: blocks.table, Square: true}
 			if !yield(&batch) {
 				return
 			}

@@ -64,6 +64,9 @@ func rowTotals(out, plane []float64, first int, offsets []int32, keepCentre, div
 func tableTotals(out, plane []float64, batch *planner.Batch, degree int, keepCentre, divisor float64) (anyNaN bool) {
 	var all float64
 	centres := plane[batch.First:][:len(out)]
+	if degree == 8 && batch.Square && hasVectors {
+		return squareTotals(out, &centres[0], batch.Cells[:8*len(out)], keepCentre, divisor)
+	}
 	if degree == 8 {
 		// Bounds checks would double this loop's time, and the planner gives only indices of the tile.
 		base := unsafe.Pointer(&plane[batch.Base])

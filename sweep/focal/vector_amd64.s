@@ -102,3 +102,86 @@ neighbor:
 	SETNE  anyNaN+72(FP)
 	VZEROUPPER
 	RET
+
+// NEIGHBOR fills a register with the j-th neighbour of one of the four cells.
+#define NEIGHBOR(cell, j, to) \
+	MOVLQSX      (32*cell+4*j)(R8), AX; \
+	VBROADCASTSD (BX)(AX*8), to
+
+// func squareTotals(out []float64, centres *float64, table []int32, keepCentre, divisor float64) (anyNaN bool)
+TEXT ·squareTotals(SB), NOSPLIT, $0-73
+	MOVQ         out_base+0(FP), DI
+	MOVQ         out_len+8(FP), CX
+	MOVQ         centres+24(FP), SI
+	MOVQ         SI, BX
+	MOVQ         table_base+32(FP), R8
+	VBROADCASTSD keepCentre+56(FP), Y11
+	VBROADCASTSD divisor+64(FP), Y12
+	VXORPD       Y13, Y13, Y13
+	VXORPD       Y14, Y14, Y14
+
+four:
+	// Neighbours lie up to a block ahead, farther than the processor looks by itself.
+	PREFETCHT1 32768(SI)
+
+	// Y1 is the cells at (0,0), (1,0), (0,1) and (1,1).
+	VMOVUPD (SI), Y1
+	VMULPD  Y1, Y11, Y0
+	VADDPD  Y13, Y0, Y0
+
+	// Y2 is the same at x-1, and Y3 at x+1.
+	NEIGHBOR(0, 0, Y2)
+	NEIGHBOR(0, 1, Y4)
+	VBLENDPD  $12, Y4, Y2, Y2
+	VUNPCKLPD Y1, Y2, Y2
+	NEIGHBOR(3, 5, Y3)
+	NEIGHBOR(3, 4, Y4)
+	VBLENDPD  $12, Y4, Y3, Y3
+	VUNPCKHPD Y3, Y1, Y3
+	VADDPD    Y2, Y0, Y0
+
+	// At y+1, the upper half of each joins a pair from the row above.
+	NEIGHBOR(2, 1, Y4)
+	NEIGHBOR(3, 1, Y5)
+	NEIGHBOR(3, 2, Y6)
+	NEIGHBOR(3, 3, Y7)
+	VBLENDPD   $2, Y5, Y4, Y4
+	VBLENDPD   $2, Y6, Y5, Y5
+	VBLENDPD   $2, Y7, Y6, Y6
+	VPERM2F128 $0x21, Y4, Y2, Y4
+	VPERM2F128 $0x21, Y5, Y1, Y5
+	VPERM2F128 $0x21, Y6, Y3, Y6
+	VADDPD     Y4, Y0, Y0
+	VADDPD     Y5, Y0, Y0
+	VADDPD     Y6, Y0, Y0
+	VADDPD     Y3, Y0, Y0
+
+	// At y-1, a pair from the row below joins the lower half of each.
+	NEIGHBOR(0, 7, Y4)
+	NEIGHBOR(0, 6, Y5)
+	NEIGHBOR(0, 5, Y6)
+	NEIGHBOR(1, 5, Y7)
+	VBLENDPD    $2, Y5, Y4, Y4
+	VBLENDPD    $2, Y6, Y5, Y5
+	VBLENDPD    $2, Y7, Y6, Y6
+	VINSERTF128 $1, X2, Y4, Y4
+	VINSERTF128 $1, X1, Y5, Y5
+	VINSERTF128 $1, X3, Y6, Y6
+	VADDPD      Y6, Y0, Y0
+	VADDPD      Y5, Y0, Y0
+	VADDPD      Y4, Y0, Y0
+
+	VDIVPD  Y12, Y0, Y0
+	VMOVUPD Y0, (DI)
+	VCMPPD  $3, Y0, Y0, Y0
+	VORPD   Y0, Y14, Y14
+	ADDQ    $32, SI
+	ADDQ    $32, DI
+	ADDQ    $128, R8
+	SUBQ    $4, CX
+	JG      four
+
+	VPTEST Y14, Y14
+	SETNE  anyNaN+72(FP)
+	VZEROUPPER
+	RET

@@ -19,13 +19,17 @@ func TestShortcutsGiveThePlainKernelsBits(t *testing.T) {
 	vectors := hasVectors
 	flat, _ := raster.New(raster.Axis{Len: 9}, raster.Axis{Len: 75, Period: 75})
 	sphere, _ := healpix.New(healpix.Options{Level: 4})
-	axis := planner.WholeAxis(sphere)
+	patterned, _ := healpix.New(healpix.Options{Level: 7})
 	odd := []float32{float32(math.NaN()), float32(math.Inf(1)), float32(math.Inf(-1)), math.MaxFloat32, 1e-44}
 	r := rand.New(rand.NewPCG(1, 1))
-	for round := range 96 {
-		grid := []planner.Grid{flat, axis}[round%2]
-		plan, _ := planner.Uniform(grid, 1000, 2, planner.Connectivity(r.IntN(2)))
-		chunk, _ := plan.Chunk(0)
+	for round := range 126 {
+		grid, length := []planner.Grid{flat, planner.WholeAxis(sphere)}[round%2], 1000
+		stencil, connectivity := planner.Disc(r.IntN(3)), planner.Connectivity(r.IntN(2))
+		if round >= 96 {
+			grid, length, stencil, connectivity = planner.WholeAxis(patterned), 20000, planner.Disc(1), planner.Vertex
+		}
+		plan, _ := planner.Uniform(grid, length, 2, connectivity)
+		chunk, _ := plan.Chunk(round % plan.Len())
 		tile := make([]float32, nd.Cells(chunk.Shape()))
 		for i := range tile {
 			if tile[i] = float32(r.NormFloat64()); round%3 == 0 {
@@ -35,7 +39,7 @@ func TestShortcutsGiveThePlainKernelsBits(t *testing.T) {
 				tile[i] = odd[r.IntN(len(odd))]
 			}
 		}
-		frame, _ := NewFrame(plan, chunk, planner.Disc(r.IntN(3)))
+		frame, _ := NewFrame(plan, chunk, stencil)
 		kernel, dtype := []func(bool) Kernel{Sum, Mean}[r.IntN(2)](r.IntN(2) == 0), []array.DType{array.Float32, array.Float64}[r.IntN(2)]
 		apply := func(k Kernel, withVectors bool) []byte {
 			hasVectors = withVectors
