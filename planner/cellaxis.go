@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"iter"
 	"slices"
+	"sync"
 
 	"github.com/halofs/halofs/nd"
 )
@@ -20,6 +21,7 @@ type CellAxis struct {
 	sortedFirsts []int
 	byCell       []int32
 	halos        haloCache
+	ringRooms    [2]sync.Pool // for each Connectivity
 }
 
 var _ Grid = (*CellAxis)(nil)

@@ -59,6 +59,9 @@ type listed struct {
 // New checks spec and returns its plan. The cost does not depend on the number of chunks.
 func New(spec Spec) (*Plan, error) {
 	spec = spec.withDefaults()
+	if spec.Connectivity != Vertex && spec.Connectivity != Edge {
+		return nil, fmt.Errorf("the connectivity is Vertex or Edge, not %d", spec.Connectivity)
+	}
 	if err := spec.checkShapes(); err != nil {
 		return nil, err
 	}

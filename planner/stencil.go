@@ -16,7 +16,7 @@ func Disc(k int) Stencil { return Stencil{1, k} }
 func Ring(k int) Stencil { return Stencil{k, k} }
 
 // Batch is the neighbourhoods of consecutive owned cells. The next batch may be
-// derived from it, so it must not be changed.
+// derived from it, so it must not be changed, nor kept past its turn of the loop.
 type Batch struct {
 	// First is the first cell's local index.
 	First int
@@ -50,16 +50,34 @@ func (t *CellTile) Neighborhoods(s Stencil) (iter.Seq[*Batch], error) {
 	return func(yield func(*Batch) bool) { t.discs(s, yield) }, nil
 }
 
+// ringRoom is what firstRings works in. The tiles of an axis hand it on, with the pattern that it has learnt.
+type ringRoom struct {
+	blocks              *pattern
+	scratch             []int
+	table, closed, even []int32
+}
+
+func (t *CellTile) takeRingRoom() *ringRoom {
+	if room, ok := t.axis.ringRooms[t.connectivity].Get().(*ringRoom); ok {
+		room.blocks.tile = t
+		return room
+	}
+	degree := t.Degree()
+	room := &ringRoom{blocks: newPattern(t), scratch: newTable(degree)}
+	rows := max(len(room.scratch)/degree, room.blocks.length)
+	room.table, room.closed, room.even = make([]int32, rows*degree), make([]int32, rows+1), make([]int32, rows+1)
+	for i := range room.even {
+		room.even[i] = int32(i * degree)
+	}
+	return room
+}
+
 // firstRings is the table of neighbours with its gaps closed.
 func (t *CellTile) firstRings(yield func(*Batch) bool) {
-	degree := t.Degree()
-	scratch := newTable(degree)
-	blocks, most := newPattern(t), len(scratch)/degree
-	rows := max(most, blocks.length)
-	table, closed, even := make([]int32, rows*degree), make([]int32, rows+1), make([]int32, rows+1)
-	for i := range even {
-		even[i] = int32(i * degree)
-	}
+	room, degree := t.takeRingRoom(), t.Degree()
+	defer t.axis.ringRooms[t.connectivity].Put(room)
+	blocks, scratch, table, closed, even := room.blocks, room.scratch, room.table, room.closed, room.even
+	most := len(scratch) / degree
 	var batch Batch
 	for first := t.Local.Start; first < t.Local.Stop; first += batch.Len() {
 		count := blocks.before(first, min(most, t.Local.Stop-first))
