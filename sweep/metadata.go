@@ -18,7 +18,7 @@ import (
 // placingAttrs say where cells lie. All other attributes speak of the old values.
 var placingAttrs = []string{
 	"coordinates", "grid_mapping", "_CRS", "crs", "transform", "GeoTransform", "AREA_OR_POINT", "proj", "spatial",
-	"dggs", "zarr_conventions", "mesh", "location", "CDI_grid_type", "number_of_grid_in_reference",
+	"dggs", "zarr_conventions", "mesh", "location", "CDI_grid_type", "number_of_grid_in_reference", "cell_measures",
 }
 
 func resultAttrs(v *dataset.Variable, units string) array.Attrs {
@@ -45,14 +45,17 @@ func isRescaled(x *dataset.Variable) bool {
 }
 
 // describing lists the variables that a result needs in order to lie where the swept one does.
+// A term, such as the surface pressure under hybrid levels, brings what describes it in turn.
 func (s *Sweep) describing() []*dataset.Variable {
-	all := s.ds.Companions(s.variable)
-	for _, part := range s.ds.GridParts(s.variable) {
-		if !slices.Contains(all, part) {
-			all = append(all, part)
+	all := []*dataset.Variable{s.variable}
+	for i := 0; i < len(all); i++ {
+		for _, v := range slices.Concat(s.ds.Companions(all[i]), s.ds.GridParts(all[i]), s.ds.Terms(all[i])) {
+			if !slices.Contains(all, v) {
+				all = append(all, v)
+			}
 		}
 	}
-	return all
+	return all[1:]
 }
 
 // companions returns the describing variables on regular chunks, with their encoders.
@@ -85,17 +88,27 @@ func (w *zarrWriter) announce(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	for i, a := range arrays {
-		for index := range nd.Whole(a.Chunks.Counts()).Indices() {
-			if err := w.copyChunk(ctx, a, encoders[i], index); err != nil {
-				return err
-			}
-		}
+	if err := cmp.Or(w.copyArrays(ctx, arrays, encoders), w.folder.Wait()); err != nil {
+		return err
+	}
+	if err := w.folder.Sync(); err != nil {
+		return err
 	}
 	attrs := w.ds.Attrs.With(outdir.Attribute, w.folder.Record())
 	for _, document := range zarr.Documents(w.options, attrs, append(encoders, w.encoder)) {
 		if err := w.folder.Write(document.Key, document.Data); err != nil {
 			return err
+		}
+	}
+	return nil
+}
+
+func (w *zarrWriter) copyArrays(ctx context.Context, arrays []*array.Array, encoders []*zarr.Encoder) error {
+	for i, a := range arrays {
+		for index := range nd.Whole(a.Chunks.Counts()).Indices() {
+			if err := w.copyChunk(ctx, a, encoders[i], index); err != nil {
+				return err
+			}
 		}
 	}
 	return nil

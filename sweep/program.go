@@ -152,7 +152,7 @@ func save(ctx context.Context, path string, content tree.Content) error {
 func (r *runner) read(ctx context.Context, path string, cells int) (*readback.Array, error) {
 	if r.command.Output == "nc" {
 		ignored := []string{"axis_index", "cell_ids", "lon", "lat"}
-		for _, v := range append(r.describing(), r.ds.Terms(r.variable)...) {
+		for _, v := range r.describing() {
 			ignored = append(ignored, v.Name)
 		}
 		return readback.NetCDF(ctx, path, cells, r.names, ignored)

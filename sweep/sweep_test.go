@@ -226,6 +226,31 @@ func TestInterruptedSweepResumesAndOpensOnlyWhenComplete(t *testing.T) {
 	}
 }
 
+func TestResultKeepsTheTermsOfItsLevels(t *testing.T) {
+	attr := func(name, value string) array.Attr { return array.Attr{Name: name, Value: value} }
+	ds := open(dataset.Options{},
+		floats("ta", "lev y x", grid(2, 2, 3, 1, 2, 2), counting(12), attr("cell_measures", "volume: volume")),
+		floats("lev", "lev", grid(2, 2), []float64{0.9, 0.5}, attr("formula_terms", "sigma: lev ps: ps ptop: ptop")),
+		floats("ptop", "", nd.Grid{}, []float64{100}),
+		floats("ps", "y x", grid(2, 3, 2, 2), counting(6), attr("cell_measures", "area: area")),
+		floats("area", "y x", grid(2, 3, 1, 3), counting(7)[1:]),
+		floats("volume", "lev y x", grid(2, 2, 3, 2, 2, 3), counting(13)[1:]),
+		floats("unrelated", "y x", grid(2, 3, 2, 3), counting(6)))
+	out := &sweep.Zarr{Path: filepath.Join(t.TempDir(), "out.zarr")}
+	check(t, must(sweep.New(ds, "ta", sweep.Options{})).MapBuiltin(t.Context(), out, "mean", sweep.Disc(1), nil))
+	for name, want := range map[string][]float64{"ptop": {100}, "ps": counting(6), "area": counting(7)[1:], "volume": counting(13)[1:]} {
+		if _, got := readResult(t, out.Path, name); !slices.Equal(got.Floats(), want) {
+			t.Errorf("%s is %v, want %v", name, got.Floats(), want)
+		}
+	}
+	if v, _ := readResult(t, out.Path, "ta"); v.Attrs.Text("cell_measures") != "volume: volume" {
+		t.Errorf("the result has the attributes %v", v.Attrs)
+	}
+	if _, err := os.Stat(filepath.Join(out.Path, "unrelated")); err == nil {
+		t.Error("the result holds a variable that nothing names")
+	}
+}
+
 func TestRemoteSourceIsSweptInPartsAndItsRewriteNoticed(t *testing.T) {
 	store, out := t.TempDir(), &sweep.Zarr{Path: t.TempDir()}
 	server := httptest.NewServer(http.FileServer(http.Dir(store)))

@@ -122,7 +122,7 @@ func (z *Zarr) fill(ctx context.Context, p *pass, j job) error {
 	case w.folder.WasFinished:
 		status = FinishedBefore
 	case !z.Prepare:
-		if err = p.computeInto(ctx, j, w.has, w.put); err == nil {
+		if err = cmp.Or(p.computeInto(ctx, j, w.has, w.put), w.folder.Wait()); err == nil {
 			status, err = w.finishIfComplete(ctx)
 		}
 		if err != nil && w.folder.FinishedByOther(ctx) {
@@ -187,7 +187,7 @@ func (w *zarrWriter) put(chunk *planner.Chunk, kind cellType, cells []byte) erro
 func (w *zarrWriter) write(e *zarr.Encoder, index []int, cells []byte) error {
 	object := e.Encode(index, cells)
 	defer buffers.Put(object)
-	return w.folder.Write(e.Key(index), object)
+	return w.folder.Add(e.Key(index), object)
 }
 
 // storedType is type.json in the state of an unfinished sweep.

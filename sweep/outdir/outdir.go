@@ -4,8 +4,8 @@
 package outdir
 
 import (
+	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -46,6 +46,7 @@ type Folder struct {
 	path    string
 	watched []string
 	state   state
+	adding  background
 	// WasFinished means that the folder already held this sweep's whole result.
 	WasFinished bool
 }
@@ -76,7 +77,7 @@ func Claim(ctx context.Context, path string, o Options) (*Folder, error) {
 	if err := os.MkdirAll(path, 0o777); err != nil {
 		return nil, err
 	}
-	f := &Folder{path: path, watched: o.Watched}
+	f := &Folder{path: path, watched: o.Watched, adding: background{slots: make(chan struct{}, mostUnsynced)}}
 	if o.Replace != Never {
 		defer lock(path)()
 	}
@@ -145,35 +146,6 @@ func (f *Folder) checkSource() error {
 	return err
 }
 
-// Has reports whether a file was written. An empty one, as a power cut can leave, was not.
-func (f *Folder) Has(key string) (bool, error) {
-	info, err := os.Stat(filepath.Join(f.path, key))
-	if errors.Is(err, fs.ErrNotExist) {
-		return false, nil
-	}
-	return err == nil && info.Size() > 0, err
-}
-
-// Write makes a file appear whole or not at all.
-func (f *Folder) Write(key string, data []byte) error {
-	temporary, path := filepath.Join(f.work(), rand.Text()), filepath.Join(f.path, key)
-	err := os.WriteFile(temporary, data, 0o666)
-	if errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("%s was replaced or removed during the sweep", f.path)
-	}
-	if err == nil {
-		err = os.MkdirAll(filepath.Dir(path), 0o777)
-	}
-	if err == nil {
-		err = os.Rename(temporary, path)
-	}
-	if err != nil {
-		_ = os.Remove(temporary)
-		return fmt.Errorf("writing %s: %w", path, errors.Unwrap(err))
-	}
-	return nil
-}
-
 // Finish checks that the source is as it was, calls announce to write the
 // metadata, with Record as the root's attribute Attribute, and removes the
 // state. Several processes may finish at once.
@@ -216,5 +188,5 @@ func (f *Folder) clear() error {
 			return err
 		}
 	}
-	return err
+	return cmp.Or(err, syncFolder(f.path))
 }

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 )
@@ -75,6 +76,52 @@ func TestSameSweepResumesAndOthersAreRefused(t *testing.T) {
 		t.Error("the finished sweep is not recognised")
 	}
 	wantRefusal(t, out, kernel("max", Never), "other settings")
+}
+
+func replaceSync(t *testing.T, sync func(*os.File) error) {
+	was := fsync
+	t.Cleanup(func() { fsync = was })
+	fsync = sync
+}
+
+func TestAFileIsNamedOnlyOnceItIsOnTheDisk(t *testing.T) {
+	out := filepath.Join(t.TempDir(), "out")
+	f := must(Claim(t.Context(), out, kernel("mean", Never)))
+	started, outcome := make(chan int64), make(chan error)
+	replaceSync(t, func(file *os.File) error {
+		started <- must(file.Stat()).Size()
+		return <-outcome
+	})
+	for i, c := range []struct{ sync, want error }{{nil, nil}, {syscall.EINVAL, nil}, {syscall.EIO, syscall.EIO}} {
+		key := fmt.Sprint("z/", i)
+		if err := f.Add(key, []byte("cells")); err != nil {
+			t.Fatal(err)
+		}
+		if size := <-started; size != 5 || must(f.Has(key)) {
+			t.Errorf("%s is synced with %d bytes, or has its name before", key, size)
+		}
+		outcome <- c.sync
+		if err := f.Wait(); !errors.Is(err, c.want) || must(f.Has(key)) != (c.want == nil) {
+			t.Errorf("a sync that gave %v led to %v and left\n%s", c.sync, err, listing(out))
+		}
+	}
+	if left := must(os.ReadDir(f.work())); len(left) > 0 {
+		t.Errorf("temporary files are left: %v", left)
+	}
+}
+
+func TestSyncCoversTheFoldersOfOtherProcesses(t *testing.T) {
+	out := filepath.Join(t.TempDir(), "out")
+	f := must(Claim(t.Context(), out, kernel("mean", Never)))
+	put(t, filepath.Join(out, "z/c/0/0"), "cells")
+	var synced []string
+	replaceSync(t, func(file *os.File) error {
+		synced = append(synced, must(filepath.Rel(out, file.Name())))
+		return nil
+	})
+	if err := f.Sync(); err != nil || strings.Join(synced, " ") != ". z z/c z/c/0" {
+		t.Errorf("synced %v, with the error %v", synced, err)
+	}
 }
 
 func TestOverwriteCutsOffTheEarlierSweep(t *testing.T) {

@@ -126,7 +126,11 @@ func publish(folder, name string, data []byte, subfolders ...string) error {
 			return err
 		}
 	}
-	if err := os.WriteFile(filepath.Join(temporary, name), data, 0o666); err != nil {
+	file, err := create(filepath.Join(temporary, name), data)
+	if err != nil {
+		return err
+	}
+	if err := syncAndClose(file); err != nil {
 		return err
 	}
 	return os.Rename(temporary, folder)
