@@ -3,12 +3,12 @@ package dataset_test
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 	"testing"
 
 	"github.com/halofs/halofs/dataset"
 	"github.com/halofs/halofs/dataset/array"
+	"github.com/halofs/halofs/dataset/array/arraytest"
 	"github.com/halofs/halofs/nd"
 )
 
@@ -24,14 +24,6 @@ func (g groups) Group(_ context.Context, path string) (*array.Group, error) {
 
 func (groups) Close() error { return nil }
 
-func attrs(pairs ...any) array.Attrs {
-	var list array.Attrs
-	for pair := range slices.Chunk(pairs, 2) {
-		list = list.With(pair[0].(string), pair[1])
-	}
-	return list
-}
-
 func typeOf[T array.Number]() array.DType {
 	var zero T
 	kind := array.Kind(fmt.Sprintf("%T", zero)[0])
@@ -40,7 +32,7 @@ func typeOf[T array.Number]() array.DType {
 
 // along makes a 1-D array.
 func along[T array.Number](name, dim string, values []T, pairs ...any) *array.Array {
-	return array.FromCells(name, []string{dim}, typeOf[T](), nd.Grid{nd.Regular(len(values), 1<<16)}, attrs(pairs...), array.BytesOf(values))
+	return array.FromCells(name, []string{dim}, typeOf[T](), nd.Grid{nd.Regular(len(values), 1<<16)}, arraytest.Attrs(pairs...), array.BytesOf(values))
 }
 
 func axis[T array.Number](name string, values []T, pairs ...any) *array.Array {
@@ -65,7 +57,7 @@ func field(name, shape string, pairs ...any) *array.Array {
 		_, _ = fmt.Sscanf(lengths, "%d/%d", &length, &chunk)
 		dims, chunks = append(dims, dim), append(chunks, nd.Regular(length, chunk))
 	}
-	return array.FromCells(name, dims, array.Float64, chunks, attrs(pairs...), array.BytesOf(steps(0, 1, nd.Cells(chunks.Shape()))))
+	return array.FromCells(name, dims, array.Float64, chunks, arraytest.Attrs(pairs...), array.BytesOf(steps(0, 1, nd.Cells(chunks.Shape()))))
 }
 
 func unreadable(a *array.Array) *array.Array {

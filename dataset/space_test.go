@@ -10,6 +10,7 @@ import (
 
 	"github.com/halofs/halofs/dataset"
 	"github.com/halofs/halofs/dataset/array"
+	"github.com/halofs/halofs/dataset/array/arraytest"
 	"github.com/halofs/halofs/internal/testenv"
 	"github.com/halofs/halofs/nd"
 )
@@ -96,8 +97,8 @@ func TestGlobalCurvilinearGridNeedsPeriodic(t *testing.T) {
 	}
 	grid := nd.RegularGrid([]int{3, columns}, []int{3, columns})
 	arrays := []*array.Array{
-		array.FromCells("glamt", []string{"y", "x"}, array.Float64, grid, attrs("units", "degrees_east"), array.BytesOf(lons)),
-		array.FromCells("gphit", []string{"y", "x"}, array.Float64, grid, attrs("units", "degrees_north"), array.BytesOf(lats)),
+		array.FromCells("glamt", []string{"y", "x"}, array.Float64, grid, arraytest.Attrs("units", "degrees_east"), array.BytesOf(lons)),
+		array.FromCells("gphit", []string{"y", "x"}, array.Float64, grid, arraytest.Attrs("units", "degrees_north"), array.BytesOf(lats)),
 		axis("x", steps(1, 1, columns)), axis("y", steps(1, 1, 3)), field("v", "y:3 x:38", "coordinates", "glamt gphit"),
 	}
 	s := spaceOf(t, dataset.Options{}, arrays...)

@@ -10,6 +10,7 @@ import (
 	"github.com/halofs/halofs/cache"
 	"github.com/halofs/halofs/dataset"
 	"github.com/halofs/halofs/dataset/array"
+	"github.com/halofs/halofs/dataset/array/arraytest"
 	"github.com/halofs/halofs/internal/testenv"
 	"github.com/halofs/halofs/nd"
 	"github.com/halofs/halofs/views/cells"
@@ -17,20 +18,11 @@ import (
 	"github.com/halofs/halofs/views/tree"
 )
 
-// attrs takes names and values in turn.
-func attrs(pairs ...any) array.Attrs {
-	var out array.Attrs
-	for i := 0; i < len(pairs); i += 2 {
-		out = out.With(pairs[i].(string), pairs[i+1])
-	}
-	return out
-}
-
 // numbered is an int32 array whose cells hold their own positions.
 func numbered(name, dims string, chunks nd.Grid, pairs ...any) *array.Array {
 	shape := chunks.Shape()
 	return &array.Array{
-		Name: name, Dims: strings.Fields(dims), DType: array.Int32, Chunks: chunks, Attrs: attrs(pairs...),
+		Name: name, Dims: strings.Fields(dims), DType: array.Int32, Chunks: chunks, Attrs: arraytest.Attrs(pairs...),
 		ReadChunk: func(_ context.Context, index []int, dst []byte) error {
 			out := array.As[int32](dst)[:0]
 			for cell := range chunks.Chunk(index).Indices() {
@@ -51,7 +43,7 @@ func even(name string, length int, first, step float64, pairs ...any) *array.Arr
 }
 
 func listed[T array.Number](name, dims string, shape []int, dtype array.DType, values []T, pairs ...any) *array.Array {
-	return array.FromCells(name, strings.Fields(dims), dtype, nd.RegularGrid(shape, shape), attrs(pairs...), array.BytesOf(values))
+	return array.FromCells(name, strings.Fields(dims), dtype, nd.RegularGrid(shape, shape), arraytest.Attrs(pairs...), array.BytesOf(values))
 }
 
 // grid takes each dimension's length and chunk length in turn.

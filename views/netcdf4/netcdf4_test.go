@@ -10,26 +10,18 @@ import (
 	"testing"
 
 	"github.com/halofs/halofs/dataset/array"
+	"github.com/halofs/halofs/dataset/array/arraytest"
 	"github.com/halofs/halofs/nd"
 	"github.com/halofs/halofs/views/format"
 	"github.com/halofs/halofs/views/tree"
 )
-
-// attrs takes names and values in turn.
-func attrs(pairs ...any) array.Attrs {
-	var out array.Attrs
-	for i := 0; i < len(pairs); i += 2 {
-		out = append(out, array.Attr{Name: pairs[i].(string), Value: pairs[i+1]})
-	}
-	return out
-}
 
 // vector is a variable of one dimension.
 func vector[T array.Number](name, dim string, dtype array.DType, values []T, pairs ...any) format.Variable {
 	cells := array.BytesOf(values)
 	return format.Variable{
 		Name: name, Dims: []string{dim}, Shape: []int{len(cells) / dtype.Size},
-		DType: dtype, Attrs: attrs(pairs...), Cells: tree.Bytes(cells),
+		DType: dtype, Attrs: arraytest.Attrs(pairs...), Cells: tree.Bytes(cells),
 	}
 }
 
@@ -47,8 +39,8 @@ func ramp(name string, dims []string, shape []int, first int) format.Variable {
 // levels is a series with the given hours, in which temp counts up from 6 times the first hour.
 func levels(hours ...float64) Spec {
 	temp := ramp("temp", []string{"time", "lat", "lon"}, []int{len(hours), 2, 3}, 6*int(hours[0]))
-	temp.Attrs = attrs("units", "°C", "_FillValue", float32(-999))
-	return Spec{Unlimited: "time", Gap: 10000, Attrs: attrs("Conventions", "CF-1.8"), Variables: []format.Variable{
+	temp.Attrs = arraytest.Attrs("units", "°C", "_FillValue", float32(-999))
+	return Spec{Unlimited: "time", Gap: 10000, Attrs: arraytest.Attrs("Conventions", "CF-1.8"), Variables: []format.Variable{
 		temp,
 		vector("time", "time", array.Float64, hours, "units", "hours since 2021-03-01", "standard_name", "time"),
 		vector("lat", "lat", array.Float64, []float64{10, 20}, "units", "degrees_north"),
@@ -122,7 +114,7 @@ func TestFillValueTakesTheVariablesType(t *testing.T) {
 		{array.Int32, "none", nil},
 		{array.Int32, []int32{1, 2}, nil},
 	} {
-		cell, rest := fillValue(&variable{Variable: format.Variable{DType: c.dtype, Attrs: attrs("_FillValue", c.value)}})
+		cell, rest := fillValue(&variable{Variable: format.Variable{DType: c.dtype, Attrs: arraytest.Attrs("_FillValue", c.value)}})
 		if string(cell) != string(c.want) || len(rest) != 0 {
 			t.Errorf("%v as %s: got %v, want %v", c.value, c.dtype, cell, c.want)
 		}

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/halofs/halofs/dataset/array"
+	"github.com/halofs/halofs/dataset/array/arraytest"
 	"github.com/halofs/halofs/internal/testenv"
 	"github.com/halofs/halofs/views/format"
 	"github.com/halofs/halofs/views/tree"
@@ -68,13 +69,13 @@ func everyHalf() []uint16 {
 }
 
 func everyAttribute() Spec {
-	all := attrs(
+	all := arraytest.Attrs(
 		"text", "°C & more", "blank", "", "long", strings.Repeat("é", 100_000),
 		"texts", []string{"a", "", "ü"}, "many_texts", slices.Repeat([]string{"t"}, 5000),
 		"int", int64(-5), "huge", uint64(math.MaxUint64), "single", float32(0.1), "shorts", []int16{1, 2},
 		"no_numbers", []float64{}, "no_texts", []string{}, "many_numbers", slices.Repeat([]float64{0.5}, 9000),
 		"yes", true, "nothing", nil, "mixed", []any{int64(1), "a", math.NaN()},
-		"object", attrs("b", int64(1), "a", attrs("c", []string{"<"})),
+		"object", arraytest.Attrs("b", int64(1), "a", arraytest.Attrs("c", []string{"<"})),
 		"a/b", "slash", "a_b", "plain", "", "unnamed", "CLASS", "dropped",
 	)
 	v := vector("v", "x", array.Int8, []int8{1})
