@@ -100,6 +100,9 @@ func (cat *concatenation) readChunk(ctx context.Context, index []int, dst []byte
 		start := cat.levels.Chunk(i).Start
 		box[cat.timeAt] = nd.Range{Start: levels.Start - start, Stop: levels.Stop - start}
 	}
+	if err := cat.members[i].checkStatics(ctx); err != nil {
+		return err
+	}
 	a, err := cat.members[i].array(ctx, cat.name)
 	if err != nil {
 		return err

@@ -13,12 +13,11 @@ import (
 	"github.com/halofs/halofs/nd"
 )
 
-// How much of a static variable is compared: in every file; at once, or where it
-// is a dimension; and over all the files in which a large one is compared whole.
+// How much of a static variable is compared: in every file as it is opened; and at
+// once, or where it is a dimension.
 const (
 	comparedInEveryFile = 256 << 10
 	comparedAtMost      = 32 << 20
-	comparedInAll       = 256 << 20
 )
 
 var seed = maphash.MakeSeed()
@@ -96,32 +95,39 @@ func sameCells(ctx context.Context, a, b *array.Array) (bool, error) {
 	if !slices.Equal(a.Dims, b.Dims) || !slices.Equal(a.Shape(), b.Shape()) {
 		return false, nil
 	}
-	if isMapping(a) {
-		return mappingFingerprint(a) == mappingFingerprint(b), nil
-	}
-	if bytesOf(a) > array.MaxWholeBytes {
-		return false, fmt.Errorf("%s is past the limit of %d cells for a variable without time that several files hold", a.Name, array.MaxWholeBytes/8)
-	}
-	return sameWithin(ctx, a, b, nd.Whole(a.Shape()))
-}
-
-func sameWithin(ctx context.Context, a, b *array.Array, box nd.Box) (bool, error) {
-	if !fitsIn(comparedAtMost, a, box) {
-		d := slices.IndexFunc(box, func(side nd.Range) bool { return side.Len() > 1 })
-		near, far := slices.Clone(box), slices.Clone(box)
-		near[d].Stop -= box[d].Len() / 2
-		far[d].Start = near[d].Stop
-		if same, err := sameWithin(ctx, a, b, near); err != nil || !same {
-			return false, err
-		}
-		return sameWithin(ctx, a, b, far)
-	}
-	first, err := fingerprintOf(ctx, a, box)
+	first, err := wholeFingerprint(ctx, a)
 	if err != nil {
 		return false, err
 	}
-	second, err := fingerprintOf(ctx, b, box)
+	second, err := wholeFingerprint(ctx, b)
 	return first == second, err
+}
+
+// wholeFingerprint hashes all of a static array, a piece at a time.
+func wholeFingerprint(ctx context.Context, a *array.Array) (uint64, error) {
+	if isMapping(a) {
+		return mappingFingerprint(a), nil
+	}
+	if bytesOf(a) > array.MaxWholeBytes {
+		return 0, fmt.Errorf("%s is past the limit of %d cells for a variable without time that several files hold", a.Name, array.MaxWholeBytes/8)
+	}
+	return fingerprintInPieces(ctx, a, nd.Whole(a.Shape()))
+}
+
+func fingerprintInPieces(ctx context.Context, a *array.Array, box nd.Box) (uint64, error) {
+	if fitsIn(comparedAtMost, a, box) {
+		return fingerprintOf(ctx, a, box)
+	}
+	d := slices.IndexFunc(box, func(side nd.Range) bool { return side.Len() > 1 })
+	near, far := slices.Clone(box), slices.Clone(box)
+	near[d].Stop -= box[d].Len() / 2
+	far[d].Start = near[d].Stop
+	first, err := fingerprintInPieces(ctx, a, near)
+	if err != nil {
+		return 0, err
+	}
+	second, err := fingerprintInPieces(ctx, a, far)
+	return maphash.Comparable(seed, [2]uint64{first, second}), err
 }
 
 func isMapping(a *array.Array) bool {

@@ -199,32 +199,6 @@ func (c *column) checkPresence() error {
 	return refuse("%s lacks %s, which %s has", m.path, c.name, c.members[c.lead].path)
 }
 
-// varying returns a member in which a static variable has other values than in the lead, or -1.
-func (c *column) varying(ctx context.Context, lead *array.Array) (int, error) {
-	odd := c.differing(func(e, lead *entry) bool {
-		return e.role == lead.role && e.fingerprint != lead.fingerprint || e.role == alongTime
-	})
-	if odd >= 0 || bytesOf(lead) <= comparedInEveryFile {
-		return odd, nil
-	}
-	// The files are spread evenly, and include the middle one and the last.
-	count := min(max(comparedInAll/bytesOf(lead)/2*2, 2), len(c.members))
-	for n := 1; n <= count; n++ {
-		i := (n*len(c.members) - 1) / count
-		if c.entries[i] == nil || i == c.lead {
-			continue
-		}
-		other, err := c.members[i].array(ctx, c.name)
-		if err != nil {
-			return -1, err
-		}
-		if same, err := sameCells(ctx, lead, other); err != nil || !same {
-			return i, err
-		}
-	}
-	return -1, nil
-}
-
 var unitSpelling = strings.NewReplacer(" ", "", "*", "", "^", "", ".", "", "/s", "s-1", "/m2", "m-2", "/m3", "m-3", "/kg", "kg-1")
 
 // sameUnits allows for the usual spellings of products and powers.

@@ -21,6 +21,7 @@ type member struct {
 	file            *netcdf.File
 	entries         []entry
 	refused         []array.Refusal
+	statics         statics
 
 	clock       *entry // nil in a file without time
 	timeDim     string

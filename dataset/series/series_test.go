@@ -19,6 +19,7 @@ import (
 	"github.com/halofs/halofs/dataset/packing"
 	"github.com/halofs/halofs/dataset/store"
 	"github.com/halofs/halofs/internal/testenv"
+	"github.com/halofs/halofs/nd"
 )
 
 func readGroup(t *testing.T, folder string, options Options) (*array.Group, error) {
@@ -92,7 +93,7 @@ func TestSeries(t *testing.T) {
 	testenv.Run(t, testenv.Python(t, "xarray", "netCDF4"), "testdata/write_series.py", root)
 	for name, test := range map[string]func(*testing.T, string){
 		"equals xarray": equalsXarray, "attributes": attributesHold, "refusals": refusalsNameTheFile,
-		"errors": errorsNameTheFile, "groups": groupInheritsItsClock,
+		"errors": errorsNameTheFile, "groups": groupInheritsItsClock, "late comparison": unsampledFileIsComparedWhenRead,
 	} {
 		t.Run(name, func(t *testing.T) {
 			own := t.TempDir()
@@ -101,6 +102,21 @@ func TestSeries(t *testing.T) {
 			}
 			test(t, own)
 		})
+	}
+}
+
+// The second of five files differs in one cell, and opening compares only the middle one and the last.
+func unsampledFileIsComparedWhenRead(t *testing.T, root string) {
+	defer func(usual int) { comparedAtOpening = usual }(comparedAtOpening)
+	comparedAtOpening = 0
+	u := find(mustReadGroup(t, filepath.Join(root, "large_static_that_varies_in_a_corner"), Options{}), "u")
+	for level := range 5 {
+		box := nd.Whole(u.Shape())
+		box[0] = nd.Range{Start: level, Stop: level + 1}
+		_, err := u.Read(t.Context(), box)
+		if named := err != nil && strings.Contains(err.Error(), "8.nc: ice has other values"); named != (level == 1) || !named && err != nil {
+			t.Errorf("level %d: %v", level, err)
+		}
 	}
 }
 

@@ -1,0 +1,89 @@
+package series
+
+import (
+	"context"
+	"fmt"
+	"sync"
+
+	"github.com/halofs/halofs/dataset/array"
+)
+
+// comparedAtOpening is how much of a large static variable is compared over all
+// the files when a series is opened. The other files are compared when they are first read.
+var comparedAtOpening = 256 << 20
+
+// varying returns a member in which a static variable has other values than in the lead, or -1.
+func (c *column) varying(ctx context.Context, lead *array.Array) (int, error) {
+	odd := c.differing(func(e, lead *entry) bool {
+		return e.role == lead.role && e.fingerprint != lead.fingerprint || e.role == alongTime
+	})
+	whole := comparedInEveryFile
+	if e := c.first(); e.isDimension() && e.role == gridPart {
+		whole = comparedAtMost
+	}
+	if odd >= 0 || bytesOf(lead) <= whole || len(c.members) == 1 {
+		return odd, nil
+	}
+	want, err := wholeFingerprint(ctx, lead)
+	if err != nil {
+		return -1, err
+	}
+	expected := expectation{c.name, want, c.members[c.lead].path}
+
+	// The files are spread evenly, and include the middle one and the last.
+	count := min(max(comparedAtOpening/bytesOf(lead)/2*2, 2), len(c.members))
+	compared := map[int]bool{c.lead: true}
+	for n := 1; n <= count; n++ {
+		if i := (n*len(c.members) - 1) / count; c.entries[i] != nil && !compared[i] {
+			if same, err := expected.metBy(ctx, c.members[i]); err != nil || !same {
+				return i, err
+			}
+			compared[i] = true
+		}
+	}
+	for i, m := range c.members {
+		if c.entries[i] != nil && !compared[i] {
+			m.statics.unchecked = append(m.statics.unchecked, expected)
+		}
+	}
+	return -1, nil
+}
+
+// An expectation is that a file has a static variable as the series shows it.
+type expectation struct {
+	name        string
+	fingerprint uint64
+	shownFrom   string
+}
+
+func (e expectation) metBy(ctx context.Context, m *member) (bool, error) {
+	a, err := m.array(ctx, e.name)
+	if err != nil {
+		return false, err
+	}
+	got, err := wholeFingerprint(ctx, a)
+	return got == e.fingerprint, err
+}
+
+// statics is what remains to be compared of one file.
+type statics struct {
+	mu        sync.Mutex
+	unchecked []expectation
+	mismatch  error
+}
+
+// checkStatics keeps a file's levels from being shown with another file's grid or mask.
+func (m *member) checkStatics(ctx context.Context) error {
+	s := &m.statics
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for ; len(s.unchecked) > 0 && s.mismatch == nil; s.unchecked = s.unchecked[1:] {
+		e := s.unchecked[0]
+		if same, err := e.metBy(ctx, m); err != nil {
+			return err
+		} else if !same {
+			s.mismatch = fmt.Errorf("%s: %s has other values than in %s: mount these files apart", m.path, e.name, e.shownFrom)
+		}
+	}
+	return s.mismatch
+}
