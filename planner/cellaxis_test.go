@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/halofs/halofs/internal/testenv"
 	"github.com/halofs/halofs/nd"
 	"github.com/halofs/halofs/planner"
 )
@@ -42,7 +43,7 @@ func TestCellAxesMatchBreadthFirstSearch(t *testing.T) {
 				for index, cell := range m.cells {
 					m.indexOf[cell] = index
 				}
-				plan := must(planner.New(planner.Spec{
+				plan := testenv.Must(planner.New(planner.Spec{
 					Grid: axisOfCells(m.tiling, m.cells), Stored: nd.Grid{randomAxis(r, len(m.cells), 6)},
 					Halo: r.IntN(5), Connectivity: m.c,
 				}))
@@ -119,7 +120,7 @@ func (m model) checkStencil(r *rand.Rand, chunk *planner.Chunk, width int) error
 // neighborhoods lists each owned cell's neighbours by axis index.
 func neighborhoods(chunk *planner.Chunk, s planner.Stencil) (found [][]int) {
 	axis := chunk.Indices(0)
-	for batch := range must(chunk.CellTile().Neighborhoods(s)) {
+	for batch := range testenv.Must(chunk.CellTile().Neighborhoods(s)) {
 		if batch.First != chunk.Local[0].Start+len(found) {
 			panic("a batch is out of order")
 		}
@@ -139,10 +140,10 @@ func TestNeighbourOrderDoesNotDependOnChunks(t *testing.T) {
 	tiling := tilingOf(t, "nested", 4)
 	axis := axisOfCells(tiling, randomCells(rand.New(rand.NewPCG(3, 3)), tiling))
 	for _, stencil := range []planner.Stencil{planner.Disc(1), planner.Disc(6), planner.Ring(2)} {
-		whole := neighborhoods(must(must(planner.New(planner.Spec{Grid: axis, Halo: 6})).Chunk(0)), stencil)
+		whole := neighborhoods(testenv.Must(testenv.Must(planner.New(planner.Spec{Grid: axis, Halo: 6})).Chunk(0)), stencil)
 		var pieces [][]int
-		for chunk, err := range must(planner.Uniform(axis, 37, stencil.Outer, planner.Vertex)).Chunks() {
-			pieces = append(pieces, neighborhoods(must(chunk, err), stencil)...)
+		for chunk, err := range testenv.Must(planner.Uniform(axis, 37, stencil.Outer, planner.Vertex)).Chunks() {
+			pieces = append(pieces, neighborhoods(testenv.Must(chunk, err), stencil)...)
 		}
 		if !slices.EqualFunc(whole, pieces, slices.Equal) {
 			t.Errorf("%+v differs between chunkings", stencil)
@@ -151,9 +152,9 @@ func TestNeighbourOrderDoesNotDependOnChunks(t *testing.T) {
 }
 
 func TestStencilWiderThanTheHaloIsRefused(t *testing.T) {
-	plan := must(planner.Uniform(planner.WholeAxis(tilingOf(t, "nested", 3)), 64, 1, planner.Vertex))
-	_, err := must(plan.Chunk(0)).CellTile().Neighborhoods(planner.Disc(2))
-	wantError(t, err, "reaches 2 rings, but the plan's halo has width 1")
+	plan := testenv.Must(planner.Uniform(planner.WholeAxis(tilingOf(t, "nested", 3)), 64, 1, planner.Vertex))
+	_, err := testenv.Must(plan.Chunk(0)).CellTile().Neighborhoods(planner.Disc(2))
+	testenv.WantError(t, err, "reaches 2 rings, but the plan's halo has width 1")
 }
 
 // counted counts the cells whose neighbours are asked for, at every level.
@@ -182,20 +183,20 @@ func countedAxis(t *testing.T, level int) (*planner.CellAxis, *atomic.Int64) {
 func TestPlanningFollowsTheBoundaryOnceForAllLevels(t *testing.T) {
 	axis, asked := countedAxis(t, 12)
 	stored := nd.RegularGrid([]int{1_000_000, axis.Len()}, []int{1, 1 << 18})
-	plan := must(planner.New(planner.Spec{Grid: axis, Stored: stored, Halo: 1}))
+	plan := testenv.Must(planner.New(planner.Spec{Grid: axis, Stored: stored, Halo: 1}))
 	i, _ := plan.Find("999999.100")
 	if pieces := plan.Split(1000); plan.Len() != 768_000_000 || len(pieces) != 1000 || asked.Load() != 0 {
 		t.Fatalf("a plan of %d chunks asked about %d cells before any was wanted", plan.Len(), asked.Load())
 	}
 	const side = 512
-	if got := must(plan.Chunk(i)).HaloCells(); got != 4*side+4 {
+	if got := testenv.Must(plan.Chunk(i)).HaloCells(); got != 4*side+4 {
 		t.Errorf("got %d halo cells round a square of %d", got, side)
 	}
 	first := asked.Load()
 	if first > 16*side {
 		t.Errorf("asked about %d cells for a boundary of %d", first, 4*side)
 	}
-	must(plan.Chunk(100))
+	testenv.Must(plan.Chunk(100))
 	if asked.Load() != first {
 		t.Error("another time level planned the halo again")
 	}
@@ -204,12 +205,12 @@ func TestPlanningFollowsTheBoundaryOnceForAllLevels(t *testing.T) {
 func TestWideHalosAreRefusedEarly(t *testing.T) {
 	axis, asked := countedAxis(t, 20)
 	_, err := planner.Uniform(axis, 1<<18, planner.MaxRings+1, planner.Vertex)
-	wantError(t, err, "over the limit of 512 rings")
+	testenv.WantError(t, err, "over the limit of 512 rings")
 	_, err = planner.New(planner.Spec{Grid: axis})
-	wantError(t, err, "over the limit of 134217728 along a cell axis")
+	testenv.WantError(t, err, "over the limit of 134217728 along a cell axis")
 
-	_, err = must(planner.Uniform(axis, 1<<24, planner.MaxRings, planner.Vertex)).Chunk(5)
-	if wantError(t, err, "cells around this chunk"); asked.Load() > 200_000 {
+	_, err = testenv.Must(planner.Uniform(axis, 1<<24, planner.MaxRings, planner.Vertex)).Chunk(5)
+	if testenv.WantError(t, err, "cells around this chunk"); asked.Load() > 200_000 {
 		t.Errorf("the refusal came after %d cells", asked.Load())
 	}
 
@@ -218,15 +219,15 @@ func TestWideHalosAreRefusedEarly(t *testing.T) {
 	for i := range 2000 {
 		_ = builder.AddCells(nd.Range{Start: i << 30, Stop: i<<30 + 1})
 	}
-	_, err = must(planner.Uniform(must(builder.Axis()), 1000, planner.MaxRings, planner.Vertex)).Chunk(0)
-	if wantError(t, err, "chunk 0: a halo of width 512 is over the limit"); !errors.Is(err, planner.ErrLimit) {
+	_, err = testenv.Must(planner.Uniform(testenv.Must(builder.Axis()), 1000, planner.MaxRings, planner.Vertex)).Chunk(0)
+	if testenv.WantError(t, err, "chunk 0: a halo of width 512 is over the limit"); !errors.Is(err, planner.ErrLimit) {
 		t.Errorf("%v is no ErrLimit", err)
 	}
 }
 
 func TestHaloWiderThanTheGlobe(t *testing.T) {
 	axis := planner.WholeAxis(tilingOf(t, "nested", 4))
-	chunk := must(must(planner.Uniform(axis, 100, planner.MaxRings, planner.Edge)).Chunk(3))
+	chunk := testenv.Must(testenv.Must(planner.Uniform(axis, 100, planner.MaxRings, planner.Edge)).Chunk(3))
 	if got := chunk.Shape()[0]; got != axis.Len() {
 		t.Errorf("got %d of %d cells", got, axis.Len())
 	}
@@ -234,12 +235,12 @@ func TestHaloWiderThanTheGlobe(t *testing.T) {
 
 func TestBadRangesAreRefused(t *testing.T) {
 	builder := planner.NewAxisBuilder(tilingOf(t, "nested", 1))
-	wantError(t, builder.AddCells(nd.Range{Start: 40, Stop: 49}), "not among the grid's 48")
-	wantError(t, builder.AddCells(nd.Range{Start: 9, Stop: 3}), "not among the grid's 48")
+	testenv.WantError(t, builder.AddCells(nd.Range{Start: 40, Stop: 49}), "not among the grid's 48")
+	testenv.WantError(t, builder.AddCells(nd.Range{Start: 9, Stop: 3}), "not among the grid's 48")
 	_, _ = builder.AddCells(nd.Range{Stop: 20}), builder.AddCells(nd.Range{Start: 10, Stop: 12})
-	wantError(t, builder.AddCells(nd.Range{Stop: 48}), "the ranges overlap")
+	testenv.WantError(t, builder.AddCells(nd.Range{Stop: 48}), "the ranges overlap")
 	_, err := builder.Axis()
-	wantError(t, err, "cell id 10 is repeated, at indices 10 and 20")
+	testenv.WantError(t, err, "cell id 10 is repeated, at indices 10 and 20")
 }
 
 func BenchmarkHalo(b *testing.B) {
@@ -247,7 +248,7 @@ func BenchmarkHalo(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			tiling := tilingOf(b, name, 12)
 			for b.Loop() {
-				must(must(planner.Uniform(planner.WholeAxis(tiling), 1<<18, 1, planner.Vertex)).Chunk(100))
+				testenv.Must(testenv.Must(planner.Uniform(planner.WholeAxis(tiling), 1<<18, 1, planner.Vertex)).Chunk(100))
 			}
 		})
 	}
@@ -258,10 +259,10 @@ func BenchmarkNeighborhoods(b *testing.B) {
 		for k := 1; k <= 2; k++ {
 			b.Run(fmt.Sprint(name, "/disc", k), func(b *testing.B) {
 				const length = 1 << 18
-				tile := must(must(planner.Uniform(planner.WholeAxis(tilingOf(b, name, 10)), length, k, planner.Vertex)).Chunk(10)).CellTile()
+				tile := testenv.Must(testenv.Must(planner.Uniform(planner.WholeAxis(tilingOf(b, name, 10)), length, k, planner.Vertex)).Chunk(10)).CellTile()
 				cells := 0
 				for b.Loop() {
-					for batch := range must(tile.Neighborhoods(planner.Disc(k))) {
+					for batch := range testenv.Must(tile.Neighborhoods(planner.Disc(k))) {
 						cells += batch.Len()
 					}
 				}

@@ -4,9 +4,9 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
-	"strings"
 	"testing"
 
+	"github.com/halofs/halofs/internal/testenv"
 	"github.com/halofs/halofs/nd"
 	"github.com/halofs/halofs/planner"
 	"github.com/halofs/halofs/planner/h3"
@@ -20,33 +20,19 @@ var (
 	connectivities = []planner.Connectivity{planner.Vertex, planner.Edge}
 )
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-func wantError(t *testing.T, err error, text string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), text) {
-		t.Errorf("got error %v, want one with %q", err, text)
-	}
-}
-
 func tilingOf(t testing.TB, name string, level int) planner.Labelled {
 	switch name {
 	case "s2":
-		return must(s2.New(level))
+		return testenv.Must(s2.New(level))
 	case "igeo7":
-		return must(igeo7.New(level, igeo7.Standard()))
+		return testenv.Must(igeo7.New(level, igeo7.Standard()))
 	case "h3":
 		if _, err := h3.New(0); err != nil {
 			t.Skip(err)
 		}
-		return must(h3.New(level))
+		return testenv.Must(h3.New(level))
 	}
-	return must(healpix.New(healpix.Options{Level: level, Ring: name == "ring"}))
+	return testenv.Must(healpix.New(healpix.Options{Level: level, Ring: name == "ring"}))
 }
 
 func rowOf(t planner.Tiling, cell int, c planner.Connectivity) []int {
@@ -101,7 +87,7 @@ func axisOfCells(t planner.Labelled, cells []int) *planner.CellAxis {
 	for i, cell := range cells {
 		ids[i] = t.ID(cell)
 	}
-	return must(planner.AxisOf(t, ids))
+	return testenv.Must(planner.AxisOf(t, ids))
 }
 
 // randomAxis cuts length indices into at most pieces chunks.

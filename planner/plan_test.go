@@ -7,6 +7,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/halofs/halofs/internal/testenv"
 	"github.com/halofs/halofs/nd"
 	"github.com/halofs/halofs/planner"
 	"github.com/halofs/halofs/planner/raster"
@@ -27,12 +28,12 @@ func randomRaster(r *rand.Rand) (*planner.Plan, []int) {
 		periods[d] = r.IntN(2) * max(spec.Stored[d].Len()-r.IntN(3), 0)
 		axes = append(axes, raster.Axis{Len: spec.Stored[d].Len(), Period: periods[d]})
 	}
-	spec.Grid = must(raster.New(axes...))
-	return must(planner.New(spec)), periods
+	spec.Grid = testenv.Must(raster.New(axes...))
+	return testenv.Must(planner.New(spec)), periods
 }
 
 func shuffled(r *rand.Rand, plan *planner.Plan) *planner.Plan {
-	return must(plan.Reorder(r.Perm(plan.Len())))
+	return testenv.Must(plan.Reorder(r.Perm(plan.Len())))
 }
 
 func keysOf(plans ...*planner.Plan) (keys []string) {
@@ -74,7 +75,7 @@ func TestRasterTilesAndCostsMatchAModel(t *testing.T) {
 		plan = plan.Slice(start, start+r.IntN(plan.Len()-start+1))
 		spec, total := plan.Spec(), planner.Cost{Chunks: plan.Len()}
 		for i := range plan.Len() {
-			chunk := must(plan.Chunk(i))
+			chunk := testenv.Must(plan.Chunk(i))
 			want := planner.Summary{Key: chunk.Key, Owned: plan.Owned(i), Local: chunk.Local, SourceChunks: 1}
 			ownSources := 1
 			for d, owned := range chunk.Owned {
@@ -95,7 +96,7 @@ func TestRasterTilesAndCostsMatchAModel(t *testing.T) {
 				ownSources *= spec.Stored[d].Cover(owned).Len()
 			}
 			want.HaloCells = nd.Cells(want.Shape) - chunk.Owned.Cells()
-			if got := must(plan.Summary(i)); !reflect.DeepEqual(got, want) {
+			if got := testenv.Must(plan.Summary(i)); !reflect.DeepEqual(got, want) {
 				t.Fatalf("seed %d: got %+v, want %+v", seed, got, want)
 			}
 			if found, ok := plan.Find(chunk.Key); !ok || found != i {
@@ -107,14 +108,14 @@ func TestRasterTilesAndCostsMatchAModel(t *testing.T) {
 			total.ForeignChunks += want.SourceChunks - ownSources
 		}
 		total.Bytes, total.HaloBytes = 4*(total.OwnedCells+total.HaloCells), 4*total.HaloCells
-		if got := must(plan.Cost(t.Context())); got != total {
+		if got := testenv.Must(plan.Cost(t.Context())); got != total {
 			t.Fatalf("seed %d: got %+v, want %+v", seed, got, total)
 		}
 	}
 }
 
 func TestKeysHaveOneSpelling(t *testing.T) {
-	plan := must(planner.New(planner.Spec{Stored: nd.RegularGrid([]int{4, 12}, []int{1, 1})}))
+	plan := testenv.Must(planner.New(planner.Spec{Stored: nd.RegularGrid([]int{4, 12}, []int{1, 1})}))
 	for _, key := range []string{"", "1", "1.2.0", "1.2.", "01.2", "+1.2", "-0.2", "4.0", "1.12", "1.x", "1.99999999999999999999"} {
 		if i, ok := plan.Find(key); ok {
 			t.Errorf("%q names chunk %d", key, i)
@@ -126,18 +127,18 @@ func TestKeysHaveOneSpelling(t *testing.T) {
 }
 
 func TestScalarsAndEmptyArrays(t *testing.T) {
-	scalar := must(planner.New(planner.Spec{Stored: nd.Grid{}}))
-	if i, ok := scalar.Find("0"); !ok || scalar.Key(i) != "0" || must(scalar.Cost(t.Context())).OwnedCells != 1 || len(scalar.Split(3)) != 1 {
+	scalar := testenv.Must(planner.New(planner.Spec{Stored: nd.Grid{}}))
+	if i, ok := scalar.Find("0"); !ok || scalar.Key(i) != "0" || testenv.Must(scalar.Cost(t.Context())).OwnedCells != 1 || len(scalar.Split(3)) != 1 {
 		t.Error("a scalar is not one chunk with the key 0")
 	}
-	empty := must(planner.New(planner.Spec{Stored: nd.RegularGrid([]int{0, 5}, []int{1, 5})}))
-	if empty.Len() != 0 || len(empty.Split(3)) != 0 || must(empty.Cost(t.Context())) != (planner.Cost{}) {
+	empty := testenv.Must(planner.New(planner.Spec{Stored: nd.RegularGrid([]int{0, 5}, []int{1, 5})}))
+	if empty.Len() != 0 || len(empty.Split(3)) != 0 || testenv.Must(empty.Cost(t.Context())) != (planner.Cost{}) {
 		t.Error("an empty array has chunks")
 	}
 }
 
 func TestBadSpecsAreRefused(t *testing.T) {
-	grid := must(raster.New(raster.Axis{Len: 100_000}, raster.Axis{Len: 100_000, Period: 100_000}))
+	grid := testenv.Must(raster.New(raster.Axis{Len: 100_000}, raster.Axis{Len: 100_000, Period: 100_000}))
 	stored := nd.RegularGrid([]int{100, 100_000, 100_000}, []int{100, 10, 10})
 	for want, spec := range map[string]planner.Spec{
 		"cannot be negative":             {Grid: grid, Halo: -1},
@@ -151,26 +152,26 @@ func TestBadSpecsAreRefused(t *testing.T) {
 		"tile of shape [100000 100000] ": {Grid: grid},
 	} {
 		_, err := planner.New(spec)
-		wantError(t, err, want)
+		testenv.WantError(t, err, want)
 	}
 	axis := planner.WholeAxis(tilingOf(t, "nested", 0))
 	_, err := planner.FromBounds(axis, []int{0, 5}, 1, planner.Vertex)
-	wantError(t, err, "from 0 to the axis's length, 12")
+	testenv.WantError(t, err, "from 0 to the axis's length, 12")
 	_, err = planner.FromBounds(axis, []int{0, 5, 5, 12}, 1, planner.Vertex)
-	wantError(t, err, "must ascend")
+	testenv.WantError(t, err, "must ascend")
 	_, err = planner.Uniform(axis, 0, 1, planner.Vertex)
-	wantError(t, err, "at least 1")
+	testenv.WantError(t, err, "at least 1")
 }
 
 func TestHugeClaimsAreRefusedAtOnce(t *testing.T) {
 	_, err := planner.New(planner.Spec{Stored: nd.RegularGrid([]int{1 << 30, 1 << 29}, []int{1, 1})})
-	wantError(t, err, "chunks in a plan")
-	_, err = must(planner.New(planner.Spec{Stored: nd.Grid{nd.Regular(1<<40, 1)}})).Cost(t.Context())
-	wantError(t, err, "chunks for a cost")
-	point := must(raster.New(raster.Axis{Len: 1, Period: 1}, raster.Axis{Len: 1, Period: 1}))
+	testenv.WantError(t, err, "chunks in a plan")
+	_, err = testenv.Must(planner.New(planner.Spec{Stored: nd.Grid{nd.Regular(1<<40, 1)}})).Cost(t.Context())
+	testenv.WantError(t, err, "chunks for a cost")
+	point := testenv.Must(raster.New(raster.Axis{Len: 1, Period: 1}, raster.Axis{Len: 1, Period: 1}))
 	stored := nd.RegularGrid([]int{1 << 20, 1 << 20, 1, 1}, []int{1, 1, 1, 1})
-	_, err = must(planner.New(planner.Spec{Grid: point, Stored: stored, Halo: 10_000})).Cost(t.Context())
-	wantError(t, err, "the size of all tiles")
+	_, err = testenv.Must(planner.New(planner.Spec{Grid: point, Stored: stored, Halo: 10_000})).Cost(t.Context())
+	testenv.WantError(t, err, "the size of all tiles")
 }
 
 func TestBracket(t *testing.T) {
@@ -194,11 +195,11 @@ func TestBracket(t *testing.T) {
 	for _, times := range [][]float64{up, down, nil} {
 		for _, outside := range []float64{-0.5, 5.5, math.NaN(), math.Inf(1)} {
 			_, err := planner.Bracket(times, outside)
-			wantError(t, err, "outside the series")
+			testenv.WantError(t, err, "outside the series")
 		}
 	}
 	for _, times := range [][]float64{{0, 1, 1}, {0, 2, 1}, {3, 2, math.NaN()}} {
 		_, err := planner.Bracket(times, 0.5)
-		wantError(t, err, "out of order at level 2")
+		testenv.WantError(t, err, "out of order at level 2")
 	}
 }

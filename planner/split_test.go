@@ -7,6 +7,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/halofs/halofs/internal/testenv"
 	"github.com/halofs/halofs/nd"
 	"github.com/halofs/halofs/planner"
 	"github.com/halofs/halofs/planner/raster"
@@ -44,7 +45,7 @@ func TestSplitIsContiguousAndEven(t *testing.T) {
 
 func TestSplitOfEqualChunksDiffersByOneAtMost(t *testing.T) {
 	for chunks := 1; chunks < 60; chunks++ {
-		plan := must(planner.New(planner.Spec{Stored: nd.Grid{nd.Regular(10*chunks, 10)}}))
+		plan := testenv.Must(planner.New(planner.Spec{Stored: nd.Grid{nd.Regular(10*chunks, 10)}}))
 		for n := 1; n <= chunks; n++ {
 			for _, piece := range plan.Split(n) {
 				if piece.Len() < chunks/n || piece.Len() > (chunks+n-1)/n {
@@ -56,14 +57,14 @@ func TestSplitOfEqualChunksDiffersByOneAtMost(t *testing.T) {
 }
 
 func TestReorder(t *testing.T) {
-	plan := must(planner.New(planner.Spec{Stored: nd.Grid{nd.Regular(3, 1)}}))
-	once := must(plan.Reorder([]int{2, 0, 1}))
-	if got := keysOf(once, must(once.Reorder([]int{2, 0, 1})), plan); !slices.Equal(got, []string{"2", "0", "1", "1", "2", "0", "0", "1", "2"}) {
+	plan := testenv.Must(planner.New(planner.Spec{Stored: nd.Grid{nd.Regular(3, 1)}}))
+	once := testenv.Must(plan.Reorder([]int{2, 0, 1}))
+	if got := keysOf(once, testenv.Must(once.Reorder([]int{2, 0, 1})), plan); !slices.Equal(got, []string{"2", "0", "1", "1", "2", "0", "0", "1", "2"}) {
 		t.Errorf("got %v", got)
 	}
 	for _, order := range [][]int{{0, 1}, {0, 1, 1}, {0, 1, 3}, {0, 1, -1}} {
 		_, err := plan.Reorder(order)
-		wantError(t, err, "the order")
+		testenv.WantError(t, err, "the order")
 	}
 }
 
@@ -77,7 +78,7 @@ func TestPartitionFollowsCapacities(t *testing.T) {
 			work += weights[i]
 		}
 		capacities := []float64{float64(r.IntN(3)), 0.7, float64(r.IntN(3)), float64(r.IntN(3))}
-		shares := must(plan.Partition(weights, capacities))
+		shares := testenv.Must(plan.Partition(weights, capacities))
 		if got, want := slices.Sorted(slices.Values(keysOf(shares...))), slices.Sorted(slices.Values(keysOf(plan))); !slices.Equal(got, want) {
 			t.Fatalf("seed %d: the shares hold %v, want %v", seed, got, want)
 		}
@@ -98,7 +99,7 @@ func reads(plans []*planner.Plan) int {
 	needed := map[string]bool{}
 	for worker, plan := range plans {
 		for chunk, err := range plan.Chunks() {
-			sources := must(chunk, err).Sources()
+			sources := testenv.Must(chunk, err).Sources()
 			for _, y := range sources[0].Indices() {
 				for _, x := range sources[1].Indices() {
 					needed[fmt.Sprint(worker, y, x)] = true
@@ -110,18 +111,18 @@ func reads(plans []*planner.Plan) int {
 }
 
 func TestPartitionKeepsSharedInputsTogether(t *testing.T) {
-	plan := must(planner.Uniform(must(raster.New(raster.Axis{Len: 320}, raster.Axis{Len: 320})), 10, 1, planner.Vertex))
+	plan := testenv.Must(planner.Uniform(testenv.Must(raster.New(raster.Axis{Len: 320}, raster.Axis{Len: 320})), 10, 1, planner.Vertex))
 	capacities := slices.Repeat([]float64{1}, 16)
 	// Strips of two rows read 1984 chunks, and squares, which are the best, 1444.
 	for _, p := range []*planner.Plan{plan, shuffled(rand.New(rand.NewPCG(1, 1)), plan)} {
-		if got := reads(must(p.Partition(nil, capacities))); got > 1750 {
+		if got := reads(testenv.Must(p.Partition(nil, capacities))); got > 1750 {
 			t.Errorf("the workers read %d chunks, against %d for contiguous pieces", got, reads(p.Split(16)))
 		}
 	}
 }
 
 func TestBadPartitionsAreRefused(t *testing.T) {
-	plan := must(planner.New(planner.Spec{Stored: nd.Grid{nd.Regular(2, 1)}}))
+	plan := testenv.Must(planner.New(planner.Spec{Stored: nd.Grid{nd.Regular(2, 1)}}))
 	for want, c := range map[string][2][]float64{
 		"1 weights for 2":   {{1}, {1}},
 		"weight 1 is -1":    {{1, -1}, {1}},
@@ -129,6 +130,6 @@ func TestBadPartitionsAreRefused(t *testing.T) {
 		"none of the 0":     {nil, nil},
 	} {
 		_, err := plan.Partition(c[0], c[1])
-		wantError(t, err, want)
+		testenv.WantError(t, err, want)
 	}
 }

@@ -34,7 +34,7 @@ func TestTilingsAgreeWithHealpyAndH3(t *testing.T) {
 		t.Run(fmt.Sprint(want.Grid, want.Level), func(t *testing.T) {
 			tiling := tilingOf(t, want.Grid, want.Level)
 			for i, id := range want.IDs {
-				cell := must(tiling.Cell(id))
+				cell := testenv.Must(tiling.Cell(id))
 				got, neighbors := rowOf(tiling, cell, planner.Vertex), want.Neighbors[i]
 				if want.Grid == "h3" {
 					got = neighborsOf(tiling, cell, planner.Vertex)
@@ -144,7 +144,7 @@ func TestBadIDsAreRefused(t *testing.T) {
 	} {
 		t.Run(c.grid, func(t *testing.T) {
 			_, err := planner.AxisOf(tilingOf(t, c.grid, c.level), c.ids)
-			wantError(t, err, c.want)
+			testenv.WantError(t, err, c.want)
 		})
 	}
 }
@@ -152,13 +152,13 @@ func TestBadIDsAreRefused(t *testing.T) {
 func TestBadLevelsAreRefused(t *testing.T) {
 	for _, level := range []int{-1, 31} {
 		_, err := healpix.New(healpix.Options{Level: level})
-		wantError(t, err, "HEALPix has levels 0 to 29")
+		testenv.WantError(t, err, "HEALPix has levels 0 to 29")
 		_, err = s2.New(level)
-		wantError(t, err, "S2 has levels 0 to 30")
+		testenv.WantError(t, err, "S2 has levels 0 to 30")
 		_, err = igeo7.New(level, igeo7.Standard())
-		wantError(t, err, "IGEO7 has levels 0 to 20")
+		testenv.WantError(t, err, "IGEO7 has levels 0 to 20")
 		_, err = h3.New(level)
-		wantError(t, err, "H3")
+		testenv.WantError(t, err, "H3")
 	}
 }
 

@@ -9,32 +9,10 @@ import (
 
 	"github.com/halofs/halofs/dataset"
 	"github.com/halofs/halofs/dataset/array"
+	"github.com/halofs/halofs/internal/testenv"
 	"github.com/halofs/halofs/nd"
 	"github.com/halofs/halofs/sweep"
 )
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func wantError(t *testing.T, err error, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if err == nil || !strings.Contains(err.Error(), part) {
-			t.Errorf("got %v, want an error that says %q", err, part)
-		}
-	}
-}
 
 func floats(name, dims string, chunks nd.Grid, values []float64, attrs ...array.Attr) *array.Array {
 	return array.FromCells(name, strings.Fields(dims), array.Float64, chunks, attrs, array.BytesOf(values))
@@ -49,7 +27,7 @@ func coordinate(name, units string, n int, first, step float64) *array.Array {
 }
 
 func open(options dataset.Options, arrays ...*array.Array) *dataset.Dataset {
-	return must(dataset.New(context.Background(), "test", array.OneGroup(nil, arrays...), options))
+	return testenv.Must(dataset.New(context.Background(), "test", array.OneGroup(nil, arrays...), options))
 }
 
 func counting(n int) []float64 {
@@ -88,10 +66,10 @@ func randomGrid(r *rand.Rand, shape []int) nd.Grid {
 func readResult(t *testing.T, path, name string) (*dataset.Variable, sweep.Block) {
 	t.Helper()
 	ds, err := dataset.Open(t.Context(), path, dataset.Options{})
-	check(t, err)
+	testenv.Check(t, err)
 	t.Cleanup(func() { ds.Close() })
-	v := must(ds.Variable(name))
-	return v, sweep.Block{Dims: v.Dims, Shape: v.Shape(), DType: v.DType, Cells: must(v.ReadAll(t.Context()))}
+	v := testenv.Must(ds.Variable(name))
+	return v, sweep.Block{Dims: v.Dims, Shape: v.Shape(), DType: v.DType, Cells: testenv.Must(v.ReadAll(t.Context()))}
 }
 
 func near(got, want, tolerance float64) bool {

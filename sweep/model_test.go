@@ -13,6 +13,7 @@ import (
 
 	"github.com/halofs/halofs/dataset"
 	"github.com/halofs/halofs/dataset/array"
+	"github.com/halofs/halofs/internal/testenv"
 	"github.com/halofs/halofs/nd"
 	"github.com/halofs/halofs/planner"
 	"github.com/halofs/halofs/sweep"
@@ -65,9 +66,9 @@ func (c trial) run(t *testing.T, r *rand.Rand, ds *dataset.Dataset, toZarr bool)
 	if c.isRing {
 		stencil = sweep.Ring(c.radius)
 	}
-	s := must(sweep.New(ds, "z", sweep.Options{Workers: 1 + r.IntN(4), Space: space.Options{Connectivity: c.connectivity}}))
-	plan := must(s.Plan(t.Context(), stencil.Halo()+r.IntN(2)))
-	plan = must(plan.Reorder(r.Perm(plan.Len())))
+	s := testenv.Must(sweep.New(ds, "z", sweep.Options{Workers: 1 + r.IntN(4), Space: space.Options{Connectivity: c.connectivity}}))
+	plan := testenv.Must(s.Plan(t.Context(), stencil.Halo()+r.IntN(2)))
+	plan = testenv.Must(plan.Reorder(r.Perm(plan.Len())))
 	var memory sweep.Memory
 	folder := &sweep.Zarr{Path: filepath.Join(t.TempDir(), "out.zarr"), Format: 2 + r.IntN(2)}
 	var dst sweep.Destination = &memory
@@ -78,7 +79,7 @@ func (c trial) run(t *testing.T, r *rand.Rand, ds *dataset.Dataset, toZarr bool)
 	for _, piece := range plan.Split(1 + r.IntN(5)) {
 		pieces.Go(func() error { return s.MapBuiltin(t.Context(), dst, c.kernel, stencil, piece) })
 	}
-	check(t, pieces.Wait())
+	testenv.Check(t, pieces.Wait())
 	if toZarr {
 		_, memory.Block = readResult(t, folder.Path, "z")
 	}
@@ -182,8 +183,8 @@ func TestLargeHEALPixChunksGiveTheBitsOfSmallOnes(t *testing.T) {
 		var results [2]sweep.Memory
 		for i, length := range []int{4000, 50000} {
 			ds := open(dataset.Options{}, floats("z", "cells", grid(len(ids), length), values), healpixIDs(7, ids))
-			s := must(sweep.New(ds, "z", sweep.Options{Space: space.Options{Connectivity: c}}))
-			check(t, s.MapBuiltin(t.Context(), &results[i], "mean", sweep.Disc(1), nil))
+			s := testenv.Must(sweep.New(ds, "z", sweep.Options{Space: space.Options{Connectivity: c}}))
+			testenv.Check(t, s.MapBuiltin(t.Context(), &results[i], "mean", sweep.Disc(1), nil))
 		}
 		if !bytes.Equal(results[0].Cells, results[1].Cells) {
 			t.Errorf("%s: the bits depend on the chunks", c)

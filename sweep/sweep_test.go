@@ -17,6 +17,7 @@ import (
 	"github.com/halofs/halofs/dataset"
 	"github.com/halofs/halofs/dataset/array"
 	"github.com/halofs/halofs/dataset/zarr"
+	"github.com/halofs/halofs/internal/testenv"
 	"github.com/halofs/halofs/nd"
 	"github.com/halofs/halofs/sweep"
 )
@@ -30,11 +31,11 @@ func units(text string) array.Attr { return array.Attr{Name: "units", Value: tex
 func TestCubesComeInPlanOrderWithTheirMappings(t *testing.T) {
 	ds := open(dataset.Options{Periodic: []string{"x"}},
 		floats("z", "y x", grid(20, 30, 6, 7), counting(600)), floats("row", "y", grid(20, 3), counting(20)))
-	s := must(sweep.New(ds, "z", sweep.Options{Workers: 4}))
-	plan := must(s.Plan(t.Context(), 2))
-	plan = must(plan.Reorder(rand.New(rand.NewPCG(1, 1)).Perm(plan.Len())))
+	s := testenv.Must(sweep.New(ds, "z", sweep.Options{Workers: 4}))
+	plan := testenv.Must(s.Plan(t.Context(), 2))
+	plan = testenv.Must(plan.Reorder(rand.New(rand.NewPCG(1, 1)).Perm(plan.Len())))
 	visited := 0
-	check(t, s.ForEachChunk(t.Context(), plan, func(cube *sweep.Cube) error {
+	testenv.Check(t, s.ForEachChunk(t.Context(), plan, func(cube *sweep.Cube) error {
 		rows, columns := cube.Indices(0), cube.Indices(1)
 		for i, value := range cube.Values.Floats() {
 			if y, x := i/len(columns), i%len(columns); value != float64(30*rows[y]+columns[x]) || cube.With[0].Floats()[y] != float64(rows[y]) {
@@ -63,7 +64,7 @@ func TestKernelsSeeSourceIndicesCentroidsAndFurtherVariables(t *testing.T) {
 		coordinate("lat", "degrees_north", 6, -25, 10), coordinate("lon", "degrees_east", 8, 0, 45))
 	for _, seeMissing := range []bool{false, true} {
 		var out sweep.Memory
-		check(t, must(sweep.New(ds, "z", sweep.Options{})).MapNeighbors(t.Context(), &out, sweep.Neighbors{
+		testenv.Check(t, testenv.Must(sweep.New(ds, "z", sweep.Options{})).MapNeighbors(t.Context(), &out, sweep.Neighbors{
 			Stencil: sweep.Disc(1), With: []string{"depth"}, Centroids: true, SeeMissing: seeMissing,
 			Kernel: func(cell *sweep.Cell, centre float64, neighbors []float64) float64 {
 				for j, value := range append([]float64{centre}, neighbors...) {
@@ -123,7 +124,7 @@ func TestSlopeOfKnownSurfaces(t *testing.T) {
 			coordinate("y", "degrees_north", 7, 57, 1), coordinate("x", "degrees_east", 9, 5, 0.01)}, 0.5},
 	} {
 		var out sweep.Memory
-		check(t, must(sweep.New(open(dataset.Options{}, c.arrays...), "z", sweep.Options{})).MapBuiltin(t.Context(), &out, "slope", sweep.Disc(1), nil))
+		testenv.Check(t, testenv.Must(sweep.New(open(dataset.Options{}, c.arrays...), "z", sweep.Options{})).MapBuiltin(t.Context(), &out, "slope", sweep.Disc(1), nil))
 		for i, got := range out.Floats() {
 			if want := math.Atan(c.gradient) * 180 / math.Pi; !near(got, want, 1e-4) && (name != "channel" || i/9 == 3) {
 				t.Fatalf("%s: cell %d has slope %v, want %v", name, i, got, want)
@@ -134,17 +135,17 @@ func TestSlopeOfKnownSurfaces(t *testing.T) {
 
 func TestRefusals(t *testing.T) {
 	ds := open(dataset.Options{}, floats("z", "y x", grid(512, 512, 256, 256), counting(512*512)), floats("other", "q", grid(3, 3), counting(3)))
-	ctx, s := t.Context(), must(sweep.New(ds, "z", sweep.Options{}))
-	wantError(t, s.MapBuiltin(ctx, &sweep.Memory{}, "mean", sweep.Disc(3), must(s.Plan(ctx, 2))), "width 3", "width 2")
-	wantError(t, s.MapBuiltin(ctx, &sweep.Memory{}, "mean", sweep.Disc(257), nil), "limit of 256")
-	wantError(t, s.MapBuiltin(ctx, &sweep.Memory{}, "mean", sweep.Ring(0), nil), "ring 0")
-	wantError(t, s.MapBuiltin(ctx, &sweep.Memory{}, "median", sweep.Disc(1), nil), "median", "maxdiff")
-	wantError(t, s.MapBuiltin(ctx, &sweep.Memory{}, "slope", sweep.Disc(1), nil), "no horizontal coordinates")
-	wantError(t, s.MapBuiltin(ctx, &sweep.Zarr{Path: t.TempDir(), Name: "../up"}, "mean", sweep.Disc(1), nil), "cannot name")
-	wantError(t, s.ForEachChunk(ctx, must(s.Plan(ctx, 0)), nil, "other"), "dimension q")
-	tight := must(sweep.New(ds, "z", sweep.Options{Memory: 1 << 20}))
-	wantError(t, tight.MapBuiltin(ctx, &sweep.Memory{}, "mean", sweep.Disc(1), nil), "give --memory 4MiB")
-	check(t, must(sweep.New(ds, "z", sweep.Options{Memory: 4 << 20})).MapBuiltin(ctx, &sweep.Memory{}, "mean", sweep.Disc(1), nil))
+	ctx, s := t.Context(), testenv.Must(sweep.New(ds, "z", sweep.Options{}))
+	testenv.WantError(t, s.MapBuiltin(ctx, &sweep.Memory{}, "mean", sweep.Disc(3), testenv.Must(s.Plan(ctx, 2))), "width 3", "width 2")
+	testenv.WantError(t, s.MapBuiltin(ctx, &sweep.Memory{}, "mean", sweep.Disc(257), nil), "limit of 256")
+	testenv.WantError(t, s.MapBuiltin(ctx, &sweep.Memory{}, "mean", sweep.Ring(0), nil), "ring 0")
+	testenv.WantError(t, s.MapBuiltin(ctx, &sweep.Memory{}, "median", sweep.Disc(1), nil), "median", "maxdiff")
+	testenv.WantError(t, s.MapBuiltin(ctx, &sweep.Memory{}, "slope", sweep.Disc(1), nil), "no horizontal coordinates")
+	testenv.WantError(t, s.MapBuiltin(ctx, &sweep.Zarr{Path: t.TempDir(), Name: "../up"}, "mean", sweep.Disc(1), nil), "cannot name")
+	testenv.WantError(t, s.ForEachChunk(ctx, testenv.Must(s.Plan(ctx, 0)), nil, "other"), "dimension q")
+	tight := testenv.Must(sweep.New(ds, "z", sweep.Options{Memory: 1 << 20}))
+	testenv.WantError(t, tight.MapBuiltin(ctx, &sweep.Memory{}, "mean", sweep.Disc(1), nil), "give --memory 4MiB")
+	testenv.Check(t, testenv.Must(sweep.New(ds, "z", sweep.Options{Memory: 4 << 20})).MapBuiltin(ctx, &sweep.Memory{}, "mean", sweep.Disc(1), nil))
 }
 
 // counted wraps an array so that its decodes are counted.
@@ -163,8 +164,8 @@ func TestEachSourceChunkIsDecodedOnce(t *testing.T) {
 		z := floats("z", "band y x", grid(2, 96, 64, 2, 16, 16), counting(2*96*64))
 		decodes, options := counted(z), sweep.Options{Workers: 3}
 		options.Space.Chunks = tiles
-		s := must(sweep.New(open(dataset.Options{Periodic: []string{"x"}}, z), "z", options))
-		check(t, s.MapBuiltin(t.Context(), &sweep.Memory{}, "mean", sweep.Disc(2), nil))
+		s := testenv.Must(sweep.New(open(dataset.Options{Periodic: []string{"x"}}, z), "z", options))
+		testenv.Check(t, s.MapBuiltin(t.Context(), &sweep.Memory{}, "mean", sweep.Disc(2), nil))
 		if decodes.Load() != 24 {
 			t.Errorf("tiles %v: %d decodes of 24 chunks", tiles, decodes.Load())
 		}
@@ -181,7 +182,7 @@ func TestKernelsAllocateNothingForACell(t *testing.T) {
 		open(dataset.Options{}, floats("z", "cells", grid(cells, cells), counting(cells)), healpixIDs(7, ids)),
 		open(dataset.Options{}, floats("z", "y x", grid(384, 512, 384, 512), counting(cells)), coordinate("y", "m", 384, 0, 1), coordinate("x", "m", 512, 0, 1)),
 	} {
-		s := must(sweep.New(ds, "z", sweep.Options{}))
+		s := testenv.Must(sweep.New(ds, "z", sweep.Options{}))
 		for _, kernel := range sweep.Builtins() {
 			if n := testing.AllocsPerRun(1, func() { s.MapBuiltin(t.Context(), &sweep.Memory{}, kernel, sweep.Disc(1), nil) }); n > cells/100 {
 				t.Errorf("%s: %v allocations for %d cells", kernel, n, cells)
@@ -195,7 +196,7 @@ func TestInterruptedSweepResumesAndOpensOnlyWhenComplete(t *testing.T) {
 	var statuses []sweep.Status
 	out := &sweep.Zarr{Path: filepath.Join(t.TempDir(), "out.zarr"), Report: func(s sweep.Status) { statuses = append(statuses, s) }}
 	ctx, cancel := context.WithCancel(t.Context())
-	s, calls := must(sweep.New(ds, "z", sweep.Options{Workers: 1})), 0
+	s, calls := testenv.Must(sweep.New(ds, "z", sweep.Options{Workers: 1})), 0
 	double := sweep.Neighbors{Name: "double", Kernel: func(_ *sweep.Cell, value float64, _ []float64) float64 {
 		if calls++; calls == 20 {
 			cancel()
@@ -210,13 +211,13 @@ func TestInterruptedSweepResumesAndOpensOnlyWhenComplete(t *testing.T) {
 			t.Errorf("%s opens although it is unfinished", path)
 		}
 	}
-	wantError(t, s.MapBuiltin(t.Context(), out, "mean", sweep.Disc(0), nil), "other settings", "kernel")
+	testenv.WantError(t, s.MapBuiltin(t.Context(), out, "mean", sweep.Disc(0), nil), "other settings", "kernel")
 	other := open(dataset.Options{}, floats("z", "y x", grid(8, 8, 2, 8), make([]float64, 64), units("K"), array.Attr{Name: "valid_max", Value: 63.0}))
-	wantError(t, must(sweep.New(other, "z", sweep.Options{})).MapNeighbors(t.Context(), out, double), "source's digest")
+	testenv.WantError(t, testenv.Must(sweep.New(other, "z", sweep.Options{})).MapNeighbors(t.Context(), out, double), "source's digest")
 
 	calls = 100
-	check(t, s.MapNeighbors(t.Context(), out, double))
-	check(t, s.MapNeighbors(t.Context(), out, double))
+	testenv.Check(t, s.MapNeighbors(t.Context(), out, double))
+	testenv.Check(t, s.MapNeighbors(t.Context(), out, double))
 	if calls != 100+48 || !slices.Equal(statuses, []sweep.Status{sweep.Finished, sweep.FinishedBefore}) {
 		t.Errorf("resuming computed %d cells, not 48, and reported %v", calls-100, statuses)
 	}
@@ -237,7 +238,7 @@ func TestResultKeepsTheTermsOfItsLevels(t *testing.T) {
 		floats("volume", "lev y x", grid(2, 2, 3, 2, 2, 3), counting(13)[1:]),
 		floats("unrelated", "y x", grid(2, 3, 2, 3), counting(6)))
 	out := &sweep.Zarr{Path: filepath.Join(t.TempDir(), "out.zarr")}
-	check(t, must(sweep.New(ds, "ta", sweep.Options{})).MapBuiltin(t.Context(), out, "mean", sweep.Disc(1), nil))
+	testenv.Check(t, testenv.Must(sweep.New(ds, "ta", sweep.Options{})).MapBuiltin(t.Context(), out, "mean", sweep.Disc(1), nil))
 	for name, want := range map[string][]float64{"ptop": {100}, "ps": counting(6), "area": counting(7)[1:], "volume": counting(13)[1:]} {
 		if _, got := readResult(t, out.Path, name); !slices.Equal(got.Floats(), want) {
 			t.Errorf("%s is %v, want %v", name, got.Floats(), want)
@@ -256,19 +257,19 @@ func TestRemoteSourceIsSweptInPartsAndItsRewriteNoticed(t *testing.T) {
 	server := httptest.NewServer(http.FileServer(http.Dir(store)))
 	defer server.Close()
 	part := func(i int, values []float64) error {
-		check(t, zarr.Write(t.Context(), store, zarr.Options{}, nil, floats("z", "y x", grid(8, 8, 2, 4), values)))
-		ds := must(dataset.Open(t.Context(), server.URL+"?signature=secret", dataset.Options{}))
+		testenv.Check(t, zarr.Write(t.Context(), store, zarr.Options{}, nil, floats("z", "y x", grid(8, 8, 2, 4), values)))
+		ds := testenv.Must(dataset.Open(t.Context(), server.URL+"?signature=secret", dataset.Options{}))
 		defer ds.Close()
-		s := must(sweep.New(ds, "z", sweep.Options{Workers: 1}))
-		return s.MapBuiltin(t.Context(), out, "min", sweep.Disc(1), must(s.Plan(t.Context(), 1)).Split(2)[i])
+		s := testenv.Must(sweep.New(ds, "z", sweep.Options{Workers: 1}))
+		return s.MapBuiltin(t.Context(), out, "min", sweep.Disc(1), testenv.Must(s.Plan(t.Context(), 1)).Split(2)[i])
 	}
-	check(t, part(1, counting(64)))
-	wantError(t, part(0, make([]float64, 64)), "source's digest")
-	check(t, part(0, counting(64)))
+	testenv.Check(t, part(1, counting(64)))
+	testenv.WantError(t, part(0, make([]float64, 64)), "source's digest")
+	testenv.Check(t, part(0, counting(64)))
 	if _, result := readResult(t, out.Path, "z"); result.Floats()[63] != 54 || result.Floats()[10] != 1 {
 		t.Errorf("got %v", result.Floats())
 	}
-	if attrs := must(os.ReadFile(filepath.Join(out.Path, ".zattrs"))); bytes.Contains(attrs, []byte("secret")) {
+	if attrs := testenv.Must(os.ReadFile(filepath.Join(out.Path, ".zattrs"))); bytes.Contains(attrs, []byte("secret")) {
 		t.Errorf("the result records a signature: %s", attrs)
 	}
 }

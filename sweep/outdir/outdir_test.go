@@ -11,14 +11,9 @@ import (
 	"syscall"
 	"testing"
 	"time"
-)
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
+	"github.com/halofs/halofs/internal/testenv"
+)
 
 func put(t *testing.T, path, text string) string {
 	t.Helper()
@@ -60,19 +55,19 @@ func wantRefusal(t *testing.T, path string, o Options, cause string) {
 
 func TestSameSweepResumesAndOthersAreRefused(t *testing.T) {
 	out := filepath.Join(t.TempDir(), "out")
-	first := must(Claim(t.Context(), out, kernel("mean", Never)))
+	first := testenv.Must(Claim(t.Context(), out, kernel("mean", Never)))
 	first.Write("z/0", []byte("cells"))
 	put(t, filepath.Join(out, "z/1"), "")
 	wantRefusal(t, out, kernel("max", Never), `kernel was "mean" and is now "max"`)
 
-	second := must(Claim(t.Context(), out, kernel("mean", IfOther)))
-	if second.WasFinished || !must(second.Has("z/0")) || must(second.Has("z/1")) || first.FinishedByOther(t.Context()) {
+	second := testenv.Must(Claim(t.Context(), out, kernel("mean", IfOther)))
+	if second.WasFinished || !testenv.Must(second.Has("z/0")) || testenv.Must(second.Has("z/1")) || first.FinishedByOther(t.Context()) {
 		t.Error("the resumed sweep does not have exactly the written chunk")
 	}
 	if err := finish(second); err != nil || strings.Contains(listing(out), stateFolder) {
 		t.Errorf("finishing gave %v and left\n%s", err, listing(out))
 	}
-	if !first.FinishedByOther(t.Context()) || !must(Claim(t.Context(), out, kernel("mean", Never))).WasFinished {
+	if !first.FinishedByOther(t.Context()) || !testenv.Must(Claim(t.Context(), out, kernel("mean", Never))).WasFinished {
 		t.Error("the finished sweep is not recognised")
 	}
 	wantRefusal(t, out, kernel("max", Never), "other settings")
@@ -86,10 +81,10 @@ func replaceSync(t *testing.T, sync func(*os.File) error) {
 
 func TestAFileIsNamedOnlyOnceItIsOnTheDisk(t *testing.T) {
 	out := filepath.Join(t.TempDir(), "out")
-	f := must(Claim(t.Context(), out, kernel("mean", Never)))
+	f := testenv.Must(Claim(t.Context(), out, kernel("mean", Never)))
 	started, outcome := make(chan int64), make(chan error)
 	replaceSync(t, func(file *os.File) error {
-		started <- must(file.Stat()).Size()
+		started <- testenv.Must(file.Stat()).Size()
 		return <-outcome
 	})
 	for i, c := range []struct{ sync, want error }{{nil, nil}, {syscall.EINVAL, nil}, {syscall.EIO, syscall.EIO}} {
@@ -97,26 +92,26 @@ func TestAFileIsNamedOnlyOnceItIsOnTheDisk(t *testing.T) {
 		if err := f.Add(key, []byte("cells")); err != nil {
 			t.Fatal(err)
 		}
-		if size := <-started; size != 5 || must(f.Has(key)) {
+		if size := <-started; size != 5 || testenv.Must(f.Has(key)) {
 			t.Errorf("%s is synced with %d bytes, or has its name before", key, size)
 		}
 		outcome <- c.sync
-		if err := f.Wait(); !errors.Is(err, c.want) || must(f.Has(key)) != (c.want == nil) {
+		if err := f.Wait(); !errors.Is(err, c.want) || testenv.Must(f.Has(key)) != (c.want == nil) {
 			t.Errorf("a sync that gave %v led to %v and left\n%s", c.sync, err, listing(out))
 		}
 	}
-	if left := must(os.ReadDir(f.work())); len(left) > 0 {
+	if left := testenv.Must(os.ReadDir(f.work())); len(left) > 0 {
 		t.Errorf("temporary files are left: %v", left)
 	}
 }
 
 func TestSyncCoversTheFoldersOfOtherProcesses(t *testing.T) {
 	out := filepath.Join(t.TempDir(), "out")
-	f := must(Claim(t.Context(), out, kernel("mean", Never)))
+	f := testenv.Must(Claim(t.Context(), out, kernel("mean", Never)))
 	put(t, filepath.Join(out, "z/c/0/0"), "cells")
 	var synced []string
 	replaceSync(t, func(file *os.File) error {
-		synced = append(synced, must(filepath.Rel(out, file.Name())))
+		synced = append(synced, testenv.Must(filepath.Rel(out, file.Name())))
 		return nil
 	})
 	if err := f.Sync(); err != nil || strings.Join(synced, " ") != ". z z/c z/c/0" {
@@ -126,10 +121,10 @@ func TestSyncCoversTheFoldersOfOtherProcesses(t *testing.T) {
 
 func TestOverwriteCutsOffTheEarlierSweep(t *testing.T) {
 	out := filepath.Join(t.TempDir(), "out")
-	old := must(Claim(t.Context(), out, kernel("mean", Never)))
+	old := testenv.Must(Claim(t.Context(), out, kernel("mean", Never)))
 	old.Write("z/0", []byte("old"))
-	fresh := must(Claim(t.Context(), out, kernel("mean", Always)))
-	if err := old.Write("z/1", []byte("old")); err == nil || must(fresh.Has("z/0")) || must(fresh.Has("z/1")) {
+	fresh := testenv.Must(Claim(t.Context(), out, kernel("mean", Always)))
+	if err := old.Write("z/1", []byte("old")); err == nil || testenv.Must(fresh.Has("z/0")) || testenv.Must(fresh.Has("z/1")) {
 		t.Errorf("old chunks reached the new sweep (the write gave %v)", err)
 	}
 }
@@ -144,8 +139,8 @@ func TestPartsClaimAndAgreeAtOnce(t *testing.T) {
 		agreed := make([]string, 8)
 		for part := range agreed {
 			wg.Go(func() {
-				f := must(Claim(t.Context(), out, kernel("mean", replace)))
-				agreed[part] = string(must(f.Agree("type", fmt.Append(nil, part))))
+				f := testenv.Must(Claim(t.Context(), out, kernel("mean", replace)))
+				agreed[part] = string(testenv.Must(f.Agree("type", fmt.Append(nil, part))))
 				f.Write(fmt.Sprint("z/", part), []byte("cells"))
 			})
 		}
@@ -162,11 +157,11 @@ func TestChangedSourceIsNoticed(t *testing.T) {
 	root := t.TempDir()
 	chunk, out := put(t, filepath.Join(root, "source/z/0"), "a"), filepath.Join(root, "out")
 	o := Options{Watched: []string{filepath.Join(root, "source")}}
-	must(Claim(t.Context(), out, o))
+	testenv.Must(Claim(t.Context(), out, o))
 	os.Chtimes(chunk, time.Time{}, time.Now().Add(-time.Hour))
 	wantRefusal(t, out, o, "source has changed")
 	o.Trusting = true
-	if err := finish(must(Claim(t.Context(), out, o))); !errors.Is(err, ErrOccupied) {
+	if err := finish(testenv.Must(Claim(t.Context(), out, o))); !errors.Is(err, ErrOccupied) {
 		t.Errorf("finishing over a changed source gave %v", err)
 	}
 }
@@ -177,7 +172,7 @@ func TestStateOfVersionOneStaysReadable(t *testing.T) {
 	o := Options{Settings: map[string]string{"kernel": "mean"}}
 	put(t, filepath.Join(out, ".halofs-sweep/state.json"), fmt.Sprintf(state, 1))
 	put(t, filepath.Join(out, ".halofs-sweep/W/type/type.json"), "{}")
-	if got := must(must(Claim(t.Context(), out, o)).Agreed("type")); string(got) != "{}" {
+	if got := testenv.Must(testenv.Must(Claim(t.Context(), out, o)).Agreed("type")); string(got) != "{}" {
 		t.Errorf("got %q", got)
 	}
 	put(t, filepath.Join(out, ".halofs-sweep/state.json"), fmt.Sprintf(state, 2))
