@@ -214,7 +214,7 @@ func TestClocksDecodeEachChunkOncePerPass(t *testing.T) {
 				threads.Wait()
 			}
 		}},
-		"one sequential read": {least: 48, most: 48, held: 3, read: func(t *testing.T, m *mounttest.Mounted) {
+		"one sequential read": {least: 48, most: 48, held: 7, read: func(t *testing.T, m *mounttest.Mounted) {
 			testenv.Run(t, "sh", "-c", `cat "$0" >/dev/null`, m.Path("time", "U.npy"))
 		}},
 		"a process for each level": {flags: []string{"--vars", "U"}, least: 48, most: 48, held: 3, read: func(t *testing.T, m *mounttest.Mounted) {

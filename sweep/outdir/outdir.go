@@ -163,9 +163,6 @@ func (f *Folder) Finish(announce func() error) error {
 // FinishedByOther reports whether another process has finished this sweep,
 // which makes this one's writes fail and its work needless.
 func (f *Folder) FinishedByOther(ctx context.Context) bool {
-	if _, err := os.Stat(f.work()); err == nil {
-		return false
-	}
 	found, ok := f.recorded(ctx)
 	return ok && found.record() == f.Record()
 }

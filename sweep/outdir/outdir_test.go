@@ -73,6 +73,16 @@ func TestSameSweepResumesAndOthersAreRefused(t *testing.T) {
 	wantRefusal(t, out, kernel("max", Never), "other settings")
 }
 
+// A part may find the folder empty, and be so slow to begin that the others finish first.
+func TestBeginningAfterOthersHaveFinished(t *testing.T) {
+	out, options := filepath.Join(t.TempDir(), "out"), kernel("mean", Never)
+	testenv.Check(t, finish(testenv.Must(Claim(t.Context(), out, options))))
+	late := &Folder{path: out}
+	if _, err := late.begin(t.Context(), options.Settings); err != nil || !late.WasFinished {
+		t.Errorf("got %v, and the sweep counts as finished: %t", err, late.WasFinished)
+	}
+}
+
 func replaceSync(t *testing.T, sync func(*os.File) error) {
 	was := fsync
 	t.Cleanup(func() { fsync = was })

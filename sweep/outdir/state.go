@@ -108,11 +108,14 @@ func (f *Folder) begin(ctx context.Context, settings map[string]string) (state, 
 	}
 	s := state{Version: version, Settings: settings, Stamp: files, Work: rand.Text()}
 	published := publish(filepath.Join(f.path, stateFolder), stateFile, []byte(s.encode()), s.Work)
-	if s, err = f.readState(); !errors.Is(err, fs.ErrNotExist) {
-		return s, err
+	s, err = f.readState()
+	// Others may have done the whole sweep meanwhile, and then a state is one too many.
+	if finished, ok := f.recorded(ctx); ok {
+		f.WasFinished = true
+		return finished, nil
 	}
-	if s, f.WasFinished = f.recorded(ctx); f.WasFinished {
-		return s, nil
+	if !errors.Is(err, fs.ErrNotExist) {
+		return s, err
 	}
 	return s, fmt.Errorf("starting the sweep: %w", cmp.Or(published, err))
 }
