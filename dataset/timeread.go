@@ -132,8 +132,8 @@ func (a *TimeAxis) checkOrder() {
 	closest, broken := math.Inf(1), -1
 	for i := 1; i < a.Len; i++ {
 		step := a.step(i)
-		if step != 0 {
-			closest = min(closest, math.Abs(step))
+		if size := math.Abs(step); size != 0 && size < closest {
+			closest = size
 		}
 		if broken < 0 && (step == 0 || (step < 0) != a.Descending) {
 			broken = i
@@ -144,8 +144,12 @@ func (a *TimeAxis) checkOrder() {
 		a.precision = 1000
 	}
 	missing := slices.IndexFunc(a.Offsets, func(offset float64) bool { return math.IsNaN(offset) || math.IsInf(offset, 0) })
-	for _, extreme := range []float64{slices.Min(a.Offsets), slices.Max(a.Offsets)} {
-		if level := slices.Index(a.Offsets, extreme); missing < 0 && a.Label(level) == "NaT" {
+	extremes := []int{0, a.Len - 1}
+	if broken >= 0 {
+		extremes = []int{slices.Index(a.Offsets, slices.Min(a.Offsets)), slices.Index(a.Offsets, slices.Max(a.Offsets))}
+	}
+	for _, level := range extremes {
+		if missing < 0 && a.Label(level) == "NaT" {
 			missing = level
 		}
 	}

@@ -6,8 +6,11 @@ import (
 	"fmt"
 	"math"
 	"os"
+	"runtime"
 	"runtime/debug"
+	"runtime/metrics"
 	"strings"
+	"time"
 
 	"github.com/dustin/go-humanize"
 )
@@ -57,6 +60,26 @@ const runtimeAllowance = 32 << 20
 func LimitRuntime(budget int64) {
 	if os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetMemoryLimit(budget + budget/4 + runtimeAllowance)
+	}
+}
+
+// CollectOften collects garbage every second or so, until done is closed. Left
+// alone, the runtime lets it pile up to the size of the decoded data, so that a
+// long run would take twice the memory of a short one.
+func CollectOften(done <-chan struct{}) {
+	allocated := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
+	var collected uint64
+	for pause := time.Second; ; {
+		select {
+		case <-done:
+			return
+		case <-time.After(pause):
+		}
+		if metrics.Read(allocated); allocated[0].Value.Uint64()-collected > 4<<20 {
+			start := time.Now()
+			runtime.GC()
+			collected, pause = allocated[0].Value.Uint64(), max(time.Second, 100*time.Since(start))
+		}
 	}
 }
 

@@ -19,6 +19,7 @@ func stencil(name, codec string, terrain fixture) workload {
 			{name: ours, run: mounted(terrain, "stencil.py", "halofs")},
 			{name: "dask map_overlap", run: direct(terrain, "stencil.py", "dask"), must: 2.5, aim: 4},
 			{name: "cached tensorstore", run: direct(terrain, "stencil.py", "tensorstore"), must: 0.9, aim: 1.3},
+			{name: "tiles already on tmpfs", run: mounted(terrain, "stencil.py", "tmpfs"), rounds: 3},
 		},
 	}
 }

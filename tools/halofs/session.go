@@ -13,6 +13,7 @@ import (
 
 	"github.com/halofs/halofs/dataset"
 	"github.com/halofs/halofs/dataset/store/remote"
+	"github.com/halofs/halofs/internal/memory"
 	"github.com/halofs/halofs/mount"
 	"github.com/halofs/halofs/views"
 )
@@ -83,6 +84,7 @@ func (f *mountFlags) start(signals <-chan os.Signal, source, mountpoint string) 
 	if s.Server, err = mount.Start(s.tree, point, options); err != nil {
 		return nil, err
 	}
+	go memory.CollectOften(s.Done())
 	if options.Metrics != nil {
 		log.Printf("metrics are at %s", options.Metrics.URL())
 	}

@@ -101,10 +101,10 @@ def dask_steps(store: str) -> Currents:
     return Currents(dataset["U"].shape, gather)
 
 
-def xarray_window(store: str) -> Currents:
+def xarray_window(store: str, **options: Any) -> Currents:
     import xarray as xr
 
-    dataset = xr.open_zarr(store, chunks=None)
+    dataset = xr.open_zarr(store, **options)
     return from_thread(dataset["U"].shape, lambda level: [dataset[name][level].values for name in VARIABLES])
 
 
@@ -136,11 +136,12 @@ def tensorstore_steps(store: str) -> Currents:
     return Currents(arrays[0].shape, gather)
 
 
-READERS = {
+READERS: dict[str, Callable[[str], Currents]] = {
     "halofs": halofs,
     "memory": memory,
     "dask": dask_steps,
     "xarray": xarray_window,
+    "xarray-no-dask": lambda store: xarray_window(store, chunks=None),
     "netcdf": netcdf_window,
     "tensorstore": tensorstore_window,
     "tensorstore-steps": tensorstore_steps,

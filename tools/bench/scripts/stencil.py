@@ -5,7 +5,9 @@ The stencil is cheap and the result small, so the time is mostly that of getting
 
 import itertools
 import json
+import shutil
 import sys
+import tempfile
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -17,6 +19,7 @@ from stopwatch import Stopwatch, digest
 from stores import open_tensorstore
 
 THREADS = 2
+FOLDER = "halo/1/elevation"
 Cells = NDArray[np.float32]
 
 
@@ -34,13 +37,20 @@ def over_tiles(read: Callable[[Any], Cells], tiles: Iterable[Any]) -> Cells:
 
 
 def halofs(mountpoint: str) -> Callable[[], Cells]:
-    folder = Path(mountpoint, "halo/1/elevation")
+    folder = Path(mountpoint, FOLDER)
 
     def work() -> Cells:
         plan = json.loads((folder / "plan.json").read_text())
         return over_tiles(np.load, [folder / f"{chunk['key']}.npy" for chunk in plan["chunks"]])
 
     return work
+
+
+def tmpfs(mountpoint: str) -> Callable[[], Cells]:
+    """The same reader on copies of the tiles in memory: no filesystem can be faster."""
+    copy = tempfile.TemporaryDirectory(dir="/dev/shm")
+    shutil.copytree(Path(mountpoint, FOLDER), Path(copy.name, FOLDER), ignore=shutil.ignore_patterns("*.nc", "*.tif"))
+    return lambda: halofs(copy.name)()
 
 
 def tensorstore(store: str) -> Callable[[], Cells]:
@@ -67,7 +77,7 @@ def dask(store: str) -> Callable[[], Cells]:
 
 def main() -> None:
     source, reader = sys.argv[1:]
-    work = {"halofs": halofs, "tensorstore": tensorstore, "dask": dask}[reader](source)
+    work = {"halofs": halofs, "tmpfs": tmpfs, "tensorstore": tensorstore, "dask": dask}[reader](source)
     watch = Stopwatch()
     with watch:
         result = work()
