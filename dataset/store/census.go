@@ -194,11 +194,12 @@ func (c *census) untouched(key string) bool {
 }
 
 // awaitFileClock returns once a file that is written gets a stamp later than
-// moment. Files are stamped by a clock that lags by up to one tick.
+// moment. Files are stamped by a clock that lags by a tick, and by many
+// where a virtual machine's timekeeping core is held up.
 func awaitFileClock(moment time.Time) {
-	const longestTick = 20 * time.Millisecond
+	const patience = 2 * time.Second // for a clock that was set back
 	var now unix.Timespec
-	for start := time.Now(); time.Since(start) < longestTick; time.Sleep(time.Millisecond) {
+	for start := time.Now(); time.Since(start) < patience; time.Sleep(time.Millisecond) {
 		if unix.ClockGettime(unix.CLOCK_REALTIME_COARSE, &now) != nil || now.Nano() > moment.UnixNano() {
 			return
 		}

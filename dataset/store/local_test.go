@@ -168,7 +168,7 @@ func TestNewAccessIsNoChangeAndAFileThatWasUnreadableMayArrive(t *testing.T) {
 	write(t, root+"/c/empty", "x")
 	write(t, elsewhere+"/annexed", "x")
 	for key, want := range map[string]error{
-		"chmod": nil, "linked": nil, "empty": nil, "dangling": nil, "rewritten": ErrChanged, "backdated": ErrChanged, "replaced": ErrChanged,
+		"chmod": nil, "linked": nil, "empty": ErrChanged, "dangling": nil, "rewritten": ErrChanged, "backdated": ErrChanged, "replaced": ErrChanged,
 	} {
 		object, err := s.Get(t.Context(), "c/"+key, All(1))
 		must(t, err)

@@ -21,13 +21,14 @@ type stamp struct {
 	access  uint32 // of its mode, owner and number of links
 }
 
-// unreadable is the stamp of an empty file or a dangling link.
+// unreadable is the stamp of a dangling link. An empty file does not get it: one
+// that is being rewritten is empty for a moment before its time moves.
 var unreadable = stamp{}
 
 var stampSeed = maphash.MakeSeed()
 
 func stampOf(stat *unix.Stat_t) stamp {
-	if stat.Size == 0 {
+	if stat.Mode == 0 {
 		return unreadable
 	}
 	return stamp{
