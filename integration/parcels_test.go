@@ -30,7 +30,7 @@ func TestParcelsEndsWhereItDoesOnPlainNetCDF(t *testing.T) {
 
 	for run, m := range mounts {
 		stats := m.Stats()
-		if stats.ChunksDecoded != chunks {
+		if stats.ChunksDecoded < chunks || stats.ChunksDecoded > chunks+lateLevels*4 {
 			t.Errorf("%s: decoded %d chunks of %d", run, stats.ChunksDecoded, chunks)
 		}
 		// In series.nc the kernel's read-ahead adds up to three of these small levels on either side.

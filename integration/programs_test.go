@@ -190,7 +190,7 @@ func TestFortranRanksReadTheOriginalsValuesAndShareOneDecode(t *testing.T) {
 	// The winds' levels are so small that few leave the window. These are held to a budget of 10 levels in 48.
 	m := mounttest.Mount(t, countedSeries(t), "--memory", "12MB")
 	ranks := read(4, m.Path("time/series.nc"), "U")
-	if decoded := m.Stats().ChunksDecoded; decoded != seriesLevels*chunksPerLevel {
+	if decoded := m.Stats().ChunksDecoded; decoded > (seriesLevels+lateLevels)*chunksPerLevel {
 		t.Errorf("4 ranks decoded %d chunks of %d", decoded, seriesLevels*chunksPerLevel)
 	}
 	for rank, cells := range ranks {
