@@ -147,6 +147,7 @@ func TestOnePointThroughTheWholeSeries(t *testing.T) {
 			if got := m.int32At(npyHeader + 4*int64(want)); got != want {
 				t.Fatalf("cell %d holds %d", want, got)
 			}
+			m.settle()
 		}
 		// At either end of a level the kernel reads into the next one's row of chunks too.
 		if got, most := f.decoded(), 30*min(2, 1+max(300-row, row-300)); got > most {
