@@ -38,6 +38,14 @@ func (v *Variable) encoding() packing.Encoding {
 // Packed reports whether the stored cells have a scale or an offset.
 func (v *Variable) Packed() bool { return v.encoding().Packed() }
 
+// flagAttrs mark categories, which xarray stores as floats where some are missing.
+var flagAttrs = []string{"flag_values", "flag_masks", "flag_meanings"}
+
+// IsDiscrete reports whether the cells are flags or counts, which have no values between them.
+func (v *Variable) IsDiscrete() bool {
+	return v.WasInteger || v.encoding().IsPlainInteger() || slices.ContainsFunc(flagAttrs, v.Attrs.Has)
+}
+
 // Physical is the values that xarray gives, whatever the options: unpacked, and NaN where missing.
 func (v *Variable) Physical() Values { return v.encoding().Physical() }
 

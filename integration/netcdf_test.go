@@ -64,6 +64,20 @@ func TestNetCDFFolderIsOneSeries(t *testing.T) {
 	}
 }
 
+func TestIntegersOfASeriesTakeTheNearerLevelHoweverEachFileStoresThem(t *testing.T) {
+	folder := t.TempDir()
+	checkNetCDF(t, "write", folder)
+	checkNetCDF(t, "flags", mounttest.Mount(t, folder).Path(), folder)
+}
+
+func TestSeriesZarrKeepsAFloat32Packing(t *testing.T) {
+	testenv.Python(t, "zarr")
+	folder := t.TempDir()
+	checkNetCDF(t, "write", folder)
+	file := folder + "/0.nc"
+	checkNetCDF(t, "packed", mounttest.Mount(t, file).Path(), mounttest.Mount(t, file, "--values", "physical").Path(), file)
+}
+
 func TestNetCDFThatHalofsServesMountsInTurn(t *testing.T) {
 	winds := cutWinds(t, filepath.Join(t.TempDir(), "winds.nc"), 0, 5, "ncks")
 	first := mounttest.Mount(t, winds, "--periodic", "none")

@@ -36,6 +36,8 @@ type Array struct {
 	Name  string
 	Dims  []string // one per dimension; "" where the source gives no name
 	DType DType
+	// WasInteger says that the source holds unscaled integers, which a join has given another type.
+	WasInteger bool
 	// Chunks is the units that decode on their own: a shard's inner chunks, not the shard.
 	Chunks nd.Grid
 	// Attrs is what xarray would see before decoding, without the format's own

@@ -2,6 +2,7 @@ package array
 
 import (
 	"fmt"
+	"strings"
 	"unsafe"
 )
 
@@ -76,4 +77,23 @@ func As[T Number](cells []byte) []T {
 func BytesOf[T Number](numbers []T) []byte {
 	var cell T
 	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(numbers))), len(numbers)*int(unsafe.Sizeof(cell)))
+}
+
+// Promote is the type in which NumPy joins numbers of two types, except that it widens no integer to float16.
+func Promote(a, b DType) DType {
+	const narrowFirst = string(Uint) + string(Int) + string(Float)
+	if strings.IndexByte(narrowFirst, byte(a.Kind)) > strings.IndexByte(narrowFirst, byte(b.Kind)) {
+		a, b = b, a
+	}
+	size := max(a.Size, b.Size)
+	if a.Kind != b.Kind {
+		size = max(2*a.Size, b.Size)
+	}
+	switch {
+	case size > 8:
+		return Float64
+	case size == 2 && a.Kind != Float && b.Kind == Float:
+		return Float32
+	}
+	return DType{Kind: b.Kind, Size: size}
 }

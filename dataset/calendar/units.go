@@ -97,6 +97,9 @@ func NumPyUnits(unit string) (Units, error) {
 	return Units{}, fmt.Errorf("datetime64 unit %q is not supported", unit)
 }
 
+// Origin is the instant that steps count from.
+func (u Units) Origin() Instant { return u.origin }
+
 // At is the instant a number of steps from the origin, rounded to a multiple
 // of precision nanoseconds. It fails past ten billion years.
 func (u Units) At(steps *big.Rat, precision int64) (Instant, error) {

@@ -32,6 +32,19 @@ func chain(first func(dst, src []byte), srcSize int, second func(dst, src []byte
 	}
 }
 
+// Widen returns the conversion from stored cells to v's values in a wider type, or nil if no byte changes.
+func (v Values) Widen(stored, wider array.DType) func(dst, src []byte) {
+	if wider == v.DType {
+		return v.Convert
+	}
+	cast := recipe{from: v.DType, to: wider}
+	if wider.Kind != array.Float {
+		// A signed type of the same size gets the same bits.
+		cast.to.Kind, cast.scale, cast.scaled = array.Int, 1, true
+	}
+	return chain(v.Convert, stored.Size, cast.converter(), v.DType.Size, wider.Size)
+}
+
 // Float32 gives float cells as float32, and leaves other types alone. stored is
 // the type that v converts from.
 func (v Values) Float32(stored array.DType) Values {

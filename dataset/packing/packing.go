@@ -36,6 +36,11 @@ func (e Encoding) Packed() bool {
 	return e.DType.IsNumber() && (scaled || shifted)
 }
 
+// IsPlainInteger reports whether the cells are integers with no scale or offset.
+func (e Encoding) IsPlainInteger() bool {
+	return (e.DType.Kind == array.Int || e.DType.Kind == array.Uint) && !e.Packed()
+}
+
 // Stored is the cells as they are, with the attributes that explain them.
 func (e Encoding) Stored() Values {
 	values := Values{DType: e.DType, Attrs: e.Attrs}

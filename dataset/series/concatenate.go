@@ -46,6 +46,7 @@ func (c *column) concatenate(lead *array.Array) (*array.Array, error) {
 			}
 		}
 		cat.unpacks, cat.dtype = true, c.physicalType()
+		out.WasInteger = c.differing(func(e, _ *entry) bool { return !e.encoding().IsPlainInteger() }) < 0
 		out.Attrs = out.Attrs.Without(packingAttrs...).Without(rangeAttrs...)
 		switch cat.dtype {
 		case array.Float32:
@@ -81,11 +82,11 @@ func (c *column) timeChunks() nd.Axis {
 	return nd.Irregular(lengths)
 }
 
-// physicalType is the type that every file unpacks to, or float64 if there is no one such type.
+// physicalType is a type that holds what each file unpacks to.
 func (c *column) physicalType() array.DType {
 	dtype := c.first().encoding().Physical().DType
-	if c.differing(func(e, _ *entry) bool { return e.encoding().Physical().DType != dtype }) >= 0 {
-		return array.Float64
+	for _, e := range c.entries {
+		dtype = array.Promote(dtype, e.encoding().Physical().DType)
 	}
 	return dtype
 }
@@ -107,7 +108,11 @@ func (cat *concatenation) readChunk(ctx context.Context, index []int, dst []byte
 	if err != nil {
 		return err
 	}
-	if !cat.unpacks {
+	var convert func(dst, src []byte)
+	if cat.unpacks {
+		convert = cat.entries[i].encoding().Physical().Widen(a.DType, cat.dtype)
+	}
+	if convert == nil {
 		return readBox(ctx, a, box, dst)
 	}
 	stored := buffers.Get(box.Cells() * a.DType.Size)
@@ -115,14 +120,7 @@ func (cat *concatenation) readChunk(ctx context.Context, index []int, dst []byte
 	if err := readBox(ctx, a, box, stored); err != nil {
 		return err
 	}
-	switch physical := cat.entries[i].encoding().Physical(); {
-	case physical.DType != cat.dtype:
-		copy(dst, array.BytesOf(packing.Floats(physical.DType, physical.Apply(stored, box.Cells()))))
-	case physical.Convert != nil:
-		physical.Convert(dst, stored)
-	default:
-		copy(dst, stored)
-	}
+	convert(dst, stored)
 	return nil
 }
 

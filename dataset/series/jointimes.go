@@ -78,12 +78,22 @@ func (c *column) isUniform(names []string) bool {
 	for _, name := range names {
 		lead := c.members[0].entry(name)
 		for _, m := range c.members {
-			if e := m.entry(name); e.units != lead.units || e.packingKey != lead.packingKey {
+			if e := m.entry(name); e.units != lead.units || e.packingKey != lead.packingKey || !sameOrigin(e, lead) {
 				return false
 			}
 		}
 	}
 	return true
+}
+
+// sameOrigin is false for equal units in two calendars that agree on recent dates, but not on one before 1582.
+func sameOrigin(a, b *entry) bool {
+	if a.calendar == b.calendar {
+		return true
+	}
+	mine, _ := a.timeUnits()
+	theirs, _ := b.timeUnits()
+	return mine.Origin() == theirs.Origin()
 }
 
 // isConstant reports whether a scalar time, and its bounds, are the same in every file.

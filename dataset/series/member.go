@@ -67,10 +67,12 @@ var (
 	rangeAttrs   = []string{"valid_min", "valid_max", "valid_range", "actual_range"}
 )
 
-func (d *description) encoding() packing.Encoding {
-	attrs, _ := packing.WithNumbers(d.dtype, d.packing) // concatenate refuses what is no number.
-	return packing.Encoding{DType: d.dtype, Attrs: attrs}
+func encodingOf(dtype array.DType, attrs array.Attrs) packing.Encoding {
+	attrs, _ = packing.WithNumbers(dtype, attrs) // A scale that is no number is refused later.
+	return packing.Encoding{DType: dtype, Attrs: attrs}
 }
+
+func (d *description) encoding() packing.Encoding { return encodingOf(d.dtype, d.packing) }
 
 func (d *description) isDimension() bool { return len(d.dims) == 1 && d.dims[0] == d.name }
 

@@ -75,13 +75,19 @@ func decode(t *testing.T, group *array.Group, a *array.Array) variable {
 	}
 	units, undated := calendar.ParseUnits(owner.Attrs.Text("units"), owner.Attrs.Text("calendar"))
 	physical := packing.Encoding{DType: a.DType, Attrs: a.Attrs}.Physical()
-	for _, x := range packing.Floats(physical.DType, physical.Apply(cells, len(cells)/a.DType.Size)) {
+	cells = physical.Apply(cells, len(cells)/a.DType.Size)
+	for i, x := range packing.Floats(physical.DType, cells) {
 		text := fmt.Sprintf("%x", array.BytesOf([]float64{x}))
-		if math.IsNaN(x) {
+		switch {
+		case math.IsNaN(x):
 			text = "nan"
-		} else if undated == nil {
+		case undated == nil:
 			instant, _ := units.At(new(big.Rat).SetFloat64(x), 1)
 			text = units.Calendar.Format(instant)
+		case physical.DType.Kind == array.Int:
+			text = fmt.Sprint(packing.Ints(physical.DType, cells)[i])
+		case physical.DType.Kind == array.Uint:
+			text = fmt.Sprint(uint64(packing.Ints(physical.DType, cells)[i]))
 		}
 		v.Values = append(v.Values, text)
 	}
@@ -122,7 +128,7 @@ func unsampledFileIsComparedWhenRead(t *testing.T, root string) {
 
 func equalsXarray(t *testing.T, root string) {
 	cases, _ := filepath.Glob(filepath.Join(root, "*", "expected.json"))
-	if len(cases) < 13 {
+	if len(cases) < 18 {
 		t.Fatalf("only %d cases", len(cases))
 	}
 	for _, path := range cases {
@@ -152,6 +158,7 @@ func attributesHold(t *testing.T, root string) {
 		{"own_origins", "time", "units", "seconds since 2021-03-01"},
 		{"own_packing", "u", "actual_range", "<nil>"},
 		{"own_packing", "u", "scale_factor", "<nil>"},
+		{"static_with_its_own_scale_in_text", "slope", "scale_factor", "<nil>"},
 		{"two_clocks", "time_2", "bounds", "time_bnds_2"},
 		{"nemo", "u", "coordinates", "nav_lat nav_lon time_centered"},
 		{"nemo", "v", "coordinates", "nav_lat nav_lon_2 time_centered"},

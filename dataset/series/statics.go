@@ -14,8 +14,10 @@ var comparedAtOpening = 256 << 20
 
 // varying returns a member in which a static variable has other values than in the lead, or -1.
 func (c *column) varying(ctx context.Context, lead *array.Array) (int, error) {
+	// A small array is hashed whole, whether or not its file calls it a coordinate.
+	small := len(lead.Dims) > 0 && bytesOf(lead) <= comparedInEveryFile
 	odd := c.differing(func(e, lead *entry) bool {
-		return e.role == lead.role && e.fingerprint != lead.fingerprint || e.role == alongTime
+		return (small || e.role == lead.role) && e.fingerprint != lead.fingerprint || e.role == alongTime
 	})
 	whole := comparedInEveryFile
 	if e := c.first(); e.isDimension() && e.role == gridPart {

@@ -23,12 +23,16 @@ type times struct {
 	exact   []int64   // the offsets, where a float64 may not hold them
 }
 
-func (e *entry) times() times {
-	t := times{units: plainUnits}
-	if units, err := calendar.ParseUnits(e.units, e.calendar); err == nil {
-		t.units, t.dated = units, true
+func (d *description) timeUnits() (units calendar.Units, dated bool) {
+	if units, err := calendar.ParseUnits(d.units, d.calendar); err == nil {
+		return units, true
 	}
-	t.offsets = e.encoding().Coordinates(e.cells)
+	return plainUnits, false
+}
+
+func (e *entry) times() times {
+	t := times{offsets: e.encoding().Coordinates(e.cells)}
+	t.units, t.dated = e.timeUnits()
 	if e.dtype == array.Int64 && !e.encoding().Packed() {
 		t.exact = array.As[int64](e.cells)
 	}

@@ -17,9 +17,6 @@ import (
 // intervalAttrs name the interval that a level stands for, which an instant does not have.
 var intervalAttrs = []string{"bounds", "climatology", "edges"}
 
-// flagAttrs mark categories, which xarray stores as floats where some are missing.
-var flagAttrs = []string{"flag_values", "flag_masks", "flag_meanings"}
-
 // interpolated is the content of interpolated.nc. Each variable is bracketed on
 // its own time axis, and left out if that does not reach the time.
 func (view *View) interpolated(time string) (*moment, error) {
@@ -91,8 +88,6 @@ func (view *View) blended(v *dataset.Variable, b bracket) shown {
 		return cells.Shown(level, physical)
 	}
 	s := shown{cellsOf(before), view.tracks[v], []levelRegion{before}}
-	// Whole numbers that no scale makes a quantity are flags or counts.
-	flags := v.DType.Kind != array.Float && !v.Packed() || slices.ContainsFunc(flagAttrs, v.Attrs.Has)
 	switch {
 	case b.Before == b.After:
 	case physical.DType.Kind != array.Float:
@@ -101,14 +96,14 @@ func (view *View) blended(v *dataset.Variable, b bracket) shown {
 		}
 		s.levels = append(s.levels, after)
 	default:
-		s.Variable = blend(s.Variable, cellsOf(after), b.Weight, flags)
+		s.Variable = blend(s.Variable, cellsOf(after), b.Weight, v.IsDiscrete())
 		s.levels = append(s.levels, after)
 	}
 	s.Variable = cells.Shown(s.Variable, v.Computed(s.DType))
 	return s
 }
 
-func blend(before, after format.Variable, weight float64, flags bool) format.Variable {
+func blend(before, after format.Variable, weight float64, discrete bool) format.Variable {
 	before, after = before.WithoutFloat16(), after.WithoutFloat16()
 	blended, size := before, before.DType.Size
 	blended.Cells = tree.Cells(nd.Cells(before.Shape), size, func(ctx context.Context, dst []byte, first int) error {
@@ -121,9 +116,9 @@ func blend(before, after format.Variable, weight float64, flags bool) format.Var
 			return err
 		}
 		if size == 4 {
-			mix(array.As[float32](dst), array.As[float32](later), weight, flags)
+			mix(array.As[float32](dst), array.As[float32](later), weight, discrete)
 		} else {
-			mix(array.As[float64](dst), array.As[float64](later), weight, flags)
+			mix(array.As[float64](dst), array.As[float64](later), weight, discrete)
 		}
 		return nil
 	})
@@ -131,11 +126,11 @@ func blend(before, after format.Variable, weight float64, flags bool) format.Var
 }
 
 // mix moves each cell towards its later value. NaN on either side gives NaN.
-func mix[T float32 | float64](cells, later []T, weight float64, flags bool) {
+func mix[T float32 | float64](cells, later []T, weight float64, discrete bool) {
 	for i, a := range cells {
 		switch b := later[i]; {
 		case a == b, a != a:
-		case !flags:
+		case !discrete:
 			// The conversions forbid a fused multiply-add, so every machine gives the same bits.
 			cells[i] = T(float64(float64(a)*(1-weight)) + float64(float64(b)*weight))
 		case b != b, weight >= 0.5:

@@ -70,6 +70,37 @@ def own_fill():
     return parts, join
 
 
+def own_types():
+    pairs = {"signed": ("i2", "i8"), "unsigned": ("u8", "u1"), "mixed": ("u2", "i1"), "real": ("i2", "f4")}
+    parts = [ocean(i, 1) for i in range(2)]
+    for name, dtypes in pairs.items():
+        for ds, dtype in zip(parts, dtypes):
+            ends = [0.1, -1] if dtype == "f4" else [np.iinfo(dtype).min + 3, np.iinfo(dtype).max - 3]
+            ds[name] = ("time", "bnds"), np.array([ends], dtype)
+    return parts, join
+
+
+def own_calendars():
+    """The two calendars agree on these dates, and are two days apart at the origin."""
+    parts = [ocean(0, 1).drop_vars("time_bnds") for _ in range(2)]
+    for ds, days, calendar in zip(parts, [737850, 737851], ["standard", "proleptic_gregorian"]):
+        ds["time"] = "time", [days], {"units": "days since 0001-01-01", "calendar": calendar}
+    return parts, join
+
+
+def static_that_one_file_calls_a_coordinate():
+    parts = [ocean(i, 1) for i in range(2)]
+    parts[1] = parts[1].assign(depth=parts[1].depth + 1).set_coords("depth")
+    return parts, lambda p: join([ds.reset_coords() for ds in p], data_vars=["u", "depth", "time_bnds"])
+
+
+def static_with_its_own_scale_in_text():
+    parts = [ocean(i, 1) for i in range(2)]
+    for ds, scale in zip(parts, ["0.5", "0.25"]):
+        ds["slope"] = "lat", np.arange(4, dtype="i2"), {"scale_factor": scale}
+    return parts, None
+
+
 def own_chunks():
     parts = [stored(ocean(5 * i, 5), zlib=True, chunksizes=c) for i, c in enumerate([(2, 3, 4), (1, 4, 6), (5, 2, 1)])]
     parts[1].u.attrs["units"] = "m s-1"
@@ -194,7 +225,9 @@ def spell(variable):
     if values.dtype.kind == "M":
         values = np.datetime_as_string(values + np.timedelta64(500, "ns"), "us")
         values = [text.removesuffix(".000000") for text in values]
-    elif values.dtype.kind in "iuf":
+    elif values.dtype.kind in "iu":
+        values = [str(x) for x in values]
+    elif values.dtype.kind == "f":
         values = ["nan" if np.isnan(x) else np.float64(x).tobytes().hex() for x in values]
     return {"Dims": variable.dims, "Shape": variable.shape, "Values": list(values)}
 
@@ -202,6 +235,7 @@ def spell(variable):
 warnings.simplefilter("ignore")
 good = [own_origins, own_packing, own_fill, own_chunks, split, two_clocks, nemo, snapshots, varying_static, labels]
 good += [backward, plain_steps, with_empty_file, partly_refused, large_static_that_varies_in_a_corner]
+good += [own_types, own_calendars, static_that_one_file_calls_a_coordinate, static_with_its_own_scale_in_text]
 for case in good + [function for name, function in dict(globals()).items() if name.startswith("bad_")]:
     folder = Path(sys.argv[1], case.__name__)
     folder.mkdir()
