@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"strconv"
+	"weak"
 
 	"github.com/halofs/halofs/dataset"
 	"github.com/halofs/halofs/planner"
@@ -20,17 +21,33 @@ func (d atDir) Lookup(_ context.Context, name string) (tree.Node, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", tree.ErrNoEntry, err)
 	}
-	interpolated, err := d.view.interpolated(name)
+	weight := strconv.FormatFloat(b.Weight, 'g', -1, 64)
+	return instantDir{d.view, name, tree.Folder{
+		"before.nc":      tree.Link("../../levels/" + d.view.LevelName(b.Before)),
+		"after.nc":       tree.Link("../../levels/" + d.view.LevelName(b.After)),
+		"bracket.json":   tree.NewFile(tree.Bytes(fmt.Appendf(nil, `{"before": %d, "after": %d, "weight": %s}`+"\n", b.Before, b.After, weight))),
+		interpolatedName: interpolatedFile{}, // for the listing
+	}}, nil
+}
+
+const interpolatedName = "interpolated.nc"
+
+// instantDir is at/TIME/. Only a lookup of interpolated.nc builds that file's header, which its size needs.
+type instantDir struct {
+	view *View
+	time string
+	tree.Folder
+}
+
+func (d instantDir) Lookup(ctx context.Context, name string) (tree.Node, error) {
+	if name != interpolatedName {
+		return d.Folder.Lookup(ctx, name)
+	}
+	m, err := d.view.interpolated(d.time)
 	if err != nil {
 		return nil, err
 	}
-	weight := strconv.FormatFloat(b.Weight, 'g', -1, 64)
-	return tree.Folder{
-		"before.nc":       tree.Link("../../levels/" + d.view.LevelName(b.Before)),
-		"after.nc":        tree.Link("../../levels/" + d.view.LevelName(b.After)),
-		"bracket.json":    tree.NewFile(tree.Bytes(fmt.Appendf(nil, `{"before": %d, "after": %d, "weight": %s}`+"\n", b.Before, b.After, weight))),
-		"interpolated.nc": interpolatedFile{d.view, name, interpolated.Size()},
-	}, nil
+	return interpolatedFile{d.view, d.time, m.Size(), weak.Make(m)}, nil
 }
 
 // A bracket is a time on one axis and the levels around it.
@@ -59,11 +76,13 @@ func findBracket(axis *dataset.TimeAxis, text string) (bracket, error) {
 	return bracket{levels, time}, nil
 }
 
-// interpolatedFile builds its content when it is opened, so that the many that the kernel remembers stay small.
+// interpolatedFile holds its content weakly: the open that follows a lookup finds
+// it there, and the many files that the kernel remembers stay small.
 type interpolatedFile struct {
-	view *View
-	time string
-	size int64
+	view    *View
+	time    string
+	size    int64
+	content weak.Pointer[moment]
 }
 
 func (f interpolatedFile) Size() int64 { return f.size }
@@ -71,6 +90,9 @@ func (f interpolatedFile) Size() int64 { return f.size }
 func (interpolatedFile) Caching() tree.Caching { return tree.Streamed }
 
 func (f interpolatedFile) Open(_ context.Context, by tree.Opener) (tree.Handle, error) {
+	if m := f.content.Value(); m != nil {
+		return m.open(by), nil
+	}
 	m, err := f.view.interpolated(f.time)
 	if err != nil {
 		return nil, err
