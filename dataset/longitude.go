@@ -103,7 +103,7 @@ func turn(ctx context.Context, v *Variable, turns []float64) (*array.Array, erro
 	for i := range values {
 		values[i] += turns[i/(len(values)/len(turns))]
 	}
-	shown := packing.Values{DType: array.Float64, Attrs: v.Physical().Attrs.Without("_FillValue", "valid_min", "valid_max", "valid_range")}
+	shown := packing.Values{DType: array.Float64, Attrs: v.Physical().Attrs.Without(packing.RangeAttrs...).Without("_FillValue")}
 	if v.DType == array.Float32 {
 		shown = shown.Float32(array.Float64)
 	}

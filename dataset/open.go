@@ -75,8 +75,7 @@ func (d *Dataset) openSource(ctx context.Context, source string) (opened, error)
 	}
 	d.Files = append(d.Files, paths...)
 	if len(paths) > 1 {
-		src, err := series.Open(ctx, paths, series.Options{Traffic: d.Traffic, Progress: d.options.Progress, TimeDim: d.options.TimeDim})
-		return opened{Source: src}, err
+		return opened{Source: series.New(paths, series.Options{Traffic: d.Traffic, Progress: d.options.Progress, TimeDim: d.options.TimeDim})}, nil
 	}
 	return d.openPath(ctx, paths[0])
 }

@@ -119,15 +119,7 @@ func pickIndices(a assignment, length int) (nd.Runs, error) {
 	}
 	var runs nd.Runs
 	for i := kept.Start; i < kept.Stop; i += step {
-		runs = extend(runs, i)
+		runs = runs.Append(i)
 	}
 	return runs, nil
-}
-
-func extend(runs nd.Runs, index int) nd.Runs {
-	if last := len(runs) - 1; last >= 0 && runs[last].Stop == index {
-		runs[last].Stop++
-		return runs
-	}
-	return append(runs, nd.Range{Start: index, Stop: index + 1})
 }

@@ -85,7 +85,7 @@ func (d *Dataset) pickTimes(ctx context.Context, c *Variable, ends [2]string) (n
 	if axis.Disorder != nil {
 		for level, offset := range axis.Offsets {
 			if !math.IsNaN(offset) && !early(level) && !late(level) {
-				runs = extend(runs, level)
+				runs = runs.Append(level)
 			}
 		}
 	} else {
@@ -117,7 +117,7 @@ func pickWithin[T cmp.Ordered](ctx context.Context, c *Variable, low, high T, de
 		for i, value := range decode(cells) {
 			switch {
 			case low <= value && value <= high:
-				runs = extend(runs, indices.Start+i)
+				runs = runs.Append(indices.Start + i)
 			case !(value < low || value > high): // NaN
 			case extremes == nil:
 				extremes = []T{value, value}

@@ -7,13 +7,18 @@ type Runs []Range
 func RunsOf(indices []int) Runs {
 	var runs Runs
 	for _, i := range indices {
-		if last := len(runs) - 1; last >= 0 && runs[last].Stop == i {
-			runs[last].Stop++
-		} else {
-			runs = append(runs, Range{i, i + 1})
-		}
+		runs = runs.Append(i)
 	}
 	return runs
+}
+
+// Append picks one more index. Like the built-in, it may change what runs holds.
+func (runs Runs) Append(index int) Runs {
+	if last := len(runs) - 1; last >= 0 && runs[last].Stop == index {
+		runs[last].Stop++
+		return runs
+	}
+	return append(runs, Range{index, index + 1})
 }
 
 // Len is the number of indices picked.

@@ -50,8 +50,8 @@ func (attrs Attrs) Object(name string) Attrs {
 	return object
 }
 
-// Floats returns an attribute's number or numbers, or nil if it holds anything else.
-func (attrs Attrs) Floats(name string) []float64 {
+// Numbers returns an attribute's number or numbers in their own types, or nil if it holds anything else.
+func (attrs Attrs) Numbers(name string) []reflect.Value {
 	value, _ := attrs.Get(name)
 	items := []reflect.Value{reflect.ValueOf(value)}
 	if list := items[0]; list.Kind() == reflect.Slice {
@@ -60,11 +60,16 @@ func (attrs Attrs) Floats(name string) []float64 {
 			items[i] = reflect.ValueOf(list.Index(i).Interface())
 		}
 	}
+	if slices.ContainsFunc(items, func(n reflect.Value) bool { return !n.CanFloat() && !n.CanInt() && !n.CanUint() }) {
+		return nil
+	}
+	return items
+}
+
+// Floats is Numbers as float64.
+func (attrs Attrs) Floats(name string) []float64 {
 	var floats []float64
-	for _, item := range items {
-		if !item.CanFloat() && !item.CanInt() && !item.CanUint() {
-			return nil
-		}
+	for _, item := range attrs.Numbers(name) {
 		floats = append(floats, item.Convert(reflect.TypeFor[float64]()).Float())
 	}
 	return floats

@@ -59,7 +59,7 @@ func (v Values) Float32(stored array.DType) Values {
 	}
 	out.Attrs = slices.Clone(v.Attrs)
 	for i, attr := range out.Attrs {
-		if numbers := v.Attrs.Floats(attr.Name); numbers != nil && slices.Contains(slices.Concat(markerNames, rangeNames), attr.Name) {
+		if numbers := v.Attrs.Floats(attr.Name); numbers != nil && slices.Contains(slices.Concat(markerNames, RangeAttrs), attr.Name) {
 			cells := make([]byte, 4*len(numbers))
 			recipe{from: array.Float64, to: array.Float32}.converter()(cells, array.BytesOf(numbers))
 			out.Attrs[i].Value = attrOf(array.Float32, cells)
@@ -90,7 +90,7 @@ func (v Values) Filled(stored array.DType, fill float64) Values {
 	}
 	return Values{
 		DType:   v.DType,
-		Attrs:   v.Attrs.Without(markerNames...).Without(rangeNames...),
+		Attrs:   v.Attrs.Without(markerNames...).Without(RangeAttrs...),
 		Convert: chain(v.Convert, stored.Size, replace, v.DType.Size, v.DType.Size),
 	}
 }

@@ -3,7 +3,6 @@ package packing
 import (
 	"math"
 	"reflect"
-	"slices"
 
 	"github.com/halofs/halofs/dataset/array"
 )
@@ -58,21 +57,6 @@ func typeOf(number reflect.Value) array.DType {
 		}
 	}
 	return array.Int64
-}
-
-// numbersOf lists an attribute's numbers in their own types, or nil if it holds anything else.
-func numbersOf(value any) []reflect.Value {
-	numbers := []reflect.Value{reflect.ValueOf(value)}
-	if list := numbers[0]; list.Kind() == reflect.Slice {
-		numbers = make([]reflect.Value, list.Len())
-		for i := range numbers {
-			numbers[i] = reflect.ValueOf(list.Index(i).Interface())
-		}
-	}
-	if slices.ContainsFunc(numbers, func(n reflect.Value) bool { return !n.CanFloat() && !n.CanInt() && !n.CanUint() }) {
-		return nil
-	}
-	return numbers
 }
 
 func floatOf(number reflect.Value) float64 { return number.Convert(goTypes[array.Float64]).Float() }

@@ -10,6 +10,15 @@ import (
 	"github.com/halofs/halofs/dataset/array"
 )
 
+var (
+	// EncodingAttrs are the attributes that say how cells stand for values.
+	EncodingAttrs = []string{"scale_factor", "add_offset", "_FillValue", "missing_value", "_Unsigned"}
+	// RangeAttrs are the attributes that bound the values.
+	RangeAttrs = []string{"valid_min", "valid_max", "valid_range", "actual_range"}
+
+	markerNames = []string{"_FillValue", "missing_value"}
+)
+
 // Encoding is how an array stores its values.
 type Encoding struct {
 	DType array.DType
@@ -48,8 +57,7 @@ func (e Encoding) Stored() Values {
 		return values
 	}
 	for _, name := range markerNames {
-		value, _ := e.Attrs.Get(name)
-		if numbers := numbersOf(value); len(numbers) > 0 {
+		if numbers := e.Attrs.Numbers(name); len(numbers) > 0 {
 			if cell, exact := cellOf(e.DType, numbers[0]); exact {
 				values.Missing = cell
 				break
@@ -69,7 +77,7 @@ func (e Encoding) Physical() Values {
 	}
 	r := e.recipe()
 	values := Values{DType: r.to, Convert: r.converter()}
-	values.Attrs = e.Attrs.Without("scale_factor", "add_offset", "missing_value", "_Unsigned", "_FillValue")
+	values.Attrs = e.Attrs.Without(EncodingAttrs...)
 	values.Attrs = e.physicalRanges(values.Attrs, r)
 	if r.to.Kind == array.Float {
 		values.Missing = nanCell(r.to)
@@ -79,8 +87,6 @@ func (e Encoding) Physical() Values {
 	}
 	return values
 }
-
-var markerNames = []string{"_FillValue", "missing_value"}
 
 // recipe is the steps from a stored cell to a physical one.
 type recipe struct {
@@ -140,8 +146,7 @@ func holds(signed, other array.DType) bool {
 func (e Encoding) markers(from array.DType) []float64 {
 	fill := e.Attrs.Floats("_FillValue")
 	if from != e.DType && len(fill) == 1 {
-		value, _ := e.Attrs.Get("_FillValue")
-		cell, _ := cellOf(e.DType, numbersOf(value)[0])
+		cell, _ := cellOf(e.DType, e.Attrs.Numbers("_FillValue")[0])
 		fill = Floats(from, cell)
 	}
 	markers := slices.DeleteFunc(append(fill, e.Attrs.Floats("missing_value")...), math.IsNaN)
@@ -151,14 +156,11 @@ func (e Encoding) markers(from array.DType) []float64 {
 
 // attrType is the type of a numeric attribute, or the zero DType.
 func (e Encoding) attrType(name string) array.DType {
-	value, _ := e.Attrs.Get(name)
-	if numbers := numbersOf(value); len(numbers) > 0 {
+	if numbers := e.Attrs.Numbers(name); len(numbers) > 0 {
 		return typeOf(numbers[0])
 	}
 	return array.DType{}
 }
-
-var rangeNames = []string{"valid_min", "valid_max", "valid_range", "actual_range"}
 
 // physicalRanges restates the attributes that bound the values, since readers mask by them.
 func (e Encoding) physicalRanges(attrs array.Attrs, r recipe) array.Attrs {
@@ -169,8 +171,8 @@ func (e Encoding) physicalRanges(attrs array.Attrs, r recipe) array.Attrs {
 	unpack := Values{DType: r.to, Convert: r.converter()}
 	attrs = slices.Clone(attrs)
 	for i, attr := range attrs {
-		numbers := numbersOf(attr.Value)
-		if !slices.Contains(rangeNames, attr.Name) || len(numbers) == 0 || len(numbers) > 2 {
+		numbers := attrs[i : i+1].Numbers(attr.Name)
+		if !slices.Contains(RangeAttrs, attr.Name) || len(numbers) == 0 || len(numbers) > 2 {
 			continue
 		}
 		// A float bound on integer cells is physical already, and so is actual_range by definition.

@@ -47,7 +47,7 @@ func (c *column) concatenate(lead *array.Array) (*array.Array, error) {
 		}
 		cat.unpacks, cat.dtype = true, c.physicalType()
 		out.WasInteger = c.differing(func(e, _ *entry) bool { return !e.encoding().IsPlainInteger() }) < 0
-		out.Attrs = out.Attrs.Without(packingAttrs...).Without(rangeAttrs...)
+		out.Attrs = out.Attrs.Without(packing.EncodingAttrs...).Without(packing.RangeAttrs...)
 		switch cat.dtype {
 		case array.Float32:
 			out.Attrs = out.Attrs.With("_FillValue", float32(math.NaN()))

@@ -82,7 +82,7 @@ func mappingFingerprint(a *array.Array) uint64 {
 		kind = a.Attrs.Text("crs_wkt") + a.Attrs.Text("spatial_ref")
 	}
 	hash := maphash.String(seed, kind)
-	for _, attr := range a.Attrs.Without(packingAttrs...) {
+	for _, attr := range a.Attrs.Without(packing.EncodingAttrs...) {
 		if numbers := a.Attrs.Floats(attr.Name); numbers != nil {
 			hash += maphash.String(seed, attr.Name+string(array.BytesOf(numbers)))
 		}

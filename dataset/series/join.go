@@ -9,6 +9,7 @@ import (
 
 	"github.com/halofs/halofs/dataset/array"
 	"github.com/halofs/halofs/dataset/calendar"
+	"github.com/halofs/halofs/dataset/packing"
 	"github.com/halofs/halofs/nd"
 )
 
@@ -129,7 +130,7 @@ func (c *column) join(ctx context.Context, columns []*column) (*array.Array, err
 		return nil, err
 	}
 	if c.differing(func(e, lead *entry) bool { return e.rangesKey != lead.rangesKey }) >= 0 {
-		a.Attrs = a.Attrs.Without(rangeAttrs...) // readers mask by them
+		a.Attrs = a.Attrs.Without(packing.RangeAttrs...) // readers mask by them
 	}
 	if role == timeValues {
 		return c.joinTimes(a)

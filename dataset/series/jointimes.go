@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/halofs/halofs/dataset/array"
+	"github.com/halofs/halofs/dataset/packing"
 	"github.com/halofs/halofs/nd"
 )
 
@@ -20,7 +21,7 @@ func (c *column) joinTimes(a *array.Array) (*array.Array, error) {
 		cells[i] = e.cells
 	}
 	if family := c.family(); !c.isUniform(family) && !lead.times().dated && c.differing(otherUnits) < 0 {
-		a.DType, a.Attrs = array.Float64, a.Attrs.Without(packingAttrs...)
+		a.DType, a.Attrs = array.Float64, a.Attrs.Without(packing.EncodingAttrs...)
 		for i, e := range c.entries {
 			cells[i] = array.BytesOf(e.times().offsets)
 		}
@@ -30,7 +31,7 @@ func (c *column) joinTimes(a *array.Array) (*array.Array, error) {
 			return nil, refusal{err}
 		}
 		values := joined.values[c.name]
-		a.DType, a.Attrs = array.Float64, a.Attrs.Without(packingAttrs...).Without(rangeAttrs...)
+		a.DType, a.Attrs = array.Float64, a.Attrs.Without(packing.EncodingAttrs...).Without(packing.RangeAttrs...)
 		if a.Attrs.Has("units") {
 			a.Attrs = a.Attrs.With("units", joined.units)
 		}

@@ -62,11 +62,6 @@ type description struct {
 	units, calendar, owner string
 }
 
-var (
-	packingAttrs = []string{"scale_factor", "add_offset", "_FillValue", "missing_value", "_Unsigned"}
-	rangeAttrs   = []string{"valid_min", "valid_max", "valid_range", "actual_range"}
-)
-
 func encodingOf(dtype array.DType, attrs array.Attrs) packing.Encoding {
 	attrs, _ = packing.WithNumbers(dtype, attrs) // A scale that is no number is refused later.
 	return packing.Encoding{DType: dtype, Attrs: attrs}
@@ -173,8 +168,8 @@ func (s *scanner) describe(a *array.Array, roles *roles) *description {
 			d.calendar = owner.Attrs.Text("calendar")
 		}
 	}
-	d.packing = pick(a.Attrs, packingAttrs)
-	d.packingKey, d.rangesKey = a.DType.String()+spell(d.packing), spell(pick(a.Attrs, rangeAttrs))
+	d.packing = pick(a.Attrs, packing.EncodingAttrs)
+	d.packingKey, d.rangesKey = a.DType.String()+spell(d.packing), spell(pick(a.Attrs, packing.RangeAttrs))
 	shared, _ := s.descriptions.LoadOrStore(fmt.Sprintf("%q %q %q", d.name, d.dims, []string{d.packingKey, d.rangesKey, d.units, d.calendar, d.owner})+
 		fmt.Sprint(d.role, d.timeAt, d.shape, d.chunk), &d)
 	return shared.(*description)

@@ -20,7 +20,7 @@ import (
 // maxOpenFiles is how many files keep their descriptor and metadata while nothing reads them.
 const maxOpenFiles = 64
 
-// Options adjusts Open.
+// Options adjusts New.
 type Options struct {
 	Traffic *store.Traffic
 	// Progress is called after each file is read, never by two goroutines at once.
@@ -38,16 +38,10 @@ type source struct {
 	files []*netcdf.File // nil until a group is first read
 }
 
-// Open returns the files, in any order, as one source. Its Group reads every file's metadata and times.
-func Open(ctx context.Context, paths []string, options Options) (array.Source, error) {
-	switch len(paths) {
-	case 0:
-		return nil, errors.New("a series needs at least one file")
-	case 1:
-		return netcdf.Open(ctx, paths[0], options.Traffic)
-	}
+// New returns one or more files, in any order, as one source. Its Group reads every file's metadata and times.
+func New(paths []string, options Options) array.Source {
 	pool := netcdf.NewPool(maxOpenFiles, options.Traffic)
-	return &source{paths: paths, options: options, pool: pool, files: make([]*netcdf.File, len(paths))}, nil
+	return &source{paths: paths, options: options, pool: pool, files: make([]*netcdf.File, len(paths))}
 }
 
 func (s *source) Group(ctx context.Context, path string) (*array.Group, error) {

@@ -24,10 +24,7 @@ import (
 
 func readGroup(t *testing.T, folder string, options Options) (*array.Group, error) {
 	paths, _ := filepath.Glob(filepath.Join(folder, "*.nc"))
-	source, err := Open(t.Context(), paths, options)
-	if err != nil {
-		return nil, err
-	}
+	source := New(paths, options)
 	t.Cleanup(func() { _ = source.Close() })
 	return source.Group(t.Context(), "")
 }
@@ -76,6 +73,7 @@ func decode(t *testing.T, group *array.Group, a *array.Array) variable {
 	units, undated := calendar.ParseUnits(owner.Attrs.Text("units"), owner.Attrs.Text("calendar"))
 	physical := packing.Encoding{DType: a.DType, Attrs: a.Attrs}.Physical()
 	cells = physical.Apply(cells, len(cells)/a.DType.Size)
+	ints := packing.Ints(physical.DType, cells)
 	for i, x := range packing.Floats(physical.DType, cells) {
 		text := fmt.Sprintf("%x", array.BytesOf([]float64{x}))
 		switch {
@@ -85,9 +83,9 @@ func decode(t *testing.T, group *array.Group, a *array.Array) variable {
 			instant, _ := units.At(new(big.Rat).SetFloat64(x), 1)
 			text = units.Calendar.Format(instant)
 		case physical.DType.Kind == array.Int:
-			text = fmt.Sprint(packing.Ints(physical.DType, cells)[i])
+			text = fmt.Sprint(ints[i])
 		case physical.DType.Kind == array.Uint:
-			text = fmt.Sprint(uint64(packing.Ints(physical.DType, cells)[i]))
+			text = fmt.Sprint(uint64(ints[i]))
 		}
 		v.Values = append(v.Values, text)
 	}
@@ -171,7 +169,7 @@ func attributesHold(t *testing.T, root string) {
 }
 
 func groupInheritsItsClock(t *testing.T, root string) {
-	source, _ := Open(t.Context(), []string{root + "/groups/8.nc", root + "/groups/9.nc"}, Options{})
+	source := New([]string{root + "/groups/8.nc", root + "/groups/9.nc"}, Options{})
 	defer source.Close()
 	group, err := source.Group(t.Context(), "sea")
 	if err != nil {

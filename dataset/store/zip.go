@@ -7,10 +7,8 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
-	"maps"
 	"os"
 	"path"
-	"slices"
 	"strings"
 	"sync"
 
@@ -35,7 +33,7 @@ type archive struct {
 	file    *os.File
 	opened  os.FileInfo
 	members map[string]*zip.File
-	folders map[string]map[string]bool // the folders directly below each folder
+	folders FolderIndex
 	traffic *Traffic
 
 	mu       sync.Mutex // guards kept and keptData
@@ -80,18 +78,9 @@ func (a *archive) index() (err error) {
 	}
 	for a.enterTopFolder() {
 	}
-	a.folders = map[string]map[string]bool{}
+	a.folders = FolderIndex{}
 	for key := range a.members {
-		for dir := path.Dir(key); dir != "."; dir = path.Dir(dir) {
-			parent, name := path.Dir(dir), path.Base(dir)
-			if a.folders[parent][name] {
-				break
-			}
-			if a.folders[parent] == nil {
-				a.folders[parent] = map[string]bool{}
-			}
-			a.folders[parent][name] = true
-		}
+		a.folders.Add(path.Dir(key))
 	}
 	return nil
 }
@@ -117,7 +106,7 @@ func (a *archive) String() string { return a.name }
 func (a *archive) Close() error   { return a.file.Close() }
 
 func (a *archive) List(_ context.Context, prefix string) ([]string, error) {
-	return slices.Sorted(maps.Keys(a.folders[path.Clean(prefix)])), nil
+	return a.folders.Below(prefix), nil
 }
 
 func (a *archive) Get(ctx context.Context, key string, span Span) (Object, error) {

@@ -153,7 +153,7 @@ func (k keyStyle) key(folder string, index []int) string {
 
 // separator reads the optional field that stands between the indices of a key.
 func separator(fields array.Attrs, name, standard string) (string, error) {
-	switch value, _ := fields.Get(name); value {
+	switch value := field(fields, name); value {
 	case nil:
 		return standard, nil
 	case ".", "/":
@@ -178,7 +178,7 @@ func list(value any) []any {
 
 // lengths reads a field that has one integer, of at least the given value, per dimension.
 func lengths(fields array.Attrs, name string, least int) ([]int, error) {
-	value, _ := fields.Get(name)
+	value := field(fields, name)
 	items := list(value)
 	if len(items) > array.MaxRank {
 		return nil, fmt.Errorf("%d dimensions are past the limit of %d", len(items), array.MaxRank)

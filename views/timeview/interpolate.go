@@ -7,6 +7,7 @@ import (
 
 	"github.com/halofs/halofs/dataset"
 	"github.com/halofs/halofs/dataset/array"
+	"github.com/halofs/halofs/dataset/packing"
 	"github.com/halofs/halofs/internal/buffers"
 	"github.com/halofs/halofs/nd"
 	"github.com/halofs/halofs/views/cells"
@@ -65,7 +66,7 @@ func (view *View) interpolated(time string) (*moment, error) {
 // instant is a time coordinate that holds one time. A date counts from itself, since the
 // source's units would round it. It is a float on a level too, or ncrcat would round the files after it.
 func instant(v *dataset.Variable, b bracket) (format.Variable, error) {
-	attrs := v.Physical().Attrs.Without("_FillValue", "actual_range", "valid_range", "valid_min", "valid_max", "time_origin")
+	attrs := v.Physical().Attrs.Without(packing.RangeAttrs...).Without("_FillValue", "time_origin")
 	offset, _ := v.Time.Offset(b.time).Float64()
 	if units := v.Time.Units; units != nil {
 		date, err := units.At(v.Time.Offset(b.time), 1)

@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"path"
 	"path/filepath"
 	"slices"
@@ -35,7 +34,7 @@ type Store struct {
 	name    string
 	self    *target // the reference file
 	refs    *references
-	folders map[string]map[string]bool // the folders directly below each one
+	folders store.FolderIndex
 
 	client *remote.Client
 	disk   store.Store // the whole local filesystem
@@ -82,28 +81,12 @@ func (s *Store) load(ctx context.Context) (err error) {
 }
 
 func (s *Store) indexFolders() {
-	s.folders = map[string]map[string]bool{}
+	s.folders = store.FolderIndex{}
 	for key := range s.refs.entries {
-		folder, _ := splitKey(key)
-		if !fs.ValidPath(folder) {
-			continue
-		}
-		for folder != "" && folder != "." {
-			parent, name := splitKey(folder)
-			if s.folders[parent][name] {
-				break
-			}
-			if s.folders[parent] == nil {
-				s.folders[parent] = map[string]bool{}
-			}
-			s.folders[parent][name], folder = true, parent
+		if end := strings.LastIndexByte(key, '/'); end >= 0 && fs.ValidPath(key[:end]) {
+			s.folders.Add(key[:end])
 		}
 	}
-}
-
-func splitKey(key string) (folder, name string) {
-	folder, name = path.Split(key)
-	return strings.TrimSuffix(folder, "/"), name
 }
 
 // Get reports a key as absent only if the references do not list it.
@@ -139,7 +122,7 @@ func (s *Store) Get(ctx context.Context, key string, span store.Span) (store.Obj
 
 // List names the folders directly below prefix.
 func (s *Store) List(_ context.Context, prefix string) ([]string, error) {
-	return slices.Sorted(maps.Keys(s.folders[prefix])), nil
+	return s.folders.Below(prefix), nil
 }
 
 // Remote reports whether some chunks lie behind URLs.
