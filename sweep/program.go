@@ -6,24 +6,18 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"os"
-	"slices"
 
-	"github.com/halofs/halofs/dataset"
-	"github.com/halofs/halofs/dataset/array"
 	"github.com/halofs/halofs/dataset/packing"
 	"github.com/halofs/halofs/internal/buffers"
 	"github.com/halofs/halofs/nd"
 	"github.com/halofs/halofs/planner"
 	"github.com/halofs/halofs/sweep/program"
 	"github.com/halofs/halofs/sweep/readback"
+	"github.com/halofs/halofs/views/format"
 	"github.com/halofs/halofs/views/haloview"
 	"github.com/halofs/halofs/views/tree"
 )
-
-// tileBlock is the bytes of a tile file that are computed at once.
-const tileBlock = 1 << 20
 
 // Program describes a sweep with a command as its kernel.
 type Program struct {
@@ -78,9 +72,9 @@ func (r *runner) prepare(p *pass) (err error) {
 	if r.tiler, err = haloview.NewTiler(r.ds, p.reader, r.variable); err != nil {
 		return err
 	}
-	for _, format := range r.command.Inputs {
-		if err := r.tiler.Check(p.plan, haloview.Format(format)); err != nil {
-			return fmt.Errorf("there is no {in.%s}: %w", format, err)
+	for _, extension := range r.command.Inputs {
+		if err := r.tiler.Check(p.plan, haloview.Format(extension)); err != nil {
+			return fmt.Errorf("there is no {in.%s}: %w", extension, err)
 		}
 	}
 	return nil
@@ -92,10 +86,10 @@ func (r *runner) compute(ctx context.Context, p *pass, chunk *planner.Chunk) (ki
 		return kind, nil, err
 	}
 	defer func() { _ = os.RemoveAll(folder) }()
-	for _, format := range r.command.Inputs {
-		content, err := r.tiler.File(ctx, p.plan, chunk, haloview.Format(format))
+	for _, extension := range r.command.Inputs {
+		content, err := r.tiler.File(ctx, p.plan, chunk, haloview.Format(extension))
 		if err == nil {
-			err = save(ctx, program.InputPath(folder, format), content)
+			err = save(ctx, program.InputPath(folder, extension), content)
 		}
 		if err != nil {
 			return kind, nil, err
@@ -116,21 +110,8 @@ func (r *runner) compute(ctx context.Context, p *pass, chunk *planner.Chunk) (ki
 	}
 	cells = buffers.Get(chunk.Owned.Cells() * result.DType.Size)
 	nd.Copy(cells, chunk.Local, result.Cells, nd.Whole(result.Shape), result.DType.Size)
-	values := keptValues(result)
+	values := packing.Encoding{DType: result.DType, Attrs: result.Attrs}.Plain()
 	return cellType{values.DType, values.Missing}, values.Apply(cells, chunk.Owned.Cells()), nil
-}
-
-// keptValues leaves cells as they are wherever one missing value explains them.
-func keptValues(a *readback.Array) dataset.Values {
-	encoding := packing.Encoding{DType: a.DType, Attrs: a.Attrs}
-	markers := slices.Concat(a.Attrs.Floats("_FillValue"), a.Attrs.Floats("missing_value"))
-	slices.Sort(markers)
-	stored := encoding.Stored()
-	if encoding.Packed() || a.Attrs.Has("_Unsigned") || a.Attrs.Has("dtype") || len(slices.Compact(markers)) > 1 ||
-		a.DType.Kind == array.Float && (stored.Missing == nil || math.IsNaN(markers[0])) {
-		return encoding.Physical()
-	}
-	return stored
 }
 
 func save(ctx context.Context, path string, content tree.Content) error {
@@ -138,15 +119,7 @@ func save(ctx context.Context, path string, content tree.Content) error {
 	if err != nil {
 		return err
 	}
-	block := buffers.Get(tileBlock)
-	defer buffers.Put(block)
-	for offset := int64(0); offset < content.Size() && err == nil; offset += tileBlock {
-		part := block[:min(tileBlock, content.Size()-offset)]
-		if err = content.ReadAt(ctx, part, offset); err == nil {
-			_, err = file.Write(part)
-		}
-	}
-	return cmp.Or(err, file.Close())
+	return cmp.Or(format.Write(ctx, file, content), file.Close())
 }
 
 func (r *runner) read(ctx context.Context, path string, cells int) (*readback.Array, error) {

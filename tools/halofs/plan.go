@@ -13,8 +13,8 @@ import (
 	"github.com/halofs/halofs/dataset"
 	"github.com/halofs/halofs/nd"
 	"github.com/halofs/halofs/planner"
+	"github.com/halofs/halofs/views/format"
 	"github.com/halofs/halofs/views/space"
-	"github.com/halofs/halofs/views/tree"
 )
 
 // maxPieces is the most pieces that --split makes.
@@ -90,7 +90,7 @@ func (c *planCommand) run(ctx context.Context, out io.Writer, source string) err
 		}
 	}
 	if c.json {
-		return stream(ctx, out, space.JSON(plan, pieces...))
+		return format.Write(ctx, out, space.JSON(plan, pieces...))
 	}
 	return summarise(ctx, out, v, plan, pieces)
 }
@@ -149,18 +149,4 @@ func middleChunk(plan *planner.Plan) int {
 		index[d] = counts[d] / 2
 	}
 	return nd.Ravel(index, counts)
-}
-
-func stream(ctx context.Context, out io.Writer, content tree.Content) error {
-	buffer := make([]byte, 1<<20)
-	for offset := int64(0); offset < content.Size(); offset += int64(len(buffer)) {
-		piece := buffer[:min(int64(len(buffer)), content.Size()-offset)]
-		if err := content.ReadAt(ctx, piece, offset); err != nil {
-			return err
-		}
-		if _, err := out.Write(piece); err != nil {
-			return err
-		}
-	}
-	return nil
 }

@@ -1,5 +1,5 @@
 // Package format is what the output formats have in common: the variable that
-// each of them takes, and the widening of types that a format lacks.
+// each of them takes, the widening of types that a format lacks, and writing a file out.
 package format
 
 import (
