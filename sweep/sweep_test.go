@@ -103,6 +103,8 @@ func TestSlopeOfKnownSurfaces(t *testing.T) {
 	lon.Name, lat.Name = "lon", "lat"
 	turned := surface("m", func(row, column float64) float64 { return 0.5e-4 * (column + row) * metresPerDegree })
 	turned.Attrs = turned.Attrs.With("coordinates", "lon lat")
+	zeroFilled := coordinate("x", "m", 9, 0, 1)
+	zeroFilled.Attrs = zeroFilled.Attrs.With("_FillValue", 0.0)
 	channel := func(row, column float64) float64 {
 		if row != 3 {
 			return math.NaN()
@@ -115,6 +117,8 @@ func TestSlopeOfKnownSurfaces(t *testing.T) {
 	}{
 		"kilometres": {[]*array.Array{surface("m", func(row, column float64) float64 { return 0.3*2000*column + 0.4*500*row }),
 			coordinate("y", "km", 7, 10, -0.5), coordinate("x", "km", 9, 0, 2)}, 0.5},
+		"zero as the fill value": {[]*array.Array{surface("m", func(row, column float64) float64 { return 0.3*column + 0.4*row }),
+			coordinate("y", "m", 7, -3, 1), zeroFilled}, 0.5},
 		"curvilinear": {[]*array.Array{turned, lon, lat}, 0.5},
 		"transform":   {[]*array.Array{placed, transform}, 0.5},
 		"sphere": {[]*array.Array{surface("km", func(row, column float64) float64 { return (0.3*column/2 + 0.4*row) * 1e-4 * metresPerDegree / 1000 }),

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/halofs/halofs/dataset"
-	"github.com/halofs/halofs/dataset/array"
+	"github.com/halofs/halofs/dataset/packing"
 	"github.com/halofs/halofs/internal/buffers"
 	"github.com/halofs/halofs/nd"
 	"github.com/halofs/halofs/views/geotiff"
@@ -16,9 +16,6 @@ import (
 )
 
 const wgs84 = 4326
-
-// cellSpace is where GDAL puts a raster that claims no place.
-var cellSpace = [6]float64{0, 1, 0, 0, 0, 1}
 
 func checkGeoTIFF(v *dataset.Variable, shape []int) error {
 	switch {
@@ -30,16 +27,10 @@ func checkGeoTIFF(v *dataset.Variable, shape []int) error {
 	return geotiff.Check(each(shape, append(bandDims(v), v.Space.Dims...)), geoTIFFValues(v).DType, crsOf(v.Space))
 }
 
-// geoTIFFValues is how a .tif shows a variable: as stored, unless that takes a
-// scale, which many GDAL tools ignore, or what a GeoTIFF cannot say: _Unsigned, or
-// more than one marker of missing cells.
+// geoTIFFValues is how a .tif shows a variable: as stored if a nodata value explains
+// the cells. Many GDAL tools ignore a scale, and a GeoTIFF cannot say the rest.
 func geoTIFFValues(v *dataset.Variable) dataset.Values {
-	markers := slices.Concat(v.Attrs.Floats("_FillValue"), v.Attrs.Floats("missing_value"))
-	markers = slices.CompactFunc(markers, func(a, b float64) bool {
-		// JSON gives the marker of float32 cells as a float64.
-		return a == b || v.DType == array.Float32 && float32(a) == float32(b)
-	})
-	if v.Packed() || v.Attrs.Has("_Unsigned") || len(markers) > 1 {
+	if (packing.Encoding{DType: v.DType, Attrs: v.Attrs}).NeedsDecoding() {
 		return v.Values(dataset.Physical)
 	}
 	return v.Values(dataset.Stored)
@@ -85,13 +76,9 @@ func (t tile) geoTIFF() (tree.Content, error) {
 	if !slices.IsSorted(order) {
 		stored = t.reordered()
 	}
-	whole := v.Space.Transform
-	if whole == nil {
-		whole = &cellSpace
-	}
 	spec := geotiff.Spec{
 		Raster:    t.showCells(v, values, each(t.Shape(), order), stored),
-		Transform: t.shifted(*whole), CRS: crsOf(v.Space), Missing: values.Missing, BandName: t.bandName,
+		Transform: t.shifted(), CRS: crsOf(v.Space), Missing: values.Missing, BandName: t.bandName,
 	}
 	for _, attr := range t.window() {
 		spec.Metadata = append(spec.Metadata, geotiff.Item{Name: attr.Name, Value: words(attr.Value)})
@@ -99,7 +86,19 @@ func (t tile) geoTIFF() (tree.Content, error) {
 	for _, name := range []string{"long_name", "standard_name"} {
 		spec.Metadata = append(spec.Metadata, geotiff.Item{Name: name, Value: v.Attrs.Text(name)})
 	}
-	return geotiff.New(spec)
+	file, err := geotiff.New(spec)
+	if err != nil {
+		return nil, err
+	}
+	// The exact place may take a coordinate, so it waits for the first read. It changes no size.
+	return tree.Lazy(file.Size(), func(ctx context.Context) (tree.Content, error) {
+		transform, err := t.transform(ctx)
+		if err != nil || transform == t.shifted() {
+			return file, err
+		}
+		spec.Transform = transform
+		return geotiff.New(spec)
+	}), nil
 }
 
 // words spells an integer, or a list of them with spaces between.

@@ -1,6 +1,8 @@
 package haloview
 
 import (
+	"strings"
+
 	"github.com/halofs/halofs/dataset/array"
 	"github.com/halofs/halofs/views/format"
 	"github.com/halofs/halofs/views/tree"
@@ -16,17 +18,26 @@ func (t tile) withGridMapping(variables []format.Variable) []format.Variable {
 		first.Attrs.Has("grid_mapping") || hasVariable(variables, gridMappingName) {
 		return variables
 	}
-	for i := range variables {
-		switch v := &variables[i]; {
-		case i < len(t.variables) && !v.Attrs.Has("grid_mapping"):
-			v.Attrs = v.Attrs.With("grid_mapping", gridMappingName)
-		case v.Name == space.X.Name:
-			v.Attrs = v.Attrs.With("axis", "X")
-		case v.Name == space.Y.Name:
-			v.Attrs = v.Attrs.With("axis", "Y")
+	for i, v := range variables[:len(t.variables)] {
+		if !v.Attrs.Has("grid_mapping") {
+			variables[i].Attrs = v.Attrs.With("grid_mapping", gridMappingName)
 		}
 	}
 	return append(variables, format.Variable{
 		Name: gridMappingName, DType: array.Int32, Attrs: array.Attrs{}.With("crs_wkt", space.CRS.WKT), Cells: tree.Bytes(make([]byte, 4)),
 	})
+}
+
+// markAxes names an even raster's x and y where their attributes do not, for the same reason.
+func (t tile) markAxes(variables []format.Variable) {
+	space := t.first().Space
+	if space.X == nil || space.Y == nil || space.Transform == nil {
+		return
+	}
+	axes := map[string]string{space.X.Name: "X", space.Y.Name: "Y"}
+	for i, v := range variables {
+		if axis := axes[v.Name]; axis != "" && !v.Attrs.Has("axis") && !strings.HasPrefix(v.Attrs.Text("units"), "degree") {
+			variables[i].Attrs = v.Attrs.With("axis", axis)
+		}
+	}
 }

@@ -38,16 +38,22 @@ func (t tile) netCDF(ctx context.Context) (tree.Content, error) {
 		spec.Variables = append(spec.Variables, shown)
 	}
 	spec.Variables = t.withGridMapping(spec.Variables)
+	t.markAxes(spec.Variables)
 	if len(t.first().Space.Dims) == 1 {
 		if err := t.describeCells(ctx, &spec); err != nil {
 			return nil, err
 		}
 	}
 
-	for i := range spec.Variables {
-		spec.Variables[i].Attrs = t.truthful(spec.Variables[i].Attrs, spec.Variables)
+	var err error
+	for i, v := range spec.Variables {
+		if spec.Variables[i].Attrs, err = t.truthful(ctx, v.Attrs, spec.Variables); err != nil {
+			return nil, err
+		}
 	}
-	spec.Attrs = t.truthful(spec.Attrs, spec.Variables)
+	if spec.Attrs, err = t.truthful(ctx, spec.Attrs, spec.Variables); err != nil {
+		return nil, err
+	}
 	for _, attr := range t.window() {
 		spec.Attrs = spec.Attrs.With(attr.Name, attr.Value)
 	}
@@ -87,15 +93,16 @@ func distinct(dims []string) []string {
 }
 
 // truthful corrects the attributes that are true of the source but not of the tile.
-func (t tile) truthful(attrs array.Attrs, present []format.Variable) array.Attrs {
-	attrs = attrs.Without(wholeRasterAttrs...)
-	if attrs.Has("GeoTransform") {
-		if whole := t.first().Space.Transform; whole != nil {
-			attrs = attrs.With("GeoTransform", spellTransform(t.shifted(*whole)))
-		} else {
-			attrs = attrs.Without("GeoTransform")
-		}
+func (t tile) truthful(ctx context.Context, attrs array.Attrs, present []format.Variable) (array.Attrs, error) {
+	attrs = withoutAbsentCoordinates(attrs.Without(wholeRasterAttrs...), present)
+	if !attrs.Has("GeoTransform") || t.first().Space.Transform == nil {
+		return attrs.Without("GeoTransform"), nil
 	}
+	transform, err := t.transform(ctx)
+	return attrs.With("GeoTransform", spellTransform(transform)), err
+}
+
+func withoutAbsentCoordinates(attrs array.Attrs, present []format.Variable) array.Attrs {
 	names := strings.Fields(attrs.Text("coordinates"))
 	kept := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !hasVariable(present, name) })
 	switch len(kept) {

@@ -41,6 +41,14 @@ func TestXarrayAndGDALReadRasterTiles(t *testing.T) {
 		numbered("U", "time lat lon", grid(2, 2, 4, 2, 6, 3)), numbered("bed", "lon lat", grid(6, 4, 4, 3)),
 	), "1/U,bed/0.0.0.nc", "1/U/0.1.1.nc", "1/U/0.0.0.tif", "1/bed/0.0.tif")
 	save("jump", show(t, settings{}, lat, field, longitudes(120, 180, -120, -60, 0, 60)), "2/v/0.0.nc")
+	for name, lons := range map[string][]float32{
+		"greenwich": {0, 60, 120, -180, -120, -60}, "westward": {-60, -120, -180, 120, 60, 0}, "pacific": {177, 178, 179, -180, -179, -178},
+	} {
+		stale := numbered("crs", "", nil, "GeoTransform", "0 1 0 0 0 1")
+		mapped := numbered("v", "lat lon", grid(4, 2, 6, 3), "grid_mapping", "crs")
+		save(name, show(t, settings{}, lat, mapped, stale, longitudes(lons...)), "1/v/0.0.nc", "1/v/0.0.tif", "1/v/0.1.nc", "1/v/0.1.tif")
+	}
+	save("zero", show(t, settings{}, lat, field, even("lon", 6, 0, 60, "units", "degrees_east", "_FillValue", 0.0)), "1/v/0.0.nc")
 	save("descending", show(t, settings{}, lat, field, longitudes(300, 240, 180, 120, 60, 0)), "1/v/0.1.nc", "1/v/0.1.tif")
 
 	packed := listed("v", "y x", []int{4, 6}, array.Int16, count[int16](24),

@@ -10,6 +10,7 @@ import (
 	"github.com/halofs/halofs/dataset/packing"
 	"github.com/halofs/halofs/nd"
 	"github.com/halofs/halofs/views/format"
+	"github.com/halofs/halofs/views/space"
 	"github.com/halofs/halofs/views/tree"
 )
 
@@ -23,13 +24,13 @@ type seam struct {
 
 // seamOf returns the seam that v is the coordinate or the bounds of, or nil.
 func (t tile) seamOf(v *dataset.Variable) *seam {
-	space := t.first().Space
-	for k, c := range []*dataset.Variable{space.Y, space.X} {
-		if space.Wraps[k].Turn == 0 || c == nil || len(c.Dims) != 1 {
+	raster := t.first().Space
+	for k, c := range []*dataset.Variable{raster.Y, raster.X} {
+		if raster.Wraps[k].Turn == 0 || c == nil || len(c.Dims) != 1 {
 			continue
 		}
 		if v == c || v.Name == c.Attrs.Text("bounds") && v.DType.IsNumber() && slices.Contains(v.Dims, c.Dims[0]) {
-			return &seam{t, space.Dims[k], c, space.Wraps[k].Turn}
+			return &seam{t, raster.Dims[k], c, raster.Wraps[k].Turn}
 		}
 	}
 	return nil
@@ -52,7 +53,7 @@ func (s *seam) monotonic(v *dataset.Variable) format.Variable {
 		if err != nil {
 			return nil, err
 		}
-		values, err := s.floats(ctx, v)
+		values, err := s.positions(ctx, v)
 		if err != nil {
 			return nil, err
 		}
@@ -78,7 +79,7 @@ func (s *seam) turns(ctx context.Context) ([]int, error) {
 		return turns, nil
 	}
 	// Longitudes may jump inside the source (179, -180) and not at its ends, so their values decide.
-	lons, err := s.floats(ctx, s.coordinate)
+	lons, err := s.positions(ctx, s.coordinate)
 	if err != nil {
 		return nil, err
 	}
@@ -92,8 +93,9 @@ func (s *seam) turns(ctx context.Context) ([]int, error) {
 	return turns, nil
 }
 
-func (t tile) floats(ctx context.Context, v *dataset.Variable) ([]float64, error) {
-	shown := t.show(v, v.Physical())
-	cells, err := tree.ReadAll(ctx, shown.Cells)
-	return packing.Floats(shown.DType, cells), err
+// positions returns the tile's part of a coordinate.
+func (t tile) positions(ctx context.Context, v *dataset.Variable) ([]float64, error) {
+	values := space.Positions(v)
+	cells, err := tree.ReadAll(ctx, tree.Convert(t.reader.Region(v, t.selection(v)), v.DType.Size, values.DType.Size, values.Convert))
+	return array.As[float64](cells), err
 }

@@ -168,12 +168,3 @@ func ends(box nd.Box) (starts, stops []int64) {
 	}
 	return starts, stops
 }
-
-// shifted moves a raster's transform to the tile's first cell.
-func (t tile) shifted(whole [6]float64) [6]float64 {
-	dims := t.first().Space.Dims
-	row, column := float64(t.Origin(dims[0])), float64(t.Origin(dims[1]))
-	whole[0] += column*whole[1] + row*whole[2]
-	whole[3] += column*whole[4] + row*whole[5]
-	return whole
-}

@@ -46,6 +46,19 @@ with rasterio.open("global/1/bed/0.0.tif") as tif:
 with xr.open_dataset("jump/2/v/0.0.nc") as tile:
     assert_array_equal(tile.v, FIELD[:, [4, 5, 0, 1, 2, 3, 4]])
     assert_array_equal(tile.lon.values, np.arange(0, 361, 60, dtype="f4"), strict=True)
+for name, stored in [
+    ("greenwich", [0, 60, 120, -180, -120, -60]),
+    ("westward", [-60, -120, -180, 120, 60, 0]),
+    ("pacific", [177, 178, 179, -180, -179, -178]),
+]:
+    for chunk in (0, 1):
+        with xr.open_dataset(f"{name}/1/v/0.{chunk}.nc") as tile, rasterio.open(f"{name}/1/v/0.{chunk}.tif") as tif:
+            owned = range(tile.halofs_local_start[1], tile.halofs_local_stop[1])
+            assert_array_equal(tile.lon[owned], stored[3 * chunk : 3 * chunk + 3])
+            assert_array_equal([tif.xy(0, column)[0] for column in owned], tile.lon[owned])
+            assert tuple(map(float, tile.crs.GeoTransform.split())) == tif.transform.to_gdal()
+with xr.open_dataset("zero/1/v/0.0.nc") as tile:
+    assert_array_equal(tile.lon, [-60, 0, 60, 120, 180])
 with xr.open_dataset("descending/1/v/0.1.nc") as tile, rasterio.open("descending/1/v/0.1.tif") as tif:
     assert_array_equal(tile.lon, [180, 120, 60, 0, -60])
     assert tif.xy(0, 4) == (-60, -30)
