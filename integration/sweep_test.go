@@ -39,6 +39,12 @@ func TestSweepWithGDAL(t *testing.T) {
 	checkSweeps(t, "gdal")
 }
 
+func TestSweepKeepsTheDirectionsOfRowsAndColumns(t *testing.T) {
+	testenv.Tool(t, "gdalwarp")
+	testenv.Tool(t, "ncpdq")
+	checkSweeps(t, "directions")
+}
+
 func TestSweepWithCDOAndNCO(t *testing.T) {
 	testenv.Tool(t, "cdo")
 	testenv.Tool(t, "ncap2")

@@ -2,13 +2,17 @@ package sweep
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/halofs/halofs/dataset"
 	"github.com/halofs/halofs/nd"
 	"github.com/halofs/halofs/sweep/program"
 	"github.com/halofs/halofs/sweep/readback"
+	"github.com/halofs/halofs/views/haloview"
+	"github.com/halofs/halofs/views/space"
 )
 
 // fileLayout is how a program's result holds a tile: as the file that it was given does.
@@ -16,15 +20,42 @@ type fileLayout struct {
 	dims  []string
 	order []int // the variable's dimension for each of the file's
 	// banded allows all but the last two dimensions to be one, as in a TIFF.
-	banded bool
-	// directions has the sign of each of the variable's coordinates' steps, or 0 where a result's cannot be compared.
-	directions []float64
+	banded  bool
+	courses []course // for each of the variable's dimensions
 }
 
-func (s *Sweep) layoutFor(ctx context.Context, command *program.Command) (fileLayout, error) {
+// course is how a tile's coordinate runs along one dimension, to tell whether a program has turned it round.
+type course struct {
+	direction   float64 // has the sign of its steps, and is 0 where a result's cannot be compared
+	isLongitude bool
+	// neverByOne is set for an uneven coordinate with no step of 1. GDAL cannot place one, and writes indices instead.
+	neverByOne bool
+	// mustShow refuses a result that does not say how it runs.
+	mustShow bool
+}
+
+// isTurned judges by the first step of a result's coordinate, which is 0 if it has none.
+func (c course) isTurned(step float64) (bool, error) {
+	switch {
+	case step == 0 && c.mustShow:
+		return false, errUnsureRows
+	case math.Abs(step) == 1 && c.neverByOne:
+		return false, nil
+	case c.isLongitude:
+		step = math.Remainder(step, 360)
+	}
+	return step*c.direction < 0, nil
+}
+
+// GDAL turns over the rows of a NetCDF file that it cannot place, and leaves no sign of that in a TIFF.
+var errUnsureRows = errors.New("GDAL may turn over the rows of an {in.nc} that it cannot place, and the TIFF cannot show that: " +
+	"give the program {in.tif}, or have it write {out.nc} or {out.npy}")
+
+func (s *Sweep) layoutFor(ctx context.Context, command *program.Command) (l fileLayout, err error) {
 	v := s.variable
 	fromTIFF, fromNetCDF := slices.Contains(command.Inputs, "tif"), slices.Contains(command.Inputs, "nc")
-	l := fileLayout{dims: v.Dims, banded: fromTIFF || command.Output == "tif", directions: make([]float64, len(v.Dims))}
+	toTIFF := command.Output == "tif"
+	l = fileLayout{dims: v.Dims, banded: fromTIFF || toTIFF, courses: make([]course, len(v.Dims))}
 	for d := range v.Dims {
 		if !v.Space.IsRaster() || !slices.Contains(v.Space.Dims, d) {
 			l.order = append(l.order, d)
@@ -36,7 +67,7 @@ func (s *Sweep) layoutFor(ctx context.Context, command *program.Command) (fileLa
 	l.order = append(l.order, v.Space.Dims...)
 	onlyTIFF := fromTIFF && len(command.Inputs) == 1
 	if !slices.IsSorted(l.order) && !onlyTIFF {
-		if fromTIFF || fromNetCDF && command.Output == "tif" {
+		if fromTIFF || fromNetCDF && toTIFF {
 			return l, fmt.Errorf("%s is not stored as (..., y, x), so these formats disagree on its rows: give the program {in.tif} alone, or no TIFF", v.Name)
 		}
 		slices.Sort(l.order)
@@ -44,30 +75,41 @@ func (s *Sweep) layoutFor(ctx context.Context, command *program.Command) (fileLa
 	if !fromTIFF && !fromNetCDF {
 		return l, nil // A program that saw no coordinates has at best made some up.
 	}
-	for k, coordinate := range []*dataset.Variable{v.Space.Y, v.Space.X} {
-		d := v.Space.Dims[k]
-		if m := v.Space.Transform; m != nil {
-			l.directions[d] = m[5-4*k]
-		} else if coordinate != nil && len(coordinate.Dims) == 1 {
-			values, err := coordinate.ReadFloats(ctx, nd.Whole(coordinate.Shape()))
-			if err != nil {
-				return l, err
-			}
-			l.directions[d] = direction(values)
-		}
+	y, x := &l.courses[v.Space.Dims[0]], &l.courses[v.Space.Dims[1]]
+	if v.Space.Transform != nil || onlyTIFF || fromTIFF && toTIFF {
+		m := haloview.Transform(v.Space)
+		y.direction, x.direction = m[5], m[1]
+	} else if *y, err = courseOf(ctx, v.Space.Y); err != nil {
+		return l, err
+	} else if *x, err = courseOf(ctx, v.Space.X); err != nil {
+		return l, err
+	}
+	x.isLongitude, y.mustShow = space.HasLongitudes(v.Space), !fromTIFF && toTIFF
+	if y.mustShow && (v.Space.Y == nil || y.direction == 0) {
+		return l, errUnsureRows
 	}
 	return l, nil
 }
 
-// direction is 1 for values that ascend, -1 for those that descend, and else 0.
-func direction(values []float64) float64 {
+// courseOf follows a coordinate that no transform describes.
+func courseOf(ctx context.Context, coordinate *dataset.Variable) (c course, err error) {
+	if coordinate == nil || len(coordinate.Dims) != 1 || !coordinate.DType.IsNumber() {
+		return c, nil
+	}
+	values, err := coordinate.ReadFloats(ctx, nd.Whole(coordinate.Shape()))
+	if err != nil {
+		return c, err
+	}
+	c.neverByOne = true
+	for i := 1; i < len(values); i++ {
+		c.neverByOne = c.neverByOne && math.Abs(values[i]-values[i-1]) != 1
+	}
 	if slices.IsSorted(values) {
-		return 1
+		c.direction = 1
+	} else if slices.Reverse(values); slices.IsSorted(values) {
+		c.direction = -1
 	}
-	if slices.Reverse(values); slices.IsSorted(values) {
-		return -1
-	}
-	return 0
+	return c, nil
 }
 
 // restore gives a result the tile's shape, order and directions.
@@ -92,7 +134,9 @@ func (l fileLayout) restore(a *readback.Array, tile []int) error {
 		a.Shape, a.Steps = shape, append(make([]float64, len(shape)), a.Steps...)[len(a.Steps):]
 	}
 	for i, d := range long {
-		if a.Steps[i]*l.directions[d] < 0 {
+		if turned, err := l.courses[d].isTurned(a.Steps[i]); err != nil {
+			return err
+		} else if turned {
 			a.Reverse(i)
 		}
 	}

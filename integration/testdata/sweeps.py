@@ -200,6 +200,44 @@ def gdal() -> None:
     assert "tile 0.1" in message and "<i2" in message and "<i4" in message, message
 
 
+def directions() -> None:
+    """A program that copies its tile gives the source back, however it or GDAL turns the rows and columns."""
+    cells = RANDOM.random((6, 8)).astype("f4")
+
+    def source(name: str, dims: tuple[str, str], attrs: dict[str, str], **coords: Any) -> str:
+        ds = xr.Dataset({"z": (dims, cells, attrs)}, coords)
+        ds.to_zarr(name, zarr_format=2, encoding={"z": {"chunks": (3, 4)}})
+        return name
+
+    lon = ("lon", [176.0, 177, 178, 179, -180, -179, -178, -177], {"units": "degrees_east"})
+    lat = ("lat", np.arange(6.0), {"units": "degrees_north"})
+    pacific = source("pacific.zarr", ("lat", "lon"), {}, lon=lon, lat=lat)
+    bare = source("bare.zarr", ("y", "x"), {})
+    only_y = source("only_y.zarr", ("y", "x"), {}, y=-np.arange(6.0))
+    unnamed = source("unnamed.zarr", ("y", "x"), {}, y=-np.arange(6.0), x=np.arange(8.0))
+    crs = ((), 0, {"GeoTransform": "-0.5 1 0 0.5 0 -1"})
+    stated = source("stated.zarr", ("y", "x"), {"grid_mapping": "crs"}, crs=crs)
+    utm = ((), 0, {"crs_wkt": run("gdalsrsinfo", "--single-line", "-o", "wkt1", "EPSG:32633").strip()})
+    south = source("south.zarr", ("y", "x"), {"grid_mapping": "crs"}, crs=utm, y=np.arange(6.0), x=np.arange(8.0))
+    squares = 20 * np.arange(6.0) ** 2
+    uneven = source("uneven.zarr", ("y", "x"), {"grid_mapping": "crs"}, crs=utm, y=squares, x=np.arange(8.0))
+    for store, program in [
+        (uneven, "gdal_translate -q {in.nc} {out.nc}"),
+        (uneven, "ncpdq -a -y {in.nc} {out.nc}"),
+        (pacific, "cp {in.nc} {out.nc}"),
+        (pacific, "gdal_translate -q {in.nc} {out.tif}"),
+        (bare, "gdal_translate -q {in.tif} {out.nc}"),
+        (bare, "gdalwarp -q {in.tif} {out.tif}"),
+        (only_y, "cp {in.tif} {out.tif}"),
+        (unnamed, "gdal_translate -q {in.nc} {out.tif}"),
+        (south, "gdal_translate -q {in.nc} {out.tif}"),
+        (south, "gdal_translate -q {in.nc} {out.nc}"),
+    ]:
+        assert_array_equal(sweep(store, "", *program.split()).z, cells, err_msg=f"{store}: {program}")
+    for store in (bare, uneven, stated):
+        assert "turn over the rows" in refusal(store, "gdal_translate", "-q", "{in.nc}", "{out.tif}")
+
+
 def netcdf() -> None:
     source = globe()
     whole = "--chunks time=2,lat=7,lon=12"
