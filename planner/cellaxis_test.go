@@ -78,16 +78,15 @@ func (m model) checkTables(r *rand.Rand, chunk *planner.Chunk) error {
 	tile, axis := chunk.CellTile(), chunk.Indices(0)
 	first := r.IntN(tile.Len())
 	n := r.IntN(tile.Len() - first + 1)
-	indices, ids, lon, lat := make([]int, n), make([]uint64, n), make([]float64, n), make([]float64, n)
+	ids, lon, lat := make([]uint64, n), make([]float64, n), make([]float64, n)
 	table := make([]int32, n*tile.Degree())
-	tile.AxisIndices(indices, first)
 	tile.IDs(ids, first)
 	tile.Centroids(lon, lat, first)
 	tile.Neighbors(table, first)
 	for i, index := range axis[first : first+n] {
 		cell := m.cells[index]
-		if x, y := m.tiling.Centroid(cell); indices[i] != index || ids[i] != m.tiling.ID(cell) || lon[i] != x || lat[i] != y {
-			return fmt.Errorf("local %d has index %d, id %d and centre %v, %v", first+i, indices[i], ids[i], lon[i], lat[i])
+		if x, y := m.tiling.Centroid(cell); ids[i] != m.tiling.ID(cell) || lon[i] != x || lat[i] != y {
+			return fmt.Errorf("local %d has index %d, id %d and centre %v, %v", first+i, index, ids[i], lon[i], lat[i])
 		}
 		for k, other := range rowOf(m.tiling, cell, m.c) {
 			want := planner.None

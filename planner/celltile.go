@@ -45,15 +45,6 @@ func (c *Chunk) CellTile() *CellTile {
 // Len is the number of cells in the tile.
 func (t *CellTile) Len() int { return t.locals[len(t.runs)] }
 
-// AxisIndices fills dst with the cells' axis indices.
-func (t *CellTile) AxisIndices(dst []int, first int) {
-	for local, indices := range t.indices(first, len(dst)) {
-		for i := range indices.Len() {
-			dst[local-first+i] = indices.Start + i
-		}
-	}
-}
-
 // HasIDs reports whether the grid's cells have ids. A mesh's do not.
 func (t *CellTile) HasIDs() bool {
 	_, ok := t.axis.tiling.(Labelled)

@@ -25,7 +25,7 @@ func tilingOf(t testing.TB, name string, level int) planner.Labelled {
 	case "s2":
 		return testenv.Must(s2.New(level))
 	case "igeo7":
-		return testenv.Must(igeo7.New(level, igeo7.Standard()))
+		return testenv.Must(igeo7.New(level, igeo7.Placement{Lon: 11.25, Lat: 58.28252559}))
 	case "h3":
 		if _, err := h3.New(0); err != nil {
 			t.Skip(err)

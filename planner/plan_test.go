@@ -142,6 +142,8 @@ func TestBadSpecsAreRefused(t *testing.T) {
 	stored := nd.RegularGrid([]int{100, 100_000, 100_000}, []int{100, 10, 10})
 	for want, spec := range map[string]planner.Spec{
 		"cannot be negative":             {Grid: grid, Halo: -1},
+		"Vertex or Edge, not 2":          {Grid: grid, Stored: stored, Connectivity: 2},
+		"Vertex or Edge, not -1":         {Grid: grid, Stored: stored, Connectivity: -1},
 		"needs a grid":                   {Stored: stored, Halo: 1},
 		"not the raster grid's shape":    {Grid: grid, Stored: stored, Space: []int{1, 1}},
 		"dimensions [-1 0]":              {Grid: grid, Stored: stored[:1]},

@@ -155,7 +155,7 @@ func TestBadLevelsAreRefused(t *testing.T) {
 		testenv.WantError(t, err, "HEALPix has levels 0 to 29")
 		_, err = s2.New(level)
 		testenv.WantError(t, err, "S2 has levels 0 to 30")
-		_, err = igeo7.New(level, igeo7.Standard())
+		_, err = igeo7.New(level, igeo7.Placement{})
 		testenv.WantError(t, err, "IGEO7 has levels 0 to 20")
 		_, err = h3.New(level)
 		testenv.WantError(t, err, "H3")

@@ -28,9 +28,6 @@ type Placement struct {
 	Flattening float64
 }
 
-// Standard returns DGGRID's default placement, on a sphere.
-func Standard() Placement { return Placement{Lon: 11.25, Lat: 58.28252559} }
-
 // New returns a level of the grid.
 func New(level int, at Placement) (planner.Labelled, error) {
 	if level < 0 || level > MaxLevel {

@@ -15,6 +15,9 @@ import (
 	"github.com/halofs/halofs/planner/internal/sphere"
 )
 
+// standard is DGGRID's default placement.
+var standard = Placement{Lon: 11.25, Lat: 58.28252559}
+
 // readTable reads one of the tables that DGGRID's output gave.
 func readTable(t *testing.T, format string, level int) [][]string {
 	file, err := os.Open(testenv.Shared(t, "grids", "public", "igeo7", fmt.Sprintf(format, level)))
@@ -42,7 +45,7 @@ func cellOf(t *testing.T, grid planner.Labelled, text string) int {
 
 func TestNeighboursMatchDGGRID(t *testing.T) {
 	for level := 1; level <= 3; level++ {
-		grid, _ := New(level, Standard())
+		grid, _ := New(level, standard)
 		for _, row := range readTable(t, "neighbours_res%d.csv", level)[1:] {
 			want := []int{planner.None}
 			for text := range strings.SplitSeq(row[1], ";") {
@@ -59,8 +62,8 @@ func TestNeighboursMatchDGGRID(t *testing.T) {
 
 func TestCentresMatchDGGRID(t *testing.T) {
 	for level := 1; level <= 4; level++ {
-		grid, _ := New(level, Standard())
-		shifted, _ := New(level, Placement{Lon: 11.2, Lat: Standard().Lat})
+		grid, _ := New(level, standard)
+		shifted, _ := New(level, Placement{Lon: 11.2, Lat: standard.Lat})
 		rows := readTable(t, "dggrid_true_res%d_centers.txt", level)
 		if len(rows) != grid.Len() {
 			t.Fatalf("level %d has %d cells, want %d", level, grid.Len(), len(rows))

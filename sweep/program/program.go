@@ -17,8 +17,8 @@ import (
 	"time"
 )
 
-// Formats are the file formats that placeholders can name.
-var Formats = []string{"tif", "nc", "npy"}
+// formats are the file formats that placeholders can name.
+var formats = []string{"tif", "nc", "npy"}
 
 // Command is a program and its arguments, with placeholders such as {in.tif} and {out.npy}.
 type Command struct {
@@ -34,7 +34,7 @@ func Parse(args []string) (*Command, error) {
 		return nil, errors.New("no program follows --")
 	}
 	named := func(role string) []string {
-		return slices.DeleteFunc(slices.Clone(Formats), func(format string) bool {
+		return slices.DeleteFunc(slices.Clone(formats), func(format string) bool {
 			return !slices.ContainsFunc(args[1:], func(arg string) bool { return strings.Contains(arg, "{"+role+"."+format+"}") })
 		})
 	}
@@ -70,7 +70,7 @@ func (c *Command) Run(ctx context.Context, folder, key string) (string, error) {
 	var stdout, stderr excerpt
 	cmd.Env = append(os.Environ(), "HALOFS_TILE="+key)
 	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &stdout, &stderr, time.Second
-	// The program's children end with it, and it ends with halofs. The kernel ties the latter to this thread.
+	// Cancelling ends the program's children too, and the program ends with halofs. The kernel ties the latter to this thread.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 	runtime.LockOSThread()

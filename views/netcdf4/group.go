@@ -19,7 +19,6 @@ type group struct {
 	attrs      array.Attrs
 	dimensions []*dimension
 	variables  []*variable
-	omitted    []array.Refusal
 }
 
 // variable is an HDF5 dataset: a netCDF variable, or a dimension without one.
@@ -50,10 +49,11 @@ type use struct {
 func newGroup(spec Spec) *group {
 	g := &group{attrs: spec.Attrs}
 	byName := map[string]*dimension{}
+	var omitted []string
 	seen := make(map[string]bool, len(spec.Variables))
 	for _, source := range spec.Variables {
 		if err := check(source, byName, seen); err != nil {
-			g.omitted = append(g.omitted, array.Refusal{Name: source.Name, Err: err})
+			omitted = append(omitted, fmt.Sprintf("%s: %v", source.Name, err))
 			continue
 		}
 		seen[source.Name] = true
@@ -67,12 +67,8 @@ func newGroup(spec Spec) *group {
 	g.rename()
 	g.linkDimensions()
 
-	if len(g.omitted) > 0 {
-		reasons := make([]string, len(g.omitted))
-		for i, refusal := range g.omitted {
-			reasons[i] = fmt.Sprintf("%s: %v", refusal.Name, refusal.Err)
-		}
-		g.attrs = g.attrs.With(omittedAttr, reasons)
+	if omitted != nil {
+		g.attrs = g.attrs.With(omittedAttr, omitted)
 	}
 	return g
 }

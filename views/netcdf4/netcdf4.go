@@ -40,13 +40,9 @@ type Spec struct {
 	Gap int64
 }
 
-// File is a NetCDF-4 file.
+// File is a NetCDF-4 file. It leaves out the variables that it cannot hold, and says why in omittedAttr.
 type File struct {
 	tree.Content
-	// Omitted is the variables that NetCDF-4 cannot hold. The global attribute
-	// halofs_omitted tells readers the same.
-	Omitted []array.Refusal
-
 	extents []extent
 }
 
@@ -71,7 +67,7 @@ func New(spec Spec) (*File, error) {
 	root := newGroup(spec)
 	header := encode(root)
 
-	file := &File{Omitted: root.omitted}
+	file := &File{}
 	parts := append(make(tree.Parts, 0, 1+len(root.variables)), tree.Part{Content: tree.Bytes(header.bytes)})
 	end := int64(len(header.bytes))
 	for _, costly := range []bool{false, true} {
