@@ -31,6 +31,7 @@ func TestSlurmRunsTheParts(t *testing.T) {
 	const record = `cp "$0" "$1"; folder=$2; shift 2; printf '%s|' "$@" > "$folder/task-$SLURM_ARRAY_TASK_ID-of-$SLURM_JOB_NAME"`
 	printed, err := withSlurm(t, append([]string{
 		mounttest.Binary(t), "sweep", source, "--slurm", "3", out, "--overwrite", "--wait", "-q", "--chunks", "x=32",
+		"--cpu-profile", filepath.Join(logs, "profile"),
 		"--sbatch=--output=" + logs + "/%a.log", "--sbatch", "--job-name=my job", "--", "sh", "-c", record, "{in.npy}", "{out.npy}", logs,
 	}, odd...)...)
 	if err != nil || !strings.Contains(printed, "Submitted batch job") {

@@ -116,6 +116,13 @@ func TestKilledSweepStaysClosedAndResumes(t *testing.T) {
 	wantSweepRefused(t, "source has changed", args[1:]...)
 }
 
+func TestSweepUnderNohupOutlivesAHangup(t *testing.T) {
+	source, cells := writeNoise(t, 1, 8)
+	out := filepath.Join(t.TempDir(), "out.zarr")
+	testenv.Run(t, "nohup", mounttest.Binary(t), "sweep", source, out, "--", "sh", "-c", `kill -HUP $PPID; cp "$0" "$1"`, "{in.npy}", "{out.npy}")
+	wantSwept(t, out, cells)
+}
+
 func TestSweepResumesAfterAFullDisk(t *testing.T) {
 	source, cells := writeNoise(t, 3, 128)
 	disk := t.TempDir()

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"log"
 	"os"
-	"os/signal"
 	"syscall"
 
 	"github.com/spf13/pflag"
@@ -163,15 +162,4 @@ func (s *session) detach() {
 func (s *session) close() {
 	s.detach()
 	s.tree.Close()
-}
-
-// stopSignals catches the signals that would otherwise end the program and leave a dead mount.
-func stopSignals() chan os.Signal {
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // Whoever reads the log may go away.
-	signals := make(chan os.Signal, 2)
-	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
-	if !signal.Ignored(syscall.SIGHUP) { // As under nohup.
-		signal.Notify(signals, syscall.SIGHUP)
-	}
-	return signals
 }

@@ -31,7 +31,7 @@ type clusterFlags struct {
 }
 
 // submitterFlags are for the process that submits a job, and not for its tasks.
-var submitterFlags = []string{"slurm", "sbatch", "wait", "overwrite"}
+var submitterFlags = []string{"slurm", "sbatch", "wait", "overwrite", "cpu-profile", "heap-profile"}
 
 func (f *clusterFlags) register(flags *pflag.FlagSet) {
 	flags.Var(&f.part, "part", "compute only part I of N, counting from 0; the last part to finish completes the result")
@@ -124,7 +124,9 @@ func taskCommand(cmd *cobra.Command) ([]string, error) {
 		return nil, err
 	}
 	line, args, dash := []string{self, cmd.Name()}, cmd.Flags().Args(), cmd.ArgsLenAtDash()
-	err = newSweepCommand().Flags().ParseAll(os.Args[1:], func(flag *pflag.Flag, value string) error {
+	typed := pflag.NewFlagSet(cmd.Name(), pflag.ContinueOnError)
+	typed.AddFlagSet(cmd.Flags())
+	err = typed.ParseAll(os.Args[1:], func(flag *pflag.Flag, value string) error {
 		if !slices.Contains(submitterFlags, flag.Name) {
 			line = append(line, "--"+flag.Name+"="+value)
 		}
