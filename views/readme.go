@@ -8,6 +8,7 @@ import (
 	"text/tabwriter"
 
 	"github.com/halofs/halofs/dataset"
+	"github.com/halofs/halofs/internal/quote"
 	"github.com/halofs/halofs/views/tree"
 )
 
@@ -17,18 +18,18 @@ func (t *Tree) readme() string {
 	w := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	line := func(format string, args ...any) { _, _ = fmt.Fprintf(w, format+"\n", args...) }
 
-	line("This folder is a read-only halofs mount of %s.\nIts files are computed as they are read: they take no space on disk.\n", t.dataset.Name)
+	line("This folder is a read-only halofs mount of %s.\nIts files are computed as they are read: they take no space on disk.\n", quote.Printable(t.dataset.Name))
 	line("Variables")
 	for _, v := range t.dataset.Variables {
 		if v.IsData {
-			line("  %s\t%s\t(%s)\t%v", printable(v.Name), v.DType, printable(strings.Join(v.Dims, ", ")), v.Shape())
+			line("  %s\t%s\t(%s)\t%v", quote.Printable(v.Name), v.DType, quote.Printable(strings.Join(v.Dims, ", ")), v.Shape())
 		}
 	}
 	for _, refusal := range t.dataset.Refused {
-		line("  %s is left out: %s", printable(refusal.Name), printable(refusal.Err.Error()))
+		line("  %s is left out: %s", quote.Printable(refusal.Name), quote.Printable(refusal.Err.Error()))
 	}
 	for _, note := range t.dataset.Notes {
-		line("  Note: %s", printable(note))
+		line("  Note: %s", quote.Printable(note))
 	}
 
 	commands := []string{"cat stats.json"}
@@ -59,7 +60,7 @@ func (t *Tree) readme() string {
 func (t *Tree) timeCommands(axis *dataset.TimeAxis) []string {
 	commands := []string{"ncdump -h time/series.nc", "ncdump -h time/levels/" + t.time.LevelName(0)}
 	if axis.Disorder == nil {
-		commands = append(commands, "cat "+shellWord("time/at/"+axis.Label(axis.Len/2)+"/bracket.json"))
+		commands = append(commands, "cat "+quote.Shell("time/at/"+axis.Label(axis.Len/2)+"/bracket.json"))
 	}
 	if i := slices.IndexFunc(t.dataset.Variables, func(v *dataset.Variable) bool { return v.IsData && v.Time != nil && plain(v.Name) }); i >= 0 {
 		commands = append(commands, numPyCommand("time/"+t.dataset.Variables[i].Name+".npy"))
@@ -76,37 +77,17 @@ func (t *Tree) haloCommands() []string {
 				continue
 			}
 			key := strings.Repeat("0.", max(len(v.Dims), 1))
-			return []string{"head " + shellWord(folder+"/plan.json"), numPyCommand(folder + "/" + key + "npy")}
+			return []string{"head " + quote.Shell(folder+"/plan.json"), numPyCommand(folder + "/" + key + "npy")}
 		}
 	}
 	return nil
 }
 
 func numPyCommand(path string) string {
-	return `python3 -c 'import sys, numpy; print(numpy.load(sys.argv[1], mmap_mode="r").shape)' ` + shellWord(path)
+	return `python3 -c 'import sys, numpy; print(numpy.load(sys.argv[1], mmap_mode="r").shape)' ` + quote.Shell(path)
 }
 
 // plain reports whether a name can stand in an example: it is its own file's name, and fits on a line.
 func plain(name string) bool {
-	return name == printable(name) && name == tree.EntryName(name)
-}
-
-// printable keeps text from the source on one line, and free of terminal escapes.
-func printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		if strconv.IsPrint(r) {
-			return r
-		}
-		return '?'
-	}, text)
-}
-
-func shellWord(text string) string {
-	safe := func(r rune) bool {
-		return 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' || strings.ContainsRune("/._-:", r)
-	}
-	if strings.TrimFunc(text, safe) == "" {
-		return text
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+	return name == quote.Printable(name) && name == tree.EntryName(name)
 }

@@ -3,13 +3,12 @@ package main
 import (
 	"context"
 	"fmt"
-	"regexp"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/halofs/halofs/dataset"
 	"github.com/halofs/halofs/internal/demo"
+	"github.com/halofs/halofs/internal/quote"
 )
 
 // demoTour is a format for the mountpoint, quoted for a shell.
@@ -57,18 +56,11 @@ func newDemoCommand() *cobra.Command {
 				return err
 			}
 			defer s.close()
-			fmt.Printf(demoTour, shellQuote(s.Mountpoint()))
+			fmt.Printf(demoTour, quote.Shell(s.Mountpoint()))
 			s.serve(signals)
 			return nil
 		},
 	}
 	flags.register(cmd.Flags())
 	return cmd
-}
-
-func shellQuote(word string) string {
-	if regexp.MustCompile(`^[\w/.-]+$`).MatchString(word) {
-		return word
-	}
-	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 }

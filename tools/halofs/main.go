@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/halofs/halofs/dataset/store/remote"
+	"github.com/halofs/halofs/internal/quote"
 )
 
 func main() {
@@ -91,7 +92,7 @@ func oneLine(message string) string {
 	for i, line := range lines {
 		lines[i] = strings.TrimSpace(line)
 	}
-	return printable(strings.Join(lines, " "))
+	return quote.Printable(strings.Join(lines, " "))
 }
 
 // exactArgs accepts exactly the named arguments, and names those that are missing.

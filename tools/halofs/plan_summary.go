@@ -6,9 +6,8 @@ import (
 	"io"
 	"text/tabwriter"
 
-	"github.com/dustin/go-humanize"
-
 	"github.com/halofs/halofs/dataset"
+	"github.com/halofs/halofs/internal/quote"
 	"github.com/halofs/halofs/planner"
 )
 
@@ -20,7 +19,7 @@ func summarise(ctx context.Context, out io.Writer, v *dataset.Variable, plan *pl
 	}
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	row := func(label, format string, args ...any) {
-		fmt.Fprintf(table, "%s\t%s\n", label, printable(fmt.Sprintf(format, args...)))
+		fmt.Fprintf(table, "%s\t%s\n", label, quote.Printable(fmt.Sprintf(format, args...)))
 	}
 	row("Variable", "%s, %s %s", v.Name, typeName(v.DType), describeDims(v))
 	label := "Grid"
@@ -32,7 +31,7 @@ func summarise(ctx context.Context, out io.Writer, v *dataset.Variable, plan *pl
 	row("Halo", "%s, %s connectivity", counted(plan.Halo(), "ring"), plan.Spec().Connectivity)
 	row("Cells", "%s owned and %s in halos (%.2f%% more)",
 		grouped(cost.OwnedCells), grouped(cost.HaloCells), 100*float64(cost.HaloCells)/float64(max(cost.OwnedCells, 1)))
-	row("Bytes", "%s in all tiles, %s of it halo", sizeText(float64(cost.Bytes)), sizeText(float64(cost.HaloBytes)))
+	row("Bytes", "%s in all tiles, %s of it halo", sizeText(cost.Bytes), sizeText(cost.HaloBytes))
 	row("Reads", "%s with no cache, %s of them foreign", counted(cost.SourceChunks, "stored chunk"), grouped(cost.ForeignChunks))
 	if v.Space.Note != "" {
 		row("Note", "%s", v.Space.Note)
@@ -52,9 +51,7 @@ func summarisePieces(ctx context.Context, out io.Writer, pieces []*planner.Plan)
 			return err
 		}
 		fmt.Fprintf(table, "%d\t%s\t%s\t%s\t%s\t%s\t%s\t%s\t\n", k, piece.Key(0), piece.Key(piece.Len()-1), grouped(cost.Chunks),
-			grouped(cost.OwnedCells), grouped(cost.HaloCells), grouped(cost.ForeignChunks), sizeText(float64(cost.Bytes)))
+			grouped(cost.OwnedCells), grouped(cost.HaloCells), grouped(cost.ForeignChunks), sizeText(cost.Bytes))
 	}
 	return table.Flush()
 }
-
-func grouped(n int) string { return humanize.Comma(int64(n)) }

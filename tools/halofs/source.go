@@ -66,9 +66,7 @@ func (f *sourceFlags) setFill(text string) error {
 
 func (f *sourceFlags) open(ctx context.Context, source string) (*dataset.Dataset, error) {
 	options := f.Options
-	if options.Progress == nil {
-		options.Progress = newFileCounter().show
-	}
+	options.Progress = newFileCounter().show
 	return dataset.Open(ctx, source, options)
 }
 

@@ -18,6 +18,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/halofs/halofs/internal/quote"
 	"github.com/halofs/halofs/views"
 )
 
@@ -87,7 +88,7 @@ func drawStatus(stats views.Stats, columns int) string {
 	variables := slices.Sorted(maps.Keys(stats.Series))
 	labelWidth := len("memory")
 	for _, name := range variables {
-		labelWidth = max(labelWidth, utf8.RuneCountInString(printable(name)))
+		labelWidth = max(labelWidth, utf8.RuneCountInString(quote.Printable(name)))
 	}
 	const remarkWidth = 32
 	barWidth := min(max(columns-labelWidth-remarkWidth, 20), 100)
@@ -96,27 +97,26 @@ func drawStatus(stats views.Stats, columns int) string {
 	row := func(label, format string, args ...any) {
 		fmt.Fprintf(&out, "%-*s  %s\n", labelWidth, label, fmt.Sprintf(format, args...))
 	}
-	fmt.Fprintf(&out, "%s (pid %d)\n\n", printable(stats.Source), stats.PID)
+	fmt.Fprintf(&out, "%s (pid %d)\n\n", quote.Printable(stats.Source), stats.PID)
 	for i, name := range variables {
 		series, held := stats.Series[name], stats.ResidentLevels[name]
-		row(printable(name), "%s  %s", windowBar(held, series.Levels, barWidth), describeLevels(held, series.Levels))
+		row(quote.Printable(name), "%s  %s", windowBar(held, series.Levels, barWidth), describeLevels(held, series.Levels))
 		if last := i == len(variables)-1; last || stats.Series[variables[i+1]] != series {
 			row("", "%s %*s\n", series.First, max(barWidth-len(series.First)-1, 0), series.Last)
 		}
 	}
 
-	size := func(bytes int64) string { return humanize.IBytes(uint64(bytes)) }
 	filled := int(min((stats.ResidentBytes*int64(barWidth)+stats.BudgetBytes-1)/stats.BudgetBytes, int64(barWidth)))
 	row("memory", "%s%s  %s of %s", strings.Repeat(barFull, filled), strings.Repeat(barEmpty, barWidth-filled),
-		size(stats.ResidentBytes), size(stats.BudgetBytes))
-	row("peak", "%s", size(stats.PeakResidentBytes))
+		sizeText(stats.ResidentBytes), sizeText(stats.BudgetBytes))
+	row("peak", "%s", sizeText(stats.PeakResidentBytes))
 	hitRate := "unused so far"
 	if uses := stats.CacheHits + stats.CacheMisses; uses > 0 {
 		hitRate = fmt.Sprintf("%.1f%% hits", 100*float64(stats.CacheHits)/float64(uses))
 	}
 	row("cache", "%s, %s chunks decoded", hitRate, humanize.Comma(stats.ChunksDecoded))
-	row("read", "%s from the source, in %s requests", size(stats.SourceBytes), humanize.Comma(stats.SourceReads))
-	row("served", "%s", size(stats.ServedBytes))
+	row("read", "%s from the source, in %s requests", sizeText(stats.SourceBytes), humanize.Comma(stats.SourceReads))
+	row("served", "%s", sizeText(stats.ServedBytes))
 	if stats.ReadErrors > 0 {
 		row("errors", "%s failed reads; the log has their causes", humanize.Comma(stats.ReadErrors))
 	}
