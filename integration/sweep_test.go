@@ -89,6 +89,7 @@ func wantSweepRefused(t *testing.T, cause string, args ...string) {
 func TestKilledSweepStaysClosedAndResumes(t *testing.T) {
 	source, cells := writeNoise(t, 3, 16)
 	out, notes := filepath.Join(t.TempDir(), "out.zarr"), t.TempDir()
+	mounttest.Binary(t) // Other tests share it, so it is built before TMPDIR moves.
 	t.Setenv("TMPDIR", t.TempDir())
 	const killOnce = `echo $HALOFS_TILE >> "$2/log"; [ $HALOFS_TILE = 1.2 ] && mkdir "$2/once" && kill -KILL $PPID; cp "$0" "$1"`
 	args := []string{"sweep", "--workers=1", source, out, "--", "sh", "-c", killOnce, "{in.npy}", "{out.npy}", notes}
