@@ -95,7 +95,7 @@ func (c *planCommand) run(ctx context.Context, out io.Writer, source string) err
 	return summarise(ctx, out, v, plan, pieces)
 }
 
-// chooseVariable returns the named variable, or else the only data variable that has a place.
+// chooseVariable returns the named variable, or else the only data variable with spatial dimensions.
 func chooseVariable(ds *dataset.Dataset, name string) (*dataset.Variable, error) {
 	if name != "" {
 		return ds.Variable(name)

@@ -14,7 +14,6 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
@@ -114,11 +113,11 @@ func drawStatus(stats views.Stats, columns int) string {
 	if uses := stats.CacheHits + stats.CacheMisses; uses > 0 {
 		hitRate = fmt.Sprintf("%.1f%% hits", 100*float64(stats.CacheHits)/float64(uses))
 	}
-	row("cache", "%s, %s chunks decoded", hitRate, humanize.Comma(stats.ChunksDecoded))
-	row("read", "%s from the source, in %s requests", sizeText(stats.SourceBytes), humanize.Comma(stats.SourceReads))
+	row("cache", "%s, %s decoded", hitRate, counted(int(stats.ChunksDecoded), "chunk"))
+	row("read", "%s from the source, in %s", sizeText(stats.SourceBytes), counted(int(stats.SourceReads), "request"))
 	row("served", "%s", sizeText(stats.ServedBytes))
 	if stats.ReadErrors > 0 {
-		row("errors", "%s failed reads; the log has their causes", humanize.Comma(stats.ReadErrors))
+		row("errors", "%s; the log has their causes", counted(int(stats.ReadErrors), "failed read"))
 	}
 	return out.String()
 }

@@ -52,7 +52,7 @@ The result opens only once every chunk is there. The same command resumes it.`,
 		RunE:                  c.run,
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&c.variable, "var", "", "the `NAME` of the variable to sweep (default: the only data variable)")
+	flags.StringVar(&c.variable, "var", "", "the `NAME` of the variable to sweep (default: the only one with spatial dimensions)")
 	flags.StringVar(&c.kernel, "kernel", "", "the `NAME` of a built-in kernel: "+strings.Join(sweep.Builtins(), ", "))
 	flags.IntVar(&c.disc, "disc", 1, "the kernel's neighbours are the cells within `K` rings")
 	flags.IntVar(&c.ring, "ring", 0, "the kernel's neighbours are the cells at exactly `K` rings")
