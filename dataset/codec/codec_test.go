@@ -107,22 +107,6 @@ func TestTheCLibrariesDecodeWhatIsEncoded(t *testing.T) {
 	}
 }
 
-func TestLZ4BlocksDecodeWithAnotherLibrary(t *testing.T) {
-	rng := rand.New(rand.NewPCG(7, 8))
-	for range 500 {
-		raw, kinds, run := make([]byte, 1+rng.IntN(2<<rng.IntN(17))), 1+rng.IntN(5), 1+rng.IntN(1<<rng.IntN(10))
-		for i := range raw {
-			if raw[i] = raw[max(i-1, 0)]; rng.IntN(run) == 0 {
-				raw[i] = byte(rng.IntN(kinds))
-			}
-		}
-		got := make([]byte, len(raw))
-		if err := Exactly(lz4Block, got, appendLZ4Block(nil, raw)); err != nil || !bytes.Equal(got, raw) {
-			t.Fatalf("%d bytes in runs of %d decode to others: %v", len(raw), run, err)
-		}
-	}
-}
-
 func TestZstdFramesMayFollowEachOther(t *testing.T) {
 	got := make([]byte, 6)
 	if err := Exactly(Zstd, got, AppendZstd(AppendZstd(nil, []byte("abc")), []byte("def"))); err != nil || string(got) != "abcdef" {

@@ -19,9 +19,10 @@ func LZ4(dst, src []byte) (int, error) {
 }
 
 func lz4Block(dst, src []byte) (int, error) {
-	n, err := lz4.UncompressBlock(src, dst[:len(dst):len(dst)])
+	out, in := lz4Vector(dst, src)
+	n, err := lz4.UncompressBlockWithDict(src[in:], dst[out:len(dst):len(dst)], dst[:out])
 	if err != nil {
 		return 0, errCorrupt
 	}
-	return n, nil
+	return out + n, nil
 }
