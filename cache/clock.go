@@ -28,6 +28,8 @@ type clock struct {
 
 	trail     int // slabs held behind the bracket
 	lookBacks int // reads behind the window since the last move
+	stretch   int // slabs that they added to the trail
+	stretched int // the last move before which there were any, or a large negative number
 	ahead     int // slabs to prefetch
 	upcoming  []int
 
@@ -53,7 +55,7 @@ func (k *clock) orphaned() bool { return k.reader != nil && !k.reader.Alive() }
 
 // held is the positions that the clock keeps, given slack more behind it.
 func (k *clock) held(slack int) nd.Range {
-	behind := k.back - k.forward()*(k.trail+slack)
+	behind := k.back - k.forward()*(k.trail+k.stretch+slack)
 	// Read-ahead spills into the next slab even where nothing is prefetched.
 	reach := k.front + k.forward()
 	if k.striding() {
@@ -94,15 +96,27 @@ func (k *clock) advance(near, far, direction int) {
 	}
 	k.front, k.direction = far, direction
 	k.steps = [2]int{k.steps[1], step}
-	k.lookBacks = 0
 	k.moves++
+	k.settleTrail()
+}
+
+// settleTrail keeps what look-backs added since the last move. A lone one into the
+// slab just left is forgotten: no reader waits for the kernel's read-ahead, so it can come late.
+func (k *clock) settleTrail() {
+	if k.stretch > 1 || k.moves-k.stretched <= maxLookBack {
+		k.trail += k.stretch
+	}
+	if k.stretch > 0 {
+		k.stretched = k.moves
+	}
+	k.lookBacks, k.stretch = 0, 0
 }
 
 // turn makes the clock run the other way, from the given position.
 func (k *clock) turn(position int) {
 	direction := -k.forward()
 	k.front = position - direction
-	k.steps = [2]int{}
+	k.steps, k.stretch = [2]int{}, 0
 	k.advance(position, position, direction)
 }
 

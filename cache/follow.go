@@ -40,8 +40,8 @@ func (w *Window) clockFor(t Touch) (k *clock, changed bool) {
 	}
 	w.dropClocks(func(k *clock) bool { return k.orphaned() && !w.leadsTo(k, t) })
 	for _, k := range w.clocks {
-		if w.lookBack(k, t) {
-			return k, true
+		if w.looksBack(k, t) {
+			return k, w.stretchOrTurn(k, t)
 		}
 	}
 	return w.start(t), true
@@ -62,9 +62,10 @@ func (w *Window) unroll(k *clock, slabs nd.Range) nd.Range {
 	return nd.Range{Start: slabs.Start + shift, Stop: slabs.Stop + shift}
 }
 
-// readsAhead reports whether a doubtful read lies beside a clock whose reader also makes sure ones.
+// readsAhead reports whether a doubtful read lies beside a clock whose reader also
+// makes sure ones, or beside the next slab, which the reader may have entered unseen.
 func (w *Window) readsAhead(k *clock, t Touch) bool {
-	beside := k.bracket()
+	beside := between(k.back, k.front+k.direction)
 	beside.Start--
 	beside.Stop++
 	return k.moves-k.sure <= 1 && w.unroll(k, t.Slabs).Intersect(beside).Len() > 0
@@ -120,17 +121,19 @@ func (w *Window) behind(k *clock, t Touch) int {
 	return slabs.Stop - held.Stop
 }
 
-// lookBack widens or turns a clock that the read falls behind, and reports whether it did.
-func (w *Window) lookBack(k *clock, t Touch) bool {
+// looksBack reports whether the read falls close enough behind a clock to be its reader's.
+func (w *Window) looksBack(k *clock, t Touch) bool {
 	distance := w.behind(k, t)
-	retired := w.history != nil && w.history[t.Slabs.Start] > 0
-	if distance < 1 || distance > t.Slabs.Len() && (!retired || distance > maxLookBack+w.slack) {
+	return distance >= 1 && (distance <= t.Slabs.Len() || w.wasRetired(t.Slabs.Start) && distance <= maxLookBack+w.slack)
+}
+
+// stretchOrTurn makes a clock hold a read that looks back, and reports whether that turned it.
+func (w *Window) stretchOrTurn(k *clock, t Touch) bool {
+	if k.lookBacks++; k.lookBacks < turnAfter && (k.moves > 1 || w.wasRetired(t.Slabs.Start)) {
+		k.stretch += w.behind(k, t)
 		return false
 	}
-	slabs := w.unroll(k, t.Slabs)
-	if k.lookBacks++; k.lookBacks < turnAfter && (k.moves > 1 || retired) {
-		k.trail += distance
-	} else if k.forward() > 0 {
+	if slabs := w.unroll(k, t.Slabs); k.forward() > 0 {
 		k.turn(slabs.Start)
 	} else {
 		k.turn(slabs.Stop - 1)
@@ -138,10 +141,12 @@ func (w *Window) lookBack(k *clock, t Touch) bool {
 	return true
 }
 
+func (w *Window) wasRetired(slab int) bool { return w.history != nil && w.history[slab] > 0 }
+
 func (w *Window) start(t Touch) *clock {
 	k := &clock{
 		back: t.Slabs.Start, front: t.Slabs.Stop - 1, origin: t.Slabs.Start,
-		sure: never, ahead: w.Ahead, footprint: map[int]int{},
+		sure: never, stretched: never, ahead: w.Ahead, footprint: map[int]int{},
 	}
 	own := slices.IndexFunc(w.clocks, func(other *clock) bool { return other.reader == t.Reader })
 	if own >= 0 && w.clocks[own].moves <= 1 {

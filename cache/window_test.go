@@ -239,3 +239,43 @@ func TestReadAheadIsNoMove(t *testing.T) {
 	s.cache.Settle()
 	s.expectResident(4, 5, 6)
 }
+
+func TestReadAheadFromTheNextSlabIsNoStride(t *testing.T) {
+	for _, step := range []int{1, -1} {
+		s := newSeries(t, 40, 100)
+		s.visit(nil, 20-2*step, 20-step, 20)
+		beyond := 20 + 2*step
+		s.Touch(Touch{Chunks: []Key{s.source.key(beyond, 0)}, Slabs: nd.Range{Start: beyond, Stop: beyond + 1}, Doubtful: true})
+		for level := 1; level < 10; level++ {
+			s.visit(nil, 20+level*step)
+		}
+		s.expect(1, 3)
+	}
+}
+
+func TestLateReadAheadLeavesTheWindowAsItWas(t *testing.T) {
+	s := newSeries(t, 100, 100)
+	for level := 2; level < 90; level++ {
+		s.visit(nil, level-1, level)
+		s.expectResident(level-1, level, level+1)
+		if level%20 == 0 {
+			late := Touch{Chunks: []Key{s.source.key(level-2, 0)}, Slabs: nd.Range{Start: level - 2, Stop: level - 1}}
+			if s.Touch(late).Moved {
+				t.Errorf("a read of slab %d moved the clock at %d", level-2, level)
+			}
+			s.visit(nil, level-2)
+		}
+	}
+}
+
+func TestReaderOfThreeLevelsWidensItsWindowAtTheSecondLookBack(t *testing.T) {
+	s := newSeries(t, 100, 100)
+	s.visit(nil, 0, 1)
+	for level := 2; level < 100; level++ {
+		s.visit(nil, level, level-1, level-2)
+	}
+	if got := s.cache.Stats().Decoded; got > 2*(100+2) {
+		t.Errorf("%d loads for 100 slabs of 2", got)
+	}
+	s.expect(2, 4)
+}
