@@ -285,5 +285,5 @@ func (c *Cache) maxWorkers() int {
 	if c.Distant {
 		return 64
 	}
-	return runtime.GOMAXPROCS(0)
+	return min(runtime.GOMAXPROCS(0), runtime.NumCPU())
 }

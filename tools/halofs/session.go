@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log"
 	"os"
+	"runtime"
 	"syscall"
 
 	"github.com/spf13/pflag"
@@ -80,6 +81,7 @@ func (f *mountFlags) start(signals <-chan os.Signal, source, mountpoint string) 
 		}
 	}
 	options.Name = s.name
+	keepSpareThreads()
 	if s.Server, err = mount.Start(s.tree, point, options); err != nil {
 		return nil, err
 	}
@@ -88,6 +90,15 @@ func (f *mountFlags) start(signals <-chan os.Signal, source, mountpoint string) 
 		log.Printf("metrics are at %s", options.Metrics.URL())
 	}
 	return s, nil
+}
+
+// keepSpareThreads lets a request be answered at once on a small machine. Go counts a thread
+// that is pushing pages or decoding against GOMAXPROCS, and would queue the request behind it.
+func keepSpareThreads() {
+	const fewest = 4
+	if os.Getenv("GOMAXPROCS") == "" && runtime.GOMAXPROCS(0) < fewest {
+		runtime.GOMAXPROCS(fewest)
+	}
 }
 
 // startAnywhere mounts on the optional mountpoint, or else on a new folder that goes with the mount.
