@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.random import default_rng  # NumPy would otherwise import it on the clock.
 from numpy.typing import NDArray
 from stopwatch import Stopwatch, digest
 from stores import open_tensorstore
@@ -34,7 +35,7 @@ class Currents:
 def advect(currents: Currents, intervals: int) -> str:
     """Returns digests of the particles' positions."""
     extent = np.array(currents.shape[:0:-1], dtype=float)[:, None] - 1
-    position = np.random.default_rng(7).random((2, PARTICLES)) * extent
+    position = default_rng(7).random((2, PARTICLES)) * extent
     right, up = np.array([[0], [1], [0], [1]]), np.array([[0], [0], [1], [1]])
     digests = []
     for level in range(intervals):
