@@ -30,7 +30,7 @@ func mountWithin(t *testing.T, budget int64, source string, flags ...string) *mo
 	t.Cleanup(func() {
 		peak, bound := m.PeakMemory(), memory.Bound(budget)
 		t.Logf("peak %.0f MB, bound %.0f MB", float64(peak)/1e6, float64(bound)/1e6)
-		if peak > bound && !mounttest.Race() {
+		if peak > bound && !testenv.Race() {
 			t.Error("the server is over its bound")
 		}
 	})

@@ -16,6 +16,7 @@ import (
 	"github.com/halofs/halofs/dataset/array"
 	"github.com/halofs/halofs/dataset/zarr"
 	"github.com/halofs/halofs/internal/model"
+	"github.com/halofs/halofs/internal/testenv"
 	"github.com/halofs/halofs/mount/mounttest"
 	"github.com/halofs/halofs/nd"
 	"github.com/halofs/halofs/views"
@@ -32,7 +33,7 @@ func schedules(t *testing.T) int {
 		}
 		return n
 	}
-	if mounttest.Race() {
+	if testenv.Race() {
 		return 60
 	}
 	return 160

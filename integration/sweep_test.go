@@ -200,7 +200,7 @@ func TestSweepRefusesBadCommands(t *testing.T) {
 }
 
 func TestSweepStaysWithinItsMemory(t *testing.T) {
-	if mounttest.Race() {
+	if testenv.Race() {
 		t.Skip("the race detector multiplies memory")
 	}
 	// Absent chunks make an input of 1 GiB that takes no disk.

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/halofs/halofs/internal/memory"
+	"github.com/halofs/halofs/internal/testenv"
 	"github.com/halofs/halofs/mount/mounttest"
 )
 
@@ -23,7 +24,7 @@ func checkMemory(t *testing.T, m *mounttest.Mounted) {
 	bound := memory.Bound(budget)
 	peak := m.PeakMemory()
 	t.Logf("peak %.1f MB, bound %.1f MB", float64(peak)/1e6, float64(bound)/1e6)
-	if peak > bound && !mounttest.Race() {
+	if peak > bound && !testenv.Race() {
 		t.Error("the server is over its bound")
 	}
 }

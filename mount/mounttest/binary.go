@@ -6,7 +6,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
@@ -17,6 +16,7 @@ import (
 )
 
 // Binary returns the halofs command, built once for this test binary and removed when it exits.
+// It has the race detector if the test does.
 func Binary(t testing.TB) string {
 	t.Helper()
 	path, err := build()
@@ -24,12 +24,6 @@ func Binary(t testing.TB) string {
 		t.Fatal(err)
 	}
 	return path
-}
-
-// Race says whether the test has the race detector. If so the command has it too, and needs several times the memory.
-func Race() bool {
-	info, ok := debug.ReadBuildInfo()
-	return ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 }
 
 var build = sync.OnceValues(func() (string, error) {
@@ -44,7 +38,7 @@ var build = sync.OnceValues(func() (string, error) {
 		return "", err
 	}
 	path := filepath.Join(folder, "halofs")
-	cmd := exec.Command("go", "build", fmt.Sprintf("-race=%t", Race()), "-buildvcs=false", "-o", path, "./tools/halofs")
+	cmd := exec.Command("go", "build", fmt.Sprintf("-race=%t", testenv.Race()), "-buildvcs=false", "-o", path, "./tools/halofs")
 	cmd.Dir = testenv.Root()
 	if output, err := cmd.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("building halofs: %w\n%s", err, output)

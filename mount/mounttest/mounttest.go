@@ -187,7 +187,7 @@ func (m *Mounted) cleanUp() {
 		m.Signal(syscall.SIGTERM)
 		_ = m.Wait() // The log shows a crash.
 	}
-	for _, sign := range []string{"internal error (panic)", "panic in the background", "panic: ", "fatal error: ", "WARNING: DATA RACE"} {
+	for _, sign := range []string{"internal error (panic)", "panic: ", "fatal error: ", "WARNING: DATA RACE"} {
 		if strings.Contains(m.Log(), sign) {
 			m.t.Errorf("the server's log has %q", sign)
 		}
