@@ -97,7 +97,9 @@ func (w *Window) Touch(t Touch) Move {
 		}
 	}
 	if !changed {
-		w.prefetch(w.slabsAt(k, k.upcoming), columns)
+		if len(columns) > 0 { // Most reads add none, and then allocate nothing.
+			w.prefetch(w.slabsAt(k, k.upcoming), columns)
+		}
 		return Move{}
 	}
 

@@ -1,6 +1,7 @@
 package cache
 
 import (
+	"math/rand/v2"
 	"slices"
 	"testing"
 
@@ -278,4 +279,38 @@ func TestReaderOfThreeLevelsWidensItsWindowAtTheSecondLookBack(t *testing.T) {
 		t.Errorf("%d loads for 100 slabs of 2", got)
 	}
 	s.expect(2, 4)
+}
+
+func TestAnyReadsLeaveTheAccountsRight(t *testing.T) {
+	random := rand.New(rand.NewPCG(5, 6))
+	for range 200 {
+		s := newSeries(t, 1+random.IntN(1<<random.IntN(8)), 4+random.IntN(40))
+		processes, at := []*process{{}, {}, {}}, 0
+		for range 300 {
+			by := processes[random.IntN(len(processes))]
+			by.dead = random.IntN(8) == 0
+			at = s.slab(at + []int{0, 1, 1, 1, -1, -2, 2, 7, random.IntN(s.Slabs)}[random.IntN(9)])
+			touch := Touch{Reader: by, Slabs: nd.Range{Start: at, Stop: min(at+1+random.IntN(8)/6, s.Slabs)}, Doubtful: random.IntN(3) == 0}
+			for slab := at; slab < touch.Slabs.Stop; slab++ {
+				touch.Chunks = append(touch.Chunks, s.source.key(slab, random.IntN(2)))
+			}
+			closed := s.readers.Open(by)
+			for _, slab := range s.Touch(touch).Upcoming {
+				if slab < 0 || slab >= s.Slabs {
+					t.Fatalf("slab %d of %d is upcoming", slab, s.Slabs)
+				}
+			}
+			read(t, s.cache, touch.Chunks[0])
+			closed()
+		}
+		s.cache.Settle()
+		var columns int64
+		for _, k := range s.clocks {
+			columns += int64(len(k.footprint))
+		}
+		const charge = chunkSize + entryOverhead
+		if c := s.cache; c.footprint != columns*charge || c.charged != int64(c.recent.Len())*charge || c.charged > c.Budget {
+			t.Fatalf("%d bytes are counted for %d columns, and %d of %d for %d chunks", c.footprint, columns, c.charged, c.Budget, c.recent.Len())
+		}
+	}
 }
