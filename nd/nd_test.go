@@ -30,6 +30,16 @@ func TestAxisAgreesWithItsChunkLengths(t *testing.T) {
 	}
 }
 
+func TestSelectionYieldsEveryCombinationInOrder(t *testing.T) {
+	var got [][]int
+	for index := range (Selection{{{7, 8}, {0, 1}}, {{2, 4}, {9, 10}}}).Indices() {
+		got = append(got, slices.Clone(index))
+	}
+	if want := [][]int{{7, 2}, {7, 3}, {7, 9}, {0, 2}, {0, 3}, {0, 9}}; !slices.EqualFunc(got, want, slices.Equal) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
 func TestCopyMovesExactlyTheCommonCells(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
 	for range 2000 {

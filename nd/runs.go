@@ -1,5 +1,7 @@
 package nd
 
+import "iter"
+
 // Runs picks indices along one dimension: those of each range, one range after another.
 type Runs []Range
 
@@ -61,4 +63,22 @@ func (s Selection) Shape() []int {
 		shape[d] = runs.Len()
 	}
 	return shape
+}
+
+// Indices yields the index of every cell picked, in C order, in a slice that it reuses.
+func (s Selection) Indices() iter.Seq[[]int] {
+	return func(yield func([]int) bool) {
+		picked, index := make([][]int, len(s)), make([]int, len(s))
+		for d, runs := range s {
+			picked[d] = runs.Indices()
+		}
+		for position := range Whole(s.Shape()).Indices() {
+			for d, i := range position {
+				index[d] = picked[d][i]
+			}
+			if !yield(index) {
+				return
+			}
+		}
+	}
 }

@@ -86,19 +86,21 @@ func (c *Chunk) Turns(dim int) []int {
 	return turns
 }
 
-// Sources picks the stored chunks that the tile is read from, each once, by
+// Sources picks the stored chunks that the tile is read from.
+func (c *Chunk) Sources() nd.Selection { return ChunksUnder(c.layout.spec.Stored, c.Cells) }
+
+// ChunksUnder picks the chunks of a grid that hold some cells, each once, by
 // their ascending indices along each dimension.
-func (c *Chunk) Sources() nd.Selection {
-	sources := make(nd.Selection, len(c.Cells))
-	for d, runs := range c.Cells {
-		stored := c.layout.spec.Stored[d]
+func ChunksUnder(grid nd.Grid, cells nd.Selection) nd.Selection {
+	chunks := make(nd.Selection, len(cells))
+	for d, runs := range cells {
 		var covers nd.Runs
 		for _, run := range runs {
-			if cover := stored.Cover(run); len(covers) == 0 || cover != covers[len(covers)-1] {
+			if cover := grid[d].Cover(run); len(covers) == 0 || cover != covers[len(covers)-1] {
 				covers = append(covers, cover)
 			}
 		}
-		sources[d] = merged(covers)
+		chunks[d] = merged(covers)
 	}
-	return sources
+	return chunks
 }

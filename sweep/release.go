@@ -34,32 +34,17 @@ func newReleaser(p *pass) *releaser {
 
 // add records a finished tile.
 func (r *releaser) add(chunk *planner.Chunk) {
-	reached, counts := make([][]int, len(r.tiles)), make([]int, len(r.tiles))
-	for d, axis := range r.tiles {
-		for _, run := range chunk.Cells[d] {
-			cover := axis.Cover(run)
-			for i := cover.Start; i < cover.Stop; i++ {
-				reached[d] = append(reached[d], i)
-			}
-		}
-		slices.Sort(reached[d])
-		reached[d] = slices.Compact(reached[d])
-		counts[d] = len(reached[d])
-	}
+	reached := planner.ChunksUnder(r.tiles, chunk.Cells)
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	index := make([]int, len(counts))
-	for choice := range nd.Whole(counts).Indices() {
-		for d, i := range choice {
-			index[d] = reached[d][i]
-		}
+	for index := range reached.Indices() {
 		number := nd.Ravel(index, r.tiles.Counts())
 		if r.waiting[number] == nil {
 			r.waiting[number] = &wait{}
 		}
 		w := r.waiting[number]
 		if w.finished++; slices.Equal(index, chunk.Index) {
-			w.readers = nd.Cells(counts)
+			w.readers = nd.Cells(reached.Shape())
 		}
 		if w.readers > 0 && w.finished >= w.readers {
 			delete(r.waiting, number)

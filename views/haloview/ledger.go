@@ -1,7 +1,6 @@
 package haloview
 
 import (
-	"iter"
 	"math"
 	"slices"
 	"sync"
@@ -10,6 +9,7 @@ import (
 
 	"github.com/halofs/halofs/dataset"
 	"github.com/halofs/halofs/nd"
+	"github.com/halofs/halofs/planner"
 	"github.com/halofs/halofs/planner/raster"
 )
 
@@ -56,11 +56,11 @@ func (l *ledger) crossOff(done, next *visit) {
 		return
 	}
 	for _, v := range t.variables {
-		sources := cover(v.Chunks, t.align(near, v))
-		if axis, dim := t.plan.CellAxis(); axis != nil && len(sources[slices.Index(v.Dims, t.first().Dims[dim])]) > maxSearches {
+		sources := planner.ChunksUnder(v.Chunks, t.align(near, v))
+		if axis, dim := t.plan.CellAxis(); axis != nil && sources[slices.Index(v.Dims, t.first().Dims[dim])].Len() > maxSearches {
 			continue
 		}
-		for index := range combinations(sources) {
+		for index := range sources.Indices() {
 			id, box := chunkID{done.id.folder, v, nd.Ravel(index, v.Chunks.Counts())}, v.Chunks.Chunk(index)
 			if !l.isLast(id, done.id.number, func() users { return t.usersOf(v, box) }) {
 				continue
@@ -126,7 +126,7 @@ func (t tile) usersOf(v *dataset.Variable, cells nd.Box) users {
 	tiles := t.plan.Spec().Tiles
 	counts := tiles.Counts()
 	var all users
-	for index := range combinations(cover(tiles, near)) {
+	for index := range planner.ChunksUnder(tiles, near).Indices() {
 		if all = append(all, nd.Ravel(index, counts)); len(all) > maxUsers {
 			return nil
 		}
@@ -164,39 +164,6 @@ func (t tile) widened(box nd.Box) (nd.Selection, bool) {
 		near[d] = block.Cells[k]
 	}
 	return near, true
-}
-
-// cover lists, along each dimension, the chunks that hold the cells picked.
-func cover(grid nd.Grid, picked nd.Selection) [][]int {
-	chunks := make([][]int, len(grid))
-	for d, runs := range picked {
-		for _, run := range runs {
-			for span := grid[d].Cover(run); span.Len() > 0; span.Start++ {
-				chunks[d] = append(chunks[d], span.Start)
-			}
-		}
-		slices.Sort(chunks[d])
-		chunks[d] = slices.Compact(chunks[d])
-	}
-	return chunks
-}
-
-// combinations yields each index that takes one entry of every list, in a slice that it reuses.
-func combinations(lists [][]int) iter.Seq[[]int] {
-	return func(yield func([]int) bool) {
-		positions, index := make(nd.Box, len(lists)), make([]int, len(lists))
-		for d, list := range lists {
-			positions[d].Stop = len(list)
-		}
-		for position := range positions.Indices() {
-			for d, i := range position {
-				index[d] = lists[d][i]
-			}
-			if !yield(index) {
-				return
-			}
-		}
-	}
 }
 
 func touches(picked nd.Selection, box nd.Box) bool {
