@@ -48,6 +48,15 @@ type Wrap struct {
 // IsRaster reports whether there are two spatial dimensions.
 func (s Space) IsRaster() bool { return len(s.Dims) == 2 }
 
+// HasLongitudes reports whether a raster's x is a longitude in degrees, which may
+// jump by a turn from one column to the next: 179, -180.
+func (s Space) HasLongitudes() bool {
+	if s.X == nil || !s.X.DType.IsNumber() {
+		return false
+	}
+	return strings.HasPrefix(strings.ToLower(unitsOf(s.X)), "deg") || s.CRS.Geographic && !inRadians(s.X)
+}
+
 // cellDimNames is what models call a dimension of scattered cells.
 var cellDimNames = regexp.MustCompile(`(?i)^(n_?|num_?)?(cells?(_ids)?|stations?|sites?|points?|locations?|faces?|nodes?|edges?|vertex|vertices|elem(ents?)?|nele|nod2|ncol|npix|values|rgrid|gridcell|traj(ectory)?)(_\d+)?$`)
 

@@ -39,6 +39,15 @@ func TestPhysicalValuesAreXarraysBitForBit(t *testing.T) {
 			if values := v.Physical(); values.DType.String() != want.DType || !bytes.Equal(shown(t, v, values), want.Cells) {
 				t.Errorf("%s %s %v: got %s, and xarray gives %s or other bits", source, name, v.Attrs, values.DType, want.DType)
 			}
+			if dtype := v.Physical().DType; dtype.Kind == array.Float && v.Packed() {
+				positions := array.As[float64](shown(t, v, v.Positions()))
+				for i, value := range packing.Floats(dtype, want.Cells) {
+					if positions[i] != value && !math.IsNaN(value) {
+						t.Errorf("%s %s %v: position %d is %v, and xarray gives %v", source, name, v.Attrs, i, positions[i], value)
+						break
+					}
+				}
+			}
 		}
 	}
 }

@@ -49,6 +49,15 @@ func (v *Variable) IsDiscrete() bool {
 // Physical is the values that xarray gives, whatever the options: unpacked, and NaN where missing.
 func (v *Variable) Physical() Values { return v.encoding().Physical() }
 
+// Positions shows a coordinate as float64. Unlike its physical values, they keep
+// a zero that is Zarr 2's default fill value, as the grid's transform and seam do.
+func (v *Variable) Positions() Values {
+	encoding := v.encoding()
+	return Values{DType: array.Float64, Convert: func(dst, src []byte) {
+		copy(array.As[float64](dst), encoding.Coordinates(src))
+	}}
+}
+
 // Values is how a format that prefers one kind shows the variable, after
 // --values, --fill-missing and --float32.
 func (v *Variable) Values(preferred Kind) Values {

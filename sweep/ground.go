@@ -10,7 +10,6 @@ import (
 	"github.com/halofs/halofs/dataset/array"
 	"github.com/halofs/halofs/planner"
 	"github.com/halofs/halofs/sweep/focal"
-	"github.com/halofs/halofs/views/space"
 )
 
 // ground says where cells lie: by a cell axis's grid, by coordinates, or else by a raster's transform.
@@ -45,7 +44,7 @@ func (s *Sweep) ground() (*ground, error) {
 			if err != nil {
 				return nil, err
 			}
-			in.values = space.Positions(coordinate)
+			in.values = coordinate.Positions()
 			g.inputs = append(g.inputs, in)
 		}
 	case where.Transform == nil:

@@ -12,7 +12,6 @@ import (
 	"github.com/halofs/halofs/sweep/program"
 	"github.com/halofs/halofs/sweep/readback"
 	"github.com/halofs/halofs/views/haloview"
-	"github.com/halofs/halofs/views/space"
 )
 
 // fileLayout is how a program's result holds a tile: as the file that it was given does.
@@ -84,7 +83,7 @@ func (s *Sweep) layoutFor(ctx context.Context, command *program.Command) (l file
 	} else if *x, err = courseOf(ctx, v.Space.X); err != nil {
 		return l, err
 	}
-	x.isLongitude, y.mustShow = space.HasLongitudes(v.Space), !fromTIFF && toTIFF
+	x.isLongitude, y.mustShow = v.Space.HasLongitudes(), !fromTIFF && toTIFF
 	if y.mustShow && (v.Space.Y == nil || y.direction == 0) {
 		return l, errUnsureRows
 	}

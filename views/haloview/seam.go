@@ -10,7 +10,6 @@ import (
 	"github.com/halofs/halofs/dataset/packing"
 	"github.com/halofs/halofs/nd"
 	"github.com/halofs/halofs/views/format"
-	"github.com/halofs/halofs/views/space"
 	"github.com/halofs/halofs/views/tree"
 )
 
@@ -44,7 +43,7 @@ func (s *seam) monotonic(v *dataset.Variable) format.Variable {
 		shown.DType = array.Float64
 	}
 	// Readers would mask the values beyond the seam by these.
-	shown.Attrs = shown.Attrs.Without("valid_min", "valid_max", "valid_range", "actual_range")
+	shown.Attrs = shown.Attrs.Without(packing.RangeAttrs...)
 
 	along := slices.Index(v.Dims, s.coordinate.Dims[0])
 	length, stride := shown.Shape[along], nd.Strides(shown.Shape)[along]
@@ -95,7 +94,7 @@ func (s *seam) turns(ctx context.Context) ([]int, error) {
 
 // positions returns the tile's part of a coordinate.
 func (t tile) positions(ctx context.Context, v *dataset.Variable) ([]float64, error) {
-	values := space.Positions(v)
+	values := v.Positions()
 	cells, err := tree.ReadAll(ctx, tree.Convert(t.reader.Region(v, t.selection(v)), v.DType.Size, values.DType.Size, values.Convert))
 	return array.As[float64](cells), err
 }

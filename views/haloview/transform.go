@@ -5,7 +5,6 @@ import (
 	"math"
 
 	"github.com/halofs/halofs/dataset"
-	"github.com/halofs/halofs/views/space"
 )
 
 // Transform is where a raster's .tif tiles say that its cells lie. One that claims no place lies at its indices.
@@ -29,7 +28,7 @@ func (t tile) shifted() [6]float64 {
 // The raster's transform runs on past a jump such as 179, -180, and is a turn away from there on.
 func (t tile) transform(ctx context.Context) ([6]float64, error) {
 	raster, m := t.first().Space, t.shifted()
-	if raster.Transform == nil || raster.Y == nil || !space.HasLongitudes(raster) {
+	if raster.Transform == nil || raster.Y == nil || !raster.HasLongitudes() {
 		return m, nil
 	}
 	lons, err := t.positions(ctx, raster.X)
