@@ -78,7 +78,7 @@ func (*seriesFile) Caching() tree.Caching { return tree.Cached }
 func (f *seriesFile) Open(ctx context.Context, by tree.Opener) (tree.Handle, error) {
 	if by.Pages != nil && !f.opened.Swap(true) && f.header > 0 {
 		if header, err := tree.ReadAll(ctx, tree.Slice(f.Content, 0, f.header)); err == nil {
-			by.Pages.Store(0, header) // No read can be in progress yet.
+			by.Pages.Store(0, header) // An open holds nothing that a read needs.
 			f.view.OnPush(len(header))
 		}
 	}
