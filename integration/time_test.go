@@ -61,6 +61,21 @@ func TestBracketsInEveryCalendar(t *testing.T) {
 	testenv.Run(t, python, args...)
 }
 
+func TestTheMountsReadmeOffersHalosOnlyWhereThereAreSome(t *testing.T) {
+	winds := testenv.Ferret(t, "monthly_navy_winds.cdf")
+	for _, flags := range [][]string{nil, {"--space-dims", "FNOCX"}} {
+		m := mounttest.Mount(t, winds, flags...)
+		text, err := os.ReadFile(m.Path("README.txt"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		_, err = os.Stat(m.Path("halo", "2", "UWND", "plan.json"))
+		if want, offered := flags == nil, strings.Contains(string(text), "Any width works"); offered != want || (err == nil) != want {
+			t.Errorf("with %v, halo/2 gives the error %v, and README.txt says:\n%s", flags, err, text)
+		}
+	}
+}
+
 func TestCommandsInTheMountsReadmeWork(t *testing.T) {
 	python, m := testenv.Python(t, "numpy"), mounttest.Demo(t)
 	testenv.Tool(t, "ncdump")

@@ -44,9 +44,13 @@ func (t *Tree) readme() string {
 		line("  window/\tthe levels that are in memory now")
 		commands = append(commands, t.timeCommands(axis)...)
 	}
-	line("\nhalo/WIDTH/NAME/ has each chunk with WIDTH rings of its neighbours. Any width works, listed or not.")
+	if slices.ContainsFunc(t.dataset.Variables, func(v *dataset.Variable) bool { return v.IsData && v.Space.Why == "" }) {
+		line("\nhalo/WIDTH/NAME/ has each chunk with WIDTH rings of its neighbours. Any width works, listed or not.")
+	} else {
+		line("\nhalo/0/NAME/ has each chunk alone. No variable has a raster or a known grid; halofs info says why.")
+	}
 	line("  plan.json\twhich cells each tile owns")
-	line("  KEY.npy, KEY.nc, KEY.tif\tone tile")
+	line("  KEY.npy, KEY.nc\tone tile; an even raster has KEY.tif too")
 	commands = append(commands, t.haloCommands()...)
 
 	line("\nTry, from this folder:")
