@@ -50,6 +50,13 @@ def test_options_are_flags(store, monkeypatch):
         np.testing.assert_array_equal(np.load(path / "time/V.npy"), VALUES[:, 2:5, :7])
 
 
+def test_a_selection_takes_xarrays_own_scalars(store):
+    times = xr.open_zarr(store).time
+    for wanted, levels in [(slice(times[1], times.max()), slice(1, 4)), (times[2], slice(2, 3))]:
+        with halofs.mount(store, sel={"time": wanted}) as path:
+            np.testing.assert_array_equal(np.load(path / "time/U.npy"), VALUES[levels])
+
+
 def test_an_exception_unmounts(store):
     with pytest.raises(KeyError), halofs.mount(store) as path:
         server = server_of(path)

@@ -32,7 +32,12 @@ def _text(value: object, range_mark: str) -> str:
         return ",".join(f"{key}={_text(item, range_mark)}" for key, item in value.items())
     if isinstance(value, slice):
         parts = [value.start, value.stop] + ([] if value.step is None else [value.step])
-        return range_mark.join("" if part is None else str(part) for part in parts)
+        return range_mark.join("" if part is None else _scalar(part) for part in parts)
     if isinstance(value, list | tuple):
-        return ",".join(map(str, value))
-    return str(value)
+        return ",".join(map(_scalar, value))
+    return _scalar(value)
+
+
+def _scalar(value: object) -> str:
+    """Spell one value. A DataArray, such as `ds.lat.min()`, would print its coordinates too."""
+    return str(getattr(value, "values", value))
