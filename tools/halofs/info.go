@@ -35,7 +35,7 @@ func newInfoCommand() *cobra.Command {
 	}
 	source.register(cmd.Flags())
 	memory.register(cmd.Flags())
-	cmd.Flags().Uint16Var(&prefetch, "prefetch", 1, "levels decoded ahead of each clock")
+	cmd.Flags().Uint16Var(&prefetch, "prefetch", 1, "size the windows for `N` levels decoded ahead of each clock")
 	return cmd
 }
 

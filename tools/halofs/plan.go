@@ -51,8 +51,8 @@ pass over the tiles. It reads metadata, coordinates and cell ids, and no data.`,
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&c.variable, "var", "", "the variable to plan; needed if there are several")
-	flags.IntVar(&c.halo, "halo", 1, "the halo's width in rings")
+	flags.StringVar(&c.variable, "var", "", "the `NAME` of the variable to plan; needed if there are several")
+	flags.IntVar(&c.halo, "halo", 1, "the halo's width in `RINGS`")
 	flags.IntVar(&c.split, "split", 0, "cut the plan into at most `N` contiguous pieces, as sweep's --part does")
 	flags.BoolVar(&c.json, "json", false, "print plan.json in place of the summary")
 	flags.StringVar(&c.svg, "svg", "", "draw a map of the chunks, one chunk's halo and the split in `FILE`")

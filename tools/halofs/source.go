@@ -42,7 +42,7 @@ func (f *sourceFlags) register(flags *pflag.FlagSet) {
 	flags.StringVar(&f.Remote.Profile, "profile", "", "the AWS profile `NAME` whose credentials to use")
 	flags.BoolVar(&f.Remote.Anonymous, "anonymous", false, "send no credentials, even if there are some")
 	flags.BoolVar(&f.Remote.InstanceRole, "instance-role", false, "ask the cloud machine's metadata service for credentials")
-	flags.DurationVar(&f.Remote.Timeout, "timeout", remote.DefaultTimeout, "how long a failing request to a server is tried again; a file system may stall for twice as long")
+	flags.DurationVar(&f.Remote.Timeout, "timeout", remote.DefaultTimeout, "try a failing request to a server again for this `DURATION`, such as 5m; a file system may stall for twice as long")
 }
 
 func (f *sourceFlags) setValues(text string) error {
