@@ -9,6 +9,7 @@ var (
 func init() {
 	blosc := drift("drift-blosc", "Blosc-LZ4", oceanBlosc)
 	blosc.sides = append(blosc.sides, side{name: "already in memory", run: direct(oceanBlosc, "drift.py", "memory"), rounds: 3})
+	blosc = withFloor(blosc, oceanHollow, "drift.py", "rolling window", "tensorstore window")
 	register(blosc, drift("drift-zstd", "zstd", oceanZstd), workload{
 		name:  "drift-eight",
 		about: "eight processes drift through the same 49 zstd levels at once",

@@ -7,7 +7,9 @@ var (
 )
 
 func init() {
-	register(stencil("stencil-blosc", "Blosc-LZ4", terrainBlosc), stencil("stencil-zstd", "zstd", terrainZstd))
+	blosc := stencil("stencil-blosc", "Blosc-LZ4", terrainBlosc)
+	blosc = withFloor(blosc, terrainHollow, "stencil.py", "dask map_overlap", "cached tensorstore")
+	register(blosc, stencil("stencil-zstd", "zstd", terrainZstd))
 }
 
 func stencil(name, codec string, terrain fixture) workload {
