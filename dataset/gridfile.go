@@ -17,7 +17,7 @@ func (d *Dataset) addGridFile(ctx context.Context, group *array.Group) error {
 	if err != nil {
 		return err
 	}
-	d.sources = append(d.sources, src.Source)
+	d.sources = append(d.sources, src)
 	grid, err := readGroup(ctx, src, "")
 	if err != nil {
 		return err

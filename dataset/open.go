@@ -33,7 +33,7 @@ func Open(ctx context.Context, source string, options Options) (*Dataset, error)
 	if err != nil {
 		return nil, err
 	}
-	d.sources, d.options.fromJSON = []array.Source{src.Source}, src.fromJSON
+	d.sources = []array.Source{src}
 	if err := d.build(ctx); err != nil {
 		_ = d.Close()
 		return nil, err
@@ -41,29 +41,24 @@ func Open(ctx context.Context, source string, options Options) (*Dataset, error)
 	return d, nil
 }
 
-type opened struct {
-	array.Source
-	fromJSON bool
-}
-
 // openSource tells the kinds of source apart, and adds to Files and Remote.
-func (d *Dataset) openSource(ctx context.Context, source string) (opened, error) {
+func (d *Dataset) openSource(ctx context.Context, source string) (array.Source, error) {
 	options := d.options.Remote
 	options.Traffic = d.Traffic
 	source = localPath(source)
 	switch {
 	case source == "":
-		return opened{}, errors.New("the source's path is empty")
+		return nil, errors.New("the source's path is empty")
 	case kerchunk.Is(source):
 		references, err := kerchunk.Open(ctx, source, options)
 		if err != nil {
-			return opened{}, err
+			return nil, err
 		}
 		d.Remote, d.Files = d.Remote || references.Remote(), append(d.Files, references.Files()...)
 		return openZarr(ctx, references, nil)
 	case remote.IsURL(source):
 		if shown := remote.Redact(source); isNetCDFName(shown) || strings.HasSuffix(shown, ".zip") {
-			return opened{}, fmt.Errorf("%s: only Zarr and Kerchunk references are read from a URL; download the file, or make references to it", shown)
+			return nil, fmt.Errorf("%s: only Zarr and Kerchunk references are read from a URL; download the file, or make references to it", shown)
 		}
 		d.Remote = true
 		bucket, err := remote.Open(ctx, storeURL(source), options)
@@ -71,20 +66,20 @@ func (d *Dataset) openSource(ctx context.Context, source string) (opened, error)
 	}
 	paths, err := expand(source)
 	if err != nil {
-		return opened{}, err
+		return nil, err
 	}
 	d.Files = append(d.Files, paths...)
 	if len(paths) > 1 {
-		return opened{Source: series.New(paths, series.Options{Traffic: d.Traffic, Progress: d.options.Progress, TimeDim: d.options.TimeDim})}, nil
+		return series.New(paths, series.Options{Traffic: d.Traffic, Progress: d.options.Progress, TimeDim: d.options.TimeDim}), nil
 	}
 	return d.openPath(ctx, paths[0])
 }
 
-func (d *Dataset) openPath(ctx context.Context, path string) (opened, error) {
+func (d *Dataset) openPath(ctx context.Context, path string) (array.Source, error) {
 	info, err := os.Stat(path)
 	switch {
 	case err != nil:
-		return opened{}, pathError(path, err)
+		return nil, pathError(path, err)
 	case info.IsDir():
 		folder, err := store.OpenFolder(path, d.Traffic)
 		src, err := openZarr(ctx, folder, err)
@@ -93,7 +88,7 @@ func (d *Dataset) openPath(ctx context.Context, path string) (opened, error) {
 		}
 		return src, err
 	case !info.Mode().IsRegular():
-		return opened{}, fmt.Errorf("%s is neither a file nor a folder", path)
+		return nil, fmt.Errorf("%s is neither a file nor a folder", path)
 	case isZip(path):
 		archive, err := store.OpenZip(path, d.Traffic)
 		return openZarr(ctx, archive, err)
@@ -102,18 +97,18 @@ func (d *Dataset) openPath(ctx context.Context, path string) (opened, error) {
 	if errors.Is(err, netcdf.ErrNotNetCDF) {
 		err = fmt.Errorf("%s is no NetCDF file, Zarr zip or Kerchunk .json file", path)
 	}
-	return opened{Source: src}, err
+	return src, err
 }
 
-func openZarr(ctx context.Context, s store.Store, err error) (opened, error) {
+func openZarr(ctx context.Context, s store.Store, err error) (array.Source, error) {
 	if err != nil {
-		return opened{}, err
+		return nil, err
 	}
 	src, err := zarr.Open(ctx, s)
 	if err != nil {
 		_ = s.Close()
 	}
-	return opened{src, true}, err
+	return src, err
 }
 
 // storeURL turns the URL of a Zarr document into that of its store, and keeps the query.

@@ -38,8 +38,6 @@ type Options struct {
 	Remote remote.Options
 	// Progress is called while a series of files is opened.
 	Progress func(done, total int)
-
-	fromJSON bool // see packing.Encoding
 }
 
 // Patience is how long a read of a chunk may hang. A shard takes two requests, each of which may use up the timeout.

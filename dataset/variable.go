@@ -31,9 +31,7 @@ type Variable struct {
 // Values is one way to show a variable's cells.
 type Values = packing.Values
 
-func (v *Variable) encoding() packing.Encoding {
-	return packing.Encoding{DType: v.DType, Attrs: v.Attrs, FromJSON: v.options.fromJSON}
-}
+func (v *Variable) encoding() packing.Encoding { return packing.Of(v.Array) }
 
 // Packed reports whether the stored cells have a scale or an offset.
 func (v *Variable) Packed() bool { return v.encoding().Packed() }

@@ -44,6 +44,8 @@ type Array struct {
 	// bookkeeping. However the format spells it, the marker of missing cells is
 	// the attribute _FillValue, a single value of the array's type (a float32 for float16).
 	Attrs Attrs
+	// AttrsFromJSON says that the numbers in Attrs have no type of their own, which changes how NumPy unpacks.
+	AttrsFromJSON bool
 	// Patience is how long Read waits for a chunk, besides a second for each MiB. 0 is for ever.
 	Patience time.Duration
 

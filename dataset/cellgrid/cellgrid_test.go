@@ -24,8 +24,8 @@ func parse(text string) array.Attrs {
 	return attrs
 }
 
-func table[T uint64 | int32 | float64](name, dims string, shape []int, attrs string, cells ...T) *array.Array {
-	dtype := map[string]array.DType{"[]uint64": array.Uint64, "[]int32": array.Int32, "[]float64": array.Float64}[fmt.Sprintf("%T", cells)]
+func table[T uint64 | int32 | float32 | float64](name, dims string, shape []int, attrs string, cells ...T) *array.Array {
+	dtype := map[string]array.DType{"[]uint64": array.Uint64, "[]int32": array.Int32, "[]float32": array.Float32, "[]float64": array.Float64}[fmt.Sprintf("%T", cells)]
 	return array.FromCells(name, strings.Fields(dims), dtype, nd.RegularGrid(shape, shape), parse(attrs), array.BytesOf(cells))
 }
 

@@ -174,7 +174,7 @@ func readNumbers(ctx context.Context, a *array.Array) ([]float64, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the mesh: %w", err)
 	}
-	return packing.Encoding{DType: a.DType, Attrs: a.Attrs}.Coordinates(cells), nil
+	return packing.Of(a).Coordinates(cells), nil
 }
 
 func (m meshSource) readCorners(ctx context.Context) (*Corners, error) {

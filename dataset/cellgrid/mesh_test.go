@@ -57,6 +57,22 @@ func TestUGRID(t *testing.T) {
 	}
 }
 
+// The expected values are xarray's, for a scale that is a Python float and one that is a NetCDF double.
+func TestPackedCentresAreUnpackedAsTheirOwnFormatIs(t *testing.T) {
+	for fromJSON, want := range map[bool]float64{true: 0x1.4ccccep0, false: 0x1.4cccccp0} {
+		arrays := twoFaces(1, 2, 2, 5, 3, 3, 4, -9)
+		arrays[0].Attrs = arrays[0].Attrs.With("face_coordinates", "lon lat")
+		lon := table[float32]("lon", "face", []int{2}, `"units": "degrees_east", "scale_factor": 0.1`, 13, 9)
+		lon.Attrs, lon.AttrsFromJSON = lon.Attrs.With("_FillValue", float32(math.NaN())), fromJSON
+		arrays = append(arrays, lon, table[float32]("lat", "face", []int{2}, `"units": "degrees_north"`, 0, 0))
+		centres, err := gridOf(t, valueIn(t, dataset.Options{}, nil, arrays...)).ReadCentres(t.Context())
+		testenv.Check(t, err)
+		if centres.Lon[0] != want {
+			t.Errorf("from JSON: %v: the longitude is %x, want %x", fromJSON, centres.Lon[0], want)
+		}
+	}
+}
+
 func TestCornerOutOfRange(t *testing.T) {
 	_, err := gridOf(t, valueIn(t, dataset.Options{}, nil, twoFaces(1, 2, 2, 6, 3, 3, 4, -9)...)).ReadCorners(t.Context())
 	if err == nil || !strings.Contains(err.Error(), "cell 1 has corner 6, and the nodes are 1 to 5") {

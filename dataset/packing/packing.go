@@ -28,6 +28,11 @@ type Encoding struct {
 	FromJSON bool
 }
 
+// Of is an array's encoding.
+func Of(a *array.Array) Encoding {
+	return Encoding{DType: a.DType, Attrs: a.Attrs, FromJSON: a.AttrsFromJSON}
+}
+
 // Values is one way to show an array's cells.
 type Values struct {
 	DType   array.DType

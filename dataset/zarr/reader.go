@@ -54,7 +54,7 @@ func (s *source) openArray(name string, n *node) (*array.Array, *store.Watch, er
 	}
 	r.anchor = newAnchor(s.catalog, n, shape)
 	r.watch = s.snapshot.Watch(n.path, r.anchor.check)
-	a := &array.Array{Name: name, Dims: l.dims, DType: l.dtype, Chunks: r.chunks, Attrs: l.attrs}
+	a := &array.Array{Name: name, Dims: l.dims, DType: l.dtype, Chunks: r.chunks, Attrs: l.attrs, AttrsFromJSON: true}
 	a.WriteVersions = func(ctx context.Context, out io.Writer) error { return store.WriteVersions(ctx, out, s.store, n.path) }
 	if l.dtype.Kind == array.Text {
 		a.ReadText = r.readText

@@ -30,7 +30,7 @@ func checkGeoTIFF(v *dataset.Variable, shape []int) error {
 // geoTIFFValues is how a .tif shows a variable: as stored if a nodata value explains
 // the cells. Many GDAL tools ignore a scale, and a GeoTIFF cannot say the rest.
 func geoTIFFValues(v *dataset.Variable) dataset.Values {
-	if (packing.Encoding{DType: v.DType, Attrs: v.Attrs}).NeedsDecoding() {
+	if packing.Of(v.Array).NeedsDecoding() {
 		return v.Values(dataset.Physical)
 	}
 	return v.Values(dataset.Stored)
