@@ -6,6 +6,7 @@ package buffers
 import (
 	"math/bits"
 	"sync"
+	"sync/atomic"
 	"unsafe"
 	"weak"
 
@@ -18,7 +19,13 @@ const (
 	smallest  = 128
 	// From this size on, a buffer is too dear for each processor to keep its own, as a sync.Pool does.
 	large = 128 << 10
+	// From this size on, a buffer spans a whole huge page wherever it starts.
+	huge = 4 << 20
+	// Asking for huge pages splits a mapping, and a process may have only about 65,000.
+	maxHugeBuffers = 1024
 )
+
+var hugeBuffers atomic.Int64
 
 type class struct {
 	small sync.Pool
@@ -55,10 +62,18 @@ func get(n, most int) []byte {
 	_, capacity := classOf(n)
 	b := make([]byte, n, capacity)
 	if capacity >= large {
-		// One call is cheaper than a fault for each page. A kernel before 5.14 refuses it, at no harm.
-		_ = unix.Madvise(b, unix.MADV_POPULATE_WRITE)
+		populate(b)
 	}
 	return b
+}
+
+// populate takes a new buffer's pages in one call, which is cheaper than a fault
+// for each. A kernel that refuses the advice does no harm.
+func populate(b []byte) {
+	if len(b) >= huge && hugeBuffers.Add(1) <= maxHugeBuffers {
+		_ = unix.Madvise(b, unix.MADV_HUGEPAGE)
+	}
+	_ = unix.Madvise(b, unix.MADV_POPULATE_WRITE)
 }
 
 func (c *class) take(capacity int) *byte {
