@@ -157,6 +157,13 @@ func (c *Cache) Has(keys []Key) bool {
 	return !slices.ContainsFunc(keys, func(key Key) bool { return c.find(key) == nil })
 }
 
+func (c *Cache) isPending(key Key) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	e := c.find(key)
+	return e != nil && e.state != ready
+}
+
 // Offer stores data, which came from buffers.Get, as a chunk if there is room to spare.
 func (c *Cache) Offer(key Key, data []byte) {
 	c.mu.Lock()

@@ -26,11 +26,12 @@ type clock struct {
 	sure      int // the last move at which a read was no mere read-ahead, or a large negative number
 	active    int // the window's tick when it was last read
 
-	trail     int // slabs held behind the bracket
-	lookBacks int // reads behind the window since the last move
-	stretch   int // slabs that they added to the trail
-	stretched int // the last move before which there were any, or a large negative number
-	ahead     int // slabs to prefetch
+	trail     int  // slabs held behind the bracket
+	lookBacks int  // reads behind the window since the last move
+	stretch   int  // slabs that they added to the trail
+	stretched int  // the last move before which there were any, or a large negative number
+	ahead     int  // slabs to prefetch
+	waited    bool // for a distant source's prefetch, since the last move
 	upcoming  []int
 
 	footprint      map[int]int // column to the move at which it was last read

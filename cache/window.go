@@ -77,6 +77,10 @@ func (w *Window) Touch(t Touch) Move {
 			w.revive(slab)
 		}
 	}
+	if w.cache.Distant {
+		w.noteLatePrefetch(t.Chunks[0])
+		w.noteLatePrefetch(t.Chunks[len(t.Chunks)-1])
+	}
 	k, changed := w.clockFor(t)
 	if k == nil {
 		return Move{}
@@ -204,6 +208,16 @@ func (w *Window) resize(k *clock, bytes int64) {
 	k.footprintBytes = bytes
 }
 
+// noteLatePrefetch marks the clocks whose prefetch of a chunk that is needed now has not ended. That need
+// not be at a move: the last page of one slab has the first cells of the next.
+func (w *Window) noteLatePrefetch(key Key) {
+	for _, k := range w.clocks {
+		if slices.ContainsFunc(k.upcoming, func(position int) bool { return w.slab(position) == key.Slab }) {
+			k.waited = k.waited || w.cache.isPending(key)
+		}
+	}
+}
+
 // depth is how many slabs to prefetch for a clock that has just moved by a read of span slabs.
 func (w *Window) depth(k *clock, span int) int {
 	if w.Ahead == 0 {
@@ -212,14 +226,15 @@ func (w *Window) depth(k *clock, span int) int {
 	c := w.cache
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.Distant && k.ahead < maxAhead {
+	if c.Distant {
 		for _, e := range c.slabs[slabKey{w.source, w.slab(k.front)}] {
-			if e.state != ready {
-				k.ahead++ // The prefetch came too late.
-				break
-			}
+			k.waited = k.waited || e.state != ready
 		}
 	}
+	if k.waited && k.ahead < maxAhead {
+		k.ahead++
+	}
+	k.waited = false
 	// Every clock's bracket comes before any clock's prefetch.
 	affordable := int(c.Budget/max(c.footprint, 1)) - 2
 	return max(min(max(k.ahead, span), affordable, w.Slabs), 0)

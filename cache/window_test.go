@@ -314,3 +314,31 @@ func TestAnyReadsLeaveTheAccountsRight(t *testing.T) {
 		}
 	}
 }
+
+func TestADistantWindowReachesFurtherOnlyAfterAWait(t *testing.T) {
+	s := newSeries(t, 40, 100)
+	s.cache.Distant = true
+	s.visit(nil, 0, 1, 2, 3)
+	before := len(s.resident())
+	s.visit(nil, 4, 5, 6)
+	if got := len(s.resident()); got != before {
+		t.Fatalf("holds %d slabs, and held %d, though every prefetch came in time", got, before)
+	}
+
+	// The next move prefetches a slab that is needed at once, as by a page that two slabs share.
+	slow, arrive := slices.Max(s.resident())+1, make(chan struct{})
+	s.source.before = func(slab, _ int) error {
+		if slab == slow {
+			<-arrive
+		}
+		return nil
+	}
+	s.Touch(Touch{Chunks: []Key{s.source.key(7, 0)}, Slabs: nd.Range{Start: 7, Stop: 8}})
+	s.Touch(Touch{Chunks: []Key{s.source.key(7, 0), s.source.key(slow, 0)}, Slabs: nd.Range{Start: 7, Stop: 8}})
+	close(arrive)
+	s.cache.Settle()
+	s.visit(nil, 8, 9, 10)
+	if got := len(s.resident()); got != before+1 {
+		t.Errorf("holds %d slabs after one wait, want %d", got, before+1)
+	}
+}
