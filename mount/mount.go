@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/hanwen/go-fuse/v2/fuse"
+	"golang.org/x/sys/unix"
 
 	"github.com/halofs/halofs/fs"
 	"github.com/halofs/halofs/views"
@@ -75,9 +76,11 @@ func start(served Tree, point string, options Options) (_ *Server, err error) {
 		}
 	}()
 	if s.mounted, err = mountedAt(point); err != nil {
+		unix.Close(fd)
 		return nil, err
 	}
 	if err := startWatchdog(fd, s.mounted, s.done); err != nil {
+		unix.Close(fd)
 		return nil, fmt.Errorf("starting the watchdog: %w", err)
 	}
 

@@ -43,7 +43,7 @@ def mount(
         reply = server.stdout.readline()
         if not reply:
             follower.join()
-            raise HalofsError(last_message[0].removeprefix("halofs: "))
+            raise HalofsError(last_message[0].removeprefix("halofs: ").replace("halofs serve --help", "halofs run --help"))
         mounted.set()
         yield Path(json.loads(reply))
     finally:
