@@ -13,8 +13,8 @@ func cat(name, pass, about string) workload {
 		about: about,
 		data:  []fixture{oceanBlosc},
 		sides: []side{
-			{name: ours, run: mounted(oceanBlosc, "cat.py", "halofs", pass), rounds: 3},
-			{name: "tmpfs", run: mounted(oceanBlosc, "cat.py", "tmpfs", pass), must: 0.6, aim: 0.9, rounds: 3},
+			{name: ours, run: mounted(oceanBlosc, "cat.py", "halofs", pass)},
+			{name: "tmpfs", run: mounted(oceanBlosc, "cat.py", "tmpfs", pass), must: 0.6, aim: 0.9},
 		},
 	}
 }

@@ -37,7 +37,7 @@ func drift(name, codec string, ocean fixture) workload {
 		sides: []side{
 			{name: ours, run: mounted(ocean, "drift.py", "halofs")},
 			{name: "dask per step", run: direct(ocean, "drift.py", "dask", "--sample"), must: 20, rounds: 1},
-			{name: "rolling window", run: direct(ocean, "drift.py", "xarray"), must: 3, aim: 6, rounds: 3},
+			{name: "rolling window", run: direct(ocean, "drift.py", "xarray"), must: 3, aim: 6},
 			{name: "the same without dask", run: direct(ocean, "drift.py", "xarray-no-dask"), rounds: 3},
 			{name: "tensorstore window", run: direct(ocean, "drift.py", "tensorstore"), must: 0.7, aim: 1},
 		},

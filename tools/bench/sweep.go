@@ -17,7 +17,7 @@ func init() {
 		data:  []fixture{terrainBlosc, terrainTenfold},
 		sides: []side{
 			{name: ours, run: swept(terrainBlosc, "elevation", mean...)},
-			{name: "dask map_overlap, scipy", run: sweptByPeer(terrainBlosc, "elevation", "dask"), must: 2, rounds: 3},
+			{name: "dask map_overlap, scipy", run: sweptByPeer(terrainBlosc, "elevation", "dask"), must: 2},
 			{name: tight, run: swept(terrainBlosc, "elevation", append(mean, "--memory", "128MiB")...), rounds: 1},
 			{name: tenfold, run: swept(terrainTenfold, "", append(mean, "--memory", "128MiB")...), rounds: 1, otherJob: true},
 		},
@@ -32,7 +32,7 @@ func init() {
 		data:  []fixture{healpix11},
 		sides: []side{
 			{name: ours, run: swept(healpix11, "value", "--kernel", "mean")},
-			{name: "healpy, NumPy", run: sweptByPeer(healpix11, "value", "healpy"), must: 5, rounds: 3},
+			{name: "healpy, NumPy", run: sweptByPeer(healpix11, "value", "healpy"), must: 5},
 		},
 	})
 }
