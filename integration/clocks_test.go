@@ -125,7 +125,7 @@ func (s *mapped) cachedLevels() float64 {
 }
 
 // No reader waits for the kernel's read-ahead, so on a busy machine some can arrive
-// after its level was retired. That decodes part of it again and widens the window.
+// after its level was retired. That decodes part of it again, and holds it until the next move.
 // The tests of views/timeview, whose kernel is never late, have the exact counts.
 const lateLevels = 2
 
