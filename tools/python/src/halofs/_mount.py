@@ -43,7 +43,8 @@ def mount(
         reply = server.stdout.readline()
         if not reply:
             follower.join()
-            raise HalofsError(last_message[0].removeprefix("halofs: ").replace("halofs serve --help", "halofs run --help"))
+            message = last_message[0].removeprefix("halofs: ")
+            raise HalofsError(message.replace("halofs serve --help", "halofs run --help"))  # `serve` is not listed.
         mounted.set()
         yield Path(json.loads(reply))
     finally:
