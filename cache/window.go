@@ -139,7 +139,12 @@ func (w *Window) Keep(chunks []Key) {
 func (w *Window) Awaits(slab int) bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return slices.ContainsFunc(w.clocks, func(k *clock) bool { return slices.Contains(w.slabsAt(k, k.upcoming), slab) })
+	return slices.ContainsFunc(w.clocks, func(k *clock) bool { return w.headsFor(k, slab) })
+}
+
+// headsFor reports whether a slab is one of those being prefetched for a clock.
+func (w *Window) headsFor(k *clock, slab int) bool {
+	return slices.ContainsFunc(k.upcoming, func(position int) bool { return position == slab || k.looped && w.slab(position) == slab })
 }
 
 // slab is the slab at a position, which may have looped.
@@ -212,7 +217,7 @@ func (w *Window) resize(k *clock, bytes int64) {
 // not be at a move: the last page of one slab has the first cells of the next.
 func (w *Window) noteLatePrefetch(key Key) {
 	for _, k := range w.clocks {
-		if slices.ContainsFunc(k.upcoming, func(position int) bool { return w.slab(position) == key.Slab }) {
+		if w.headsFor(k, key.Slab) {
 			k.waited = k.waited || w.cache.isPending(key)
 		}
 	}
