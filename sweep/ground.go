@@ -22,24 +22,24 @@ type ground struct {
 }
 
 func (s *Sweep) ground() (*ground, error) {
-	where := s.variable.Space
-	g := &ground{space: where, sphere: where.CRS.Geographic}
-	if where.X != nil {
-		g.units = where.X.Attrs.Text("units")
+	space := s.variable.Space
+	g := &ground{space: space, sphere: space.CRS.Geographic}
+	if space.X != nil {
+		g.units = space.X.Attrs.Text("units")
 	}
 	units := strings.ToLower(g.units)
-	switch hasCoordinates := where.X != nil && where.Y != nil; {
-	case where.Cells != nil:
-		if where.Cells.ReadCorners != nil && where.Cells.ReadCentres == nil {
+	switch hasCoordinates := space.X != nil && space.Y != nil; {
+	case space.Cells != nil:
+		if space.Cells.ReadCorners != nil && space.Cells.ReadCentres == nil {
 			return nil, fmt.Errorf("the mesh of %s has no coordinates, so its cells have no distances", s.variable.Name)
 		}
-		g.sphere = !where.Cells.Planar()
+		g.sphere = !space.Cells.Planar()
 	// A satellite's scan angles are no distances, but its transform is in metres.
-	case hasCoordinates && (!strings.HasPrefix(units, "rad") || g.sphere || where.Transform == nil):
+	case hasCoordinates && (!strings.HasPrefix(units, "rad") || g.sphere || space.Transform == nil):
 		g.inRadians = strings.HasPrefix(units, "rad")
 		g.sphere = g.sphere || g.inRadians || strings.HasPrefix(units, "deg") ||
-			strings.HasSuffix(where.X.Attrs.Text("standard_name"), "longitude") || units == "" && strings.HasPrefix(strings.ToLower(where.X.Name), "lon")
-		for _, coordinate := range []*dataset.Variable{where.X, where.Y} {
+			strings.HasSuffix(space.X.Attrs.Text("standard_name"), "longitude") || units == "" && strings.HasPrefix(strings.ToLower(space.X.Name), "lon")
+		for _, coordinate := range []*dataset.Variable{space.X, space.Y} {
 			in, err := s.input(coordinate)
 			if err != nil {
 				return nil, err
@@ -47,7 +47,7 @@ func (s *Sweep) ground() (*ground, error) {
 			in.values = coordinate.Positions()
 			g.inputs = append(g.inputs, in)
 		}
-	case where.Transform == nil:
+	case space.Transform == nil:
 		return nil, fmt.Errorf("%s has no horizontal coordinates, so its cells have no distances", s.variable.Name)
 	default:
 		g.units = ""

@@ -93,7 +93,7 @@ func (t tile) geoTIFF() (tree.Content, error) {
 	// The exact place may take a coordinate, so it waits for the first read. It changes no size.
 	return tree.Lazy(file.Size(), func(ctx context.Context) (tree.Content, error) {
 		transform, err := t.transform(ctx)
-		if err != nil || transform == t.shifted() {
+		if err != nil || transform == spec.Transform {
 			return file, err
 		}
 		spec.Transform = transform
