@@ -15,117 +15,70 @@ linters:
       errorf: false # %v hides a cause from errors.Is on purpose, so that a failed read never passes for an absent chunk.
     staticcheck:
       checks: [all, -QF*, -ST1003, -ST1005] # Messages may start with a name such as HDF5.
-    # Imports go one way: tools → mount → fs → views → planner, cache, dataset → zarr, netcdf → store, codec;
-    # and sweep → views. Each rule lists the packages of this module that a folder may import. Tests are exempt.
+    # Imports go one way, as docs/architecture.md draws them. Each rule denies one layer to every folder but those that
+    # it lists. Tests, their rigs and tools/ are exempt, and packages without a rule, such as nd, are below all others.
     depguard:
       rules:
-        base:
-          list-mode: lax
-          files: ["${base-path}/nd/**", "${base-path}/internal/buffers/**", "${base-path}/internal/memory/**", "!$test"]
-          allow:
-            - github.com/halofs/halofs/nd
-            - github.com/halofs/halofs/internal
-          deny:
-            - { pkg: github.com/halofs/halofs, desc: these packages are below all others }
-        planner:
-          list-mode: lax
-          files: ["${base-path}/planner/**", "!$test"]
-          allow:
-            - github.com/halofs/halofs/planner
-            - github.com/halofs/halofs/nd
-            - github.com/halofs/halofs/internal
-          deny:
-            - { pkg: github.com/halofs/halofs, desc: the planner is geometry and knows no bytes }
-            - { pkg: os$, desc: the planner does no I/O }
-            - { pkg: net, desc: the planner does no I/O }
-        cache:
-          list-mode: lax
-          files: ["${base-path}/cache/**", "!$test"]
-          allow:
-            - github.com/halofs/halofs/cache
-            - github.com/halofs/halofs/nd
-            - github.com/halofs/halofs/internal
-          deny:
-            - { pkg: github.com/halofs/halofs, desc: the cache knows no formats }
+        codec:
+          deny: [{ pkg: github.com/halofs/halofs/internal/codec, desc: "only readers and writers decompress" }]
+          files: [$all, "!$test", "!${base-path}/{tools,internal/testing,mount/mounttest,internal/codec,internal/source,internal/render,sweep/internal}/**"]
+        store:
+          deny: [{ pkg: github.com/halofs/halofs/internal/store, desc: "views get bytes through a dataset" }]
+          files: [$all, "!$test", "!${base-path}/{tools,internal/testing,mount/mounttest,internal/store,internal/source,sweep}/**", "!${base-path}/dataset/*.go", "!${base-path}/views/*.go"]
+        source:
+          deny: [{ pkg: github.com/halofs/halofs/internal/source, desc: "only a dataset opens source formats" }]
+          files: [$all, "!$test", "!${base-path}/{tools,internal/testing,mount/mounttest,internal/source,views/internal/timeview,sweep}/**", "!${base-path}/dataset/*.go"]
+        cf:
+          deny: [{ pkg: github.com/halofs/halofs/internal/cf, desc: "CF's rules are above arrays, stores and geometry" }]
+          files: [$all, "!$test", "!${base-path}/{tools,internal/testing,mount/mounttest,internal/cf,internal/source,internal/render,internal/tile,views,sweep}/**", "!${base-path}/dataset/*.go"]
         dataset:
-          list-mode: lax
-          files: ["${base-path}/dataset/**", "!$test"]
-          allow:
-            - github.com/halofs/halofs/dataset
-            - github.com/halofs/halofs/nd
-            - github.com/halofs/halofs/internal
-          deny:
-            - { pkg: github.com/halofs/halofs, desc: a dataset knows no views or plans }
-        readers:
-          list-mode: lax
-          files: ["${base-path}/dataset/zarr/**", "${base-path}/dataset/netcdf/**", "!$test"]
-          allow:
-            - github.com/halofs/halofs/dataset/
-            - github.com/halofs/halofs/nd
-            - github.com/halofs/halofs/internal
-          deny:
-            - { pkg: github.com/halofs/halofs, desc: readers are below the dataset }
-        stores:
-          list-mode: lax
-          files: ["${base-path}/dataset/store/**", "${base-path}/dataset/codec/**", "${base-path}/dataset/array/**", "!$test"]
-          allow:
-            - github.com/halofs/halofs/dataset/store
-            - github.com/halofs/halofs/dataset/codec
-            - github.com/halofs/halofs/dataset/array
-            - github.com/halofs/halofs/nd
-            - github.com/halofs/halofs/internal
-          deny:
-            - { pkg: github.com/halofs/halofs, desc: stores and codecs are below the readers }
+          deny: [{ pkg: github.com/halofs/halofs/dataset$, desc: "source formats and writers know no datasets" }]
+          files: [$all, "!$test", "!${base-path}/{tools,internal/testing,mount/mounttest,internal/region,internal/tile,views,sweep}/**"]
+        array:
+          deny: [{ pkg: github.com/halofs/halofs/dataset/array, desc: "stores, the cache, the planner and FUSE know no arrays" }]
+          files: [$all, "!$test", "!${base-path}/{tools,internal/testing,mount/mounttest,dataset,internal/cf,internal/source,internal/render,internal/region,internal/tile,internal/demo,views,sweep}/**"]
+        cache:
+          deny: [{ pkg: github.com/halofs/halofs/cache, desc: "sources do not cache decoded chunks" }]
+          files: [$all, "!$test", "!${base-path}/{tools,internal/testing,mount/mounttest,cache,internal/region,internal/tile,views,sweep}/**"]
+        planner:
+          deny: [{ pkg: github.com/halofs/halofs/planner, desc: "sources and the cache know no plans" }]
+          files: [$all, "!$test", "!${base-path}/{tools,internal/testing,mount/mounttest,planner,internal/tile,views,sweep}/**"]
+        render:
+          deny: [{ pkg: github.com/halofs/halofs/internal/render, desc: "writers serve views and sweeps" }]
+          files: [$all, "!$test", "!${base-path}/{tools,internal/testing,mount/mounttest,internal/render,internal/region,internal/tile,views,sweep}/**"]
+        region:
+          deny: [{ pkg: github.com/halofs/halofs/internal/region, desc: "regions serve views and sweeps" }]
+          files: [$all, "!$test", "!${base-path}/{tools,internal/testing,mount/mounttest,internal/region,internal/tile,views,sweep}/**"]
+        tile:
+          deny: [{ pkg: github.com/halofs/halofs/internal/tile, desc: "tiles serve views and sweeps" }]
+          files: [$all, "!$test", "!${base-path}/{tools,internal/testing,mount/mounttest,internal/tile,views,sweep}/**"]
+        tree:
+          deny: [{ pkg: github.com/halofs/halofs/views/tree, desc: "sources know no virtual files" }]
+          files: [$all, "!$test", "!${base-path}/{tools,internal/testing,mount/mounttest,internal/render,internal/region,internal/tile,views,sweep,fs,mount}/**"]
+        space:
+          deny: [{ pkg: github.com/halofs/halofs/views/space, desc: "a variable's plan serves views and sweeps" }]
+          files: [$all, "!$test", "!${base-path}/{tools,internal/testing,mount/mounttest,internal/tile,views,sweep}/**"]
         views:
-          list-mode: lax
-          files: ["${base-path}/views/**", "!$test"]
-          allow:
-            - github.com/halofs/halofs/views
-            - github.com/halofs/halofs/planner
-            - github.com/halofs/halofs/cache
-            - github.com/halofs/halofs/dataset
-            - github.com/halofs/halofs/nd
-            - github.com/halofs/halofs/internal
-          deny:
-            - { pkg: github.com/halofs/halofs, desc: views are below what serves them }
+          deny: [{ pkg: github.com/halofs/halofs/views$, desc: "views are below what serves them" }]
+          files: [$all, "!$test", "!${base-path}/{tools,internal/testing,mount/mounttest,fs,mount}/**"]
         fs:
-          list-mode: lax
-          files: ["${base-path}/fs/**", "!$test"]
-          allow:
-            - github.com/halofs/halofs/views$
-            - github.com/halofs/halofs/views/tree
-            - github.com/halofs/halofs/internal
-          deny:
-            - { pkg: github.com/halofs/halofs, desc: fs knows no arrays or formats }
+          deny: [{ pkg: github.com/halofs/halofs/fs, desc: "only a mount uses the file system" }]
+          files: [$all, "!$test", "!${base-path}/{tools,internal/testing,mount/mounttest,mount}/**"]
         mount:
-          list-mode: lax
-          files: ["${base-path}/mount/**", "!$test"]
-          allow:
-            - github.com/halofs/halofs/mount
-            - github.com/halofs/halofs/fs
-            - github.com/halofs/halofs/views$
-            - github.com/halofs/halofs/views/tree
-            - github.com/halofs/halofs/internal
-          deny:
-            - { pkg: github.com/halofs/halofs, desc: a mount serves views through fs }
+          deny: [{ pkg: github.com/halofs/halofs/mount, desc: "a sweep needs no mount" }]
+          files: [$all, "!$test", "!${base-path}/{tools,internal/testing,mount/mounttest,mount}/**"]
         sweep:
-          list-mode: lax
-          files: ["${base-path}/sweep/**", "!$test"]
-          allow:
-            - github.com/halofs/halofs/sweep
-            - github.com/halofs/halofs/views
-            - github.com/halofs/halofs/planner
-            - github.com/halofs/halofs/cache
-            - github.com/halofs/halofs/dataset
-            - github.com/halofs/halofs/nd
-            - github.com/halofs/halofs/internal
-          deny:
-            - { pkg: github.com/halofs/halofs, desc: a sweep needs no mount }
+          deny: [{ pkg: github.com/halofs/halofs/sweep, desc: "nothing but the command runs sweeps" }]
+          files: [$all, "!$test", "!${base-path}/{tools,internal/testing,mount/mounttest,sweep}/**"]
+        rigs:
+          deny: [{ pkg: github.com/halofs/halofs/internal/testing, desc: "the product links no test rig" }]
+          files: [$all, "!$test", "!${base-path}/{tools/bench,tools/soak,internal/testing,mount/mounttest}/**"]
+        io:
+          deny: [{ pkg: os$, desc: "the planner does no I/O" }, { pkg: net, desc: "the planner does no I/O" }]
+          files: ["${base-path}/planner/**", "!$test"]
         fuse:
-          list-mode: lax
-          files: [$all, "!${base-path}/fs/**", "!${base-path}/mount/**"]
-          deny:
-            - { pkg: github.com/hanwen/go-fuse, desc: only fs and mount know FUSE }
+          deny: [{ pkg: github.com/hanwen/go-fuse, desc: "only fs and mount know FUSE" }]
+          files: [$all, "!${base-path}/{fs,mount}/**"]
   exclusions:
     presets: [std-error-handling]
     rules:

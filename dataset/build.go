@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/halofs/halofs/dataset/array"
-	"github.com/halofs/halofs/dataset/cellgrid"
+	"github.com/halofs/halofs/internal/cf/cellgrid"
 )
 
 // build goes from the source's arrays to variables with a time and a place.

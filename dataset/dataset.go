@@ -10,7 +10,7 @@ import (
 	"slices"
 
 	"github.com/halofs/halofs/dataset/array"
-	"github.com/halofs/halofs/dataset/store"
+	"github.com/halofs/halofs/internal/store"
 )
 
 // Dataset is one group of a source, interpreted. It does not change once it is

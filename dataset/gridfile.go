@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"github.com/halofs/halofs/dataset/array"
-	"github.com/halofs/halofs/dataset/cellgrid"
-	"github.com/halofs/halofs/dataset/store/remote"
+	"github.com/halofs/halofs/internal/cf/cellgrid"
+	"github.com/halofs/halofs/internal/store/remote"
 )
 
 // addGridFile adds to the group the arrays of --grid that define its mesh.

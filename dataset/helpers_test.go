@@ -8,7 +8,7 @@ import (
 
 	"github.com/halofs/halofs/dataset"
 	"github.com/halofs/halofs/dataset/array"
-	"github.com/halofs/halofs/dataset/array/arraytest"
+	"github.com/halofs/halofs/internal/testing/arraytest"
 	"github.com/halofs/halofs/nd"
 )
 

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/halofs/halofs/dataset/array"
-	"github.com/halofs/halofs/dataset/packing"
+	"github.com/halofs/halofs/internal/cf/packing"
 	"github.com/halofs/halofs/nd"
 )
 

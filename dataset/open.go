@@ -12,12 +12,12 @@ import (
 	"strings"
 
 	"github.com/halofs/halofs/dataset/array"
-	"github.com/halofs/halofs/dataset/netcdf"
-	"github.com/halofs/halofs/dataset/series"
-	"github.com/halofs/halofs/dataset/store"
-	"github.com/halofs/halofs/dataset/store/kerchunk"
-	"github.com/halofs/halofs/dataset/store/remote"
-	"github.com/halofs/halofs/dataset/zarr"
+	"github.com/halofs/halofs/internal/source/kerchunk"
+	"github.com/halofs/halofs/internal/source/netcdf"
+	"github.com/halofs/halofs/internal/source/series"
+	"github.com/halofs/halofs/internal/source/zarr"
+	"github.com/halofs/halofs/internal/store"
+	"github.com/halofs/halofs/internal/store/remote"
 )
 
 var (

@@ -9,7 +9,7 @@ import (
 
 	"github.com/halofs/halofs/dataset"
 	"github.com/halofs/halofs/dataset/array"
-	"github.com/halofs/halofs/internal/testenv"
+	"github.com/halofs/halofs/internal/testing/testenv"
 )
 
 func TestGroups(t *testing.T) {

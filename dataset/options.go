@@ -5,7 +5,7 @@ import (
 	"errors"
 	"time"
 
-	"github.com/halofs/halofs/dataset/store/remote"
+	"github.com/halofs/halofs/internal/store/remote"
 )
 
 // Kind is one of the two ways to show values.

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/halofs/halofs/dataset/cellgrid"
+	"github.com/halofs/halofs/internal/cf/cellgrid"
 )
 
 // Space is where a variable's cells lie.

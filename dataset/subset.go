@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/halofs/halofs/dataset/array"
-	"github.com/halofs/halofs/dataset/cellgrid"
 	"github.com/halofs/halofs/internal/buffers"
+	"github.com/halofs/halofs/internal/cf/cellgrid"
 	"github.com/halofs/halofs/nd"
 )
 

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/halofs/halofs/dataset/calendar"
+	"github.com/halofs/halofs/internal/cf/calendar"
 )
 
 // TimeAxis is one dimension that a clock runs along.

@@ -22,7 +22,7 @@ import (
 
 	"github.com/hanwen/go-fuse/v2/fuse"
 
-	"github.com/halofs/halofs/internal/testenv"
+	"github.com/halofs/halofs/internal/testing/testenv"
 	"github.com/halofs/halofs/views"
 	"github.com/halofs/halofs/views/tree"
 )

@@ -19,8 +19,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/halofs/halofs/dataset/array"
-	"github.com/halofs/halofs/dataset/zarr"
-	"github.com/halofs/halofs/internal/testenv"
+	"github.com/halofs/halofs/internal/source/zarr"
+	"github.com/halofs/halofs/internal/testing/testenv"
 	"github.com/halofs/halofs/mount/mounttest"
 	"github.com/halofs/halofs/nd"
 )
@@ -126,7 +126,7 @@ func (s *mapped) cachedLevels() float64 {
 
 // No reader waits for the kernel's read-ahead, so on a busy machine some can arrive
 // after its level was retired. That decodes part of it again, and holds it until the next move.
-// The tests of views/timeview, whose kernel is never late, have the exact counts.
+// The tests of views/internal/timeview, whose kernel is never late, have the exact counts.
 const lateLevels = 2
 
 func TestClocksDecodeEachChunkOncePerPass(t *testing.T) {

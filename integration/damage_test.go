@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"github.com/halofs/halofs/dataset/array"
-	"github.com/halofs/halofs/internal/model"
-	"github.com/halofs/halofs/internal/testenv"
+	"github.com/halofs/halofs/internal/testing/model"
+	"github.com/halofs/halofs/internal/testing/testenv"
 	"github.com/halofs/halofs/mount"
 	"github.com/halofs/halofs/mount/mounttest"
 	"github.com/halofs/halofs/nd"

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/halofs/halofs/internal/testenv"
+	"github.com/halofs/halofs/internal/testing/testenv"
 	"github.com/halofs/halofs/mount/mounttest"
 	"github.com/halofs/halofs/planner/h3"
 )

@@ -14,9 +14,9 @@ import (
 
 	"github.com/halofs/halofs/dataset"
 	"github.com/halofs/halofs/dataset/array"
-	"github.com/halofs/halofs/dataset/zarr"
-	"github.com/halofs/halofs/internal/model"
-	"github.com/halofs/halofs/internal/testenv"
+	"github.com/halofs/halofs/internal/source/zarr"
+	"github.com/halofs/halofs/internal/testing/model"
+	"github.com/halofs/halofs/internal/testing/testenv"
 	"github.com/halofs/halofs/mount/mounttest"
 	"github.com/halofs/halofs/nd"
 	"github.com/halofs/halofs/views"

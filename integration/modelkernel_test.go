@@ -8,7 +8,7 @@ import (
 	"sync/atomic"
 	"syscall"
 
-	"github.com/halofs/halofs/internal/model"
+	"github.com/halofs/halofs/internal/testing/model"
 	"github.com/halofs/halofs/views"
 	"github.com/halofs/halofs/views/tree"
 )

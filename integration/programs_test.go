@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"github.com/halofs/halofs/dataset/array"
-	"github.com/halofs/halofs/internal/testenv"
+	"github.com/halofs/halofs/internal/testing/testenv"
 	"github.com/halofs/halofs/mount/mounttest"
 )
 

@@ -18,8 +18,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/halofs/halofs/dataset/store/remote/remotetest"
-	"github.com/halofs/halofs/internal/testenv"
+	"github.com/halofs/halofs/internal/testing/remotetest"
+	"github.com/halofs/halofs/internal/testing/testenv"
 	"github.com/halofs/halofs/mount/mounttest"
 )
 

@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/halofs/halofs/internal/testenv"
+	"github.com/halofs/halofs/internal/testing/testenv"
 	"github.com/halofs/halofs/mount"
 	"github.com/halofs/halofs/mount/mounttest"
 	"github.com/halofs/halofs/views"

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/halofs/halofs/planner"
-	"github.com/halofs/halofs/sweep/focal"
+	"github.com/halofs/halofs/sweep/internal/focal"
 )
 
 var statistics = map[string]func(withCentre bool) focal.Kernel{

@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"github.com/halofs/halofs/dataset/array"
-	"github.com/halofs/halofs/dataset/packing"
 	"github.com/halofs/halofs/internal/buffers"
+	"github.com/halofs/halofs/internal/cf/packing"
 	"github.com/halofs/halofs/planner"
 )
 

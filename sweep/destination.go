@@ -8,8 +8,8 @@ import (
 	"sync"
 
 	"github.com/halofs/halofs/dataset/array"
-	"github.com/halofs/halofs/dataset/packing"
 	"github.com/halofs/halofs/internal/buffers"
+	"github.com/halofs/halofs/internal/cf/packing"
 	"github.com/halofs/halofs/internal/memory"
 	"github.com/halofs/halofs/nd"
 	"github.com/halofs/halofs/planner"

@@ -10,7 +10,7 @@ import (
 	"github.com/halofs/halofs/dataset/array"
 	"github.com/halofs/halofs/internal/buffers"
 	"github.com/halofs/halofs/planner"
-	"github.com/halofs/halofs/sweep/focal"
+	"github.com/halofs/halofs/sweep/internal/focal"
 )
 
 // Stencil says which cells are a cell's neighbours.

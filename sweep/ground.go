@@ -9,7 +9,7 @@ import (
 	"github.com/halofs/halofs/dataset"
 	"github.com/halofs/halofs/dataset/array"
 	"github.com/halofs/halofs/planner"
-	"github.com/halofs/halofs/sweep/focal"
+	"github.com/halofs/halofs/sweep/internal/focal"
 )
 
 // ground says where cells lie: by a cell axis's grid, by coordinates, or else by a raster's transform.

@@ -13,7 +13,7 @@ import (
 
 	"github.com/halofs/halofs/dataset"
 	"github.com/halofs/halofs/nd"
-	"github.com/halofs/halofs/sweep/outdir"
+	"github.com/halofs/halofs/sweep/internal/outdir"
 )
 
 // identity gathers all that decides the result, so that a folder never mixes the chunks of two sweeps.

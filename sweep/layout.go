@@ -9,8 +9,8 @@ import (
 
 	"github.com/halofs/halofs/dataset"
 	"github.com/halofs/halofs/nd"
-	"github.com/halofs/halofs/sweep/program"
-	"github.com/halofs/halofs/sweep/readback"
+	"github.com/halofs/halofs/sweep/internal/program"
+	"github.com/halofs/halofs/sweep/internal/readback"
 	"github.com/halofs/halofs/views/haloview"
 )
 

@@ -9,10 +9,10 @@ import (
 
 	"github.com/halofs/halofs/dataset"
 	"github.com/halofs/halofs/dataset/array"
-	"github.com/halofs/halofs/dataset/zarr"
 	"github.com/halofs/halofs/internal/buffers"
+	"github.com/halofs/halofs/internal/source/zarr"
 	"github.com/halofs/halofs/nd"
-	"github.com/halofs/halofs/sweep/outdir"
+	"github.com/halofs/halofs/sweep/internal/outdir"
 )
 
 // placingAttrs say where cells lie. All other attributes speak of the old values.

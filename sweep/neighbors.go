@@ -6,7 +6,7 @@ import (
 	"math"
 
 	"github.com/halofs/halofs/planner"
-	"github.com/halofs/halofs/sweep/focal"
+	"github.com/halofs/halofs/sweep/internal/focal"
 )
 
 // Kernel computes one cell from its physical value and its neighbours', which

@@ -12,9 +12,9 @@ import (
 
 	"github.com/halofs/halofs/cache"
 	"github.com/halofs/halofs/internal/buffers"
+	"github.com/halofs/halofs/internal/region"
 	"github.com/halofs/halofs/nd"
 	"github.com/halofs/halofs/planner"
-	"github.com/halofs/halofs/views/cells"
 )
 
 // footprint is the memory that a tile takes while it is in work.
@@ -54,7 +54,7 @@ type pass struct {
 	footprint footprint
 	tileRoom  int64
 	cache     *cache.Cache
-	reader    *cells.Reader
+	reader    *region.Reader
 
 	mu         sync.Mutex // orders calls of Progress
 	done, kept int
@@ -78,9 +78,9 @@ func (s *Sweep) newPass(plan *planner.Plan, inputs []input, f footprint) (*pass,
 		p.tileRoom = min(budget/2, tile*int64(s.options.Workers))
 	}
 	p.tileRoom = min(max(p.tileRoom, tile), budget-chunkRoom)
-	p.cache = cells.NewCache(s.ds, budget-p.tileRoom)
+	p.cache = region.NewCache(s.ds, budget-p.tileRoom)
 	var err error
-	if p.reader, err = cells.New(p.cache, s.ds); err != nil {
+	if p.reader, err = region.New(p.cache, s.ds); err != nil {
 		p.cache.Close()
 		return nil, err
 	}

@@ -8,13 +8,13 @@ import (
 	"io"
 	"os"
 
-	"github.com/halofs/halofs/dataset/packing"
 	"github.com/halofs/halofs/internal/buffers"
+	"github.com/halofs/halofs/internal/cf/packing"
+	"github.com/halofs/halofs/internal/render"
 	"github.com/halofs/halofs/nd"
 	"github.com/halofs/halofs/planner"
-	"github.com/halofs/halofs/sweep/program"
-	"github.com/halofs/halofs/sweep/readback"
-	"github.com/halofs/halofs/views/format"
+	"github.com/halofs/halofs/sweep/internal/program"
+	"github.com/halofs/halofs/sweep/internal/readback"
 	"github.com/halofs/halofs/views/haloview"
 	"github.com/halofs/halofs/views/tree"
 )
@@ -119,7 +119,7 @@ func save(ctx context.Context, path string, content tree.Content) error {
 	if err != nil {
 		return err
 	}
-	return cmp.Or(format.Write(ctx, file, content), file.Close())
+	return cmp.Or(render.Write(ctx, file, content), file.Close())
 }
 
 func (r *runner) read(ctx context.Context, path string, cells int) (*readback.Array, error) {

@@ -12,12 +12,12 @@ import (
 	"sync"
 
 	"github.com/halofs/halofs/dataset/array"
-	"github.com/halofs/halofs/dataset/zarr"
 	"github.com/halofs/halofs/internal/buffers"
+	"github.com/halofs/halofs/internal/source/zarr"
 	"github.com/halofs/halofs/nd"
 	"github.com/halofs/halofs/planner"
-	"github.com/halofs/halofs/sweep/outdir"
-	"github.com/halofs/halofs/sweep/readback"
+	"github.com/halofs/halofs/sweep/internal/outdir"
+	"github.com/halofs/halofs/sweep/internal/readback"
 )
 
 // trustAbove is the number of chunks above which only the first and the last

@@ -7,7 +7,7 @@ import (
 	"os"
 
 	"github.com/halofs/halofs/dataset"
-	"github.com/halofs/halofs/views/format"
+	"github.com/halofs/halofs/internal/render"
 	"github.com/halofs/halofs/views/tree"
 )
 
@@ -70,7 +70,7 @@ type statsFile struct{ tree *Tree }
 func (statsFile) Caching() tree.Caching { return tree.Live }
 
 // Size leaves room for the text to grow, since some programs read no more than the size that they were told.
-func (f statsFile) Size() int64 { return format.Align(2*int64(len(f.text())), 4096) }
+func (f statsFile) Size() int64 { return render.Align(2*int64(len(f.text())), 4096) }
 
 func (f statsFile) Open(context.Context, tree.Opener) (tree.Handle, error) {
 	return tree.NewHandle(tree.Bytes(f.text()), nil), nil

@@ -9,12 +9,12 @@ import (
 
 	"github.com/halofs/halofs/cache"
 	"github.com/halofs/halofs/dataset"
-	"github.com/halofs/halofs/dataset/store"
+	"github.com/halofs/halofs/internal/region"
+	"github.com/halofs/halofs/internal/store"
 	"github.com/halofs/halofs/nd"
-	"github.com/halofs/halofs/views/cells"
 	"github.com/halofs/halofs/views/haloview"
+	"github.com/halofs/halofs/views/internal/timeview"
 	"github.com/halofs/halofs/views/space"
-	"github.com/halofs/halofs/views/timeview"
 	"github.com/halofs/halofs/views/tree"
 )
 
@@ -42,7 +42,7 @@ type Tree struct {
 
 // New builds the tree. It decodes no data. The dataset stays the caller's to close.
 func New(ctx context.Context, ds *dataset.Dataset, options Options) (*Tree, error) {
-	t := &Tree{dataset: ds, options: options, cache: cells.NewCache(ds, options.Memory)}
+	t := &Tree{dataset: ds, options: options, cache: region.NewCache(ds, options.Memory)}
 	if err := t.build(); err != nil {
 		t.Close()
 		return nil, err
@@ -70,7 +70,7 @@ func readLastTimes(ctx context.Context, ds *dataset.Dataset) {
 }
 
 func (t *Tree) build() error {
-	reader, err := cells.New(t.cache, t.dataset)
+	reader, err := region.New(t.cache, t.dataset)
 	if err != nil {
 		return err
 	}

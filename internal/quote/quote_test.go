@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"github.com/halofs/halofs/internal/quote"
-	"github.com/halofs/halofs/internal/testenv"
+	"github.com/halofs/halofs/internal/testing/testenv"
 )
 
 func TestPrintableKeepsLettersAndDropsControls(t *testing.T) {

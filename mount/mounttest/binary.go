@@ -12,7 +12,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/halofs/halofs/internal/testenv"
+	"github.com/halofs/halofs/internal/testing/testenv"
 )
 
 // Binary returns the halofs command, built once for this test binary and removed when it exits.

@@ -17,7 +17,7 @@ import (
 	"time"
 
 	"github.com/halofs/halofs/internal/memory"
-	"github.com/halofs/halofs/internal/testenv"
+	"github.com/halofs/halofs/internal/testing/testenv"
 	"github.com/halofs/halofs/mount"
 	"github.com/halofs/halofs/views"
 )

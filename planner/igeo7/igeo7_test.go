@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/halofs/halofs/internal/testenv"
+	"github.com/halofs/halofs/internal/testing/testenv"
 	"github.com/halofs/halofs/planner"
 	"github.com/halofs/halofs/planner/internal/sphere"
 )

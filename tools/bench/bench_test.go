@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/halofs/halofs/internal/testenv"
+	"github.com/halofs/halofs/internal/testing/testenv"
 )
 
 func timed(times ...float64) (samples []sample) {

@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/halofs/halofs/dataset/codec"
+	"github.com/halofs/halofs/internal/codec"
 )
 
 const oceanChunkBytes = 400 * 500 * 4

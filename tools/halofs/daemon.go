@@ -14,7 +14,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/halofs/halofs/dataset/store/remote"
+	"github.com/halofs/halofs/internal/store/remote"
 )
 
 // Go cannot fork, so --daemon runs the same command again in a session of its own.

@@ -7,7 +7,7 @@ import (
 
 	"github.com/halofs/halofs/dataset"
 	"github.com/halofs/halofs/dataset/array"
-	"github.com/halofs/halofs/dataset/cellgrid"
+	"github.com/halofs/halofs/internal/cf/cellgrid"
 	"github.com/halofs/halofs/nd"
 )
 

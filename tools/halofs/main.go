@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/halofs/halofs/dataset/store/remote"
 	"github.com/halofs/halofs/internal/quote"
+	"github.com/halofs/halofs/internal/store/remote"
 )
 
 func main() {

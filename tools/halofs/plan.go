@@ -11,9 +11,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/halofs/halofs/dataset"
+	"github.com/halofs/halofs/internal/render"
 	"github.com/halofs/halofs/nd"
 	"github.com/halofs/halofs/planner"
-	"github.com/halofs/halofs/views/format"
 	"github.com/halofs/halofs/views/space"
 )
 
@@ -90,7 +90,7 @@ func (c *planCommand) run(ctx context.Context, out io.Writer, source string) err
 		}
 	}
 	if c.json {
-		return format.Write(ctx, out, space.JSON(plan, pieces...))
+		return render.Write(ctx, out, space.JSON(plan, pieces...))
 	}
 	return summarise(ctx, out, v, plan, pieces)
 }

@@ -13,7 +13,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/halofs/halofs/internal/testenv"
+	"github.com/halofs/halofs/internal/testing/testenv"
 )
 
 func runPlan(t *testing.T, args ...string) (string, error) {

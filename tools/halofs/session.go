@@ -12,8 +12,8 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/halofs/halofs/dataset"
-	"github.com/halofs/halofs/dataset/store/remote"
 	"github.com/halofs/halofs/internal/memory"
+	"github.com/halofs/halofs/internal/store/remote"
 	"github.com/halofs/halofs/mount"
 	"github.com/halofs/halofs/views"
 )

@@ -13,7 +13,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/halofs/halofs/dataset"
-	"github.com/halofs/halofs/dataset/store/remote"
+	"github.com/halofs/halofs/internal/store/remote"
 )
 
 // sourceFlags is every flag that chooses, subsets or interprets a source.

@@ -15,7 +15,7 @@ import (
 	"github.com/halofs/halofs/dataset"
 	"github.com/halofs/halofs/planner"
 	"github.com/halofs/halofs/sweep"
-	"github.com/halofs/halofs/sweep/progress"
+	"github.com/halofs/halofs/tools/halofs/internal/progress"
 )
 
 type sweepCommand struct {

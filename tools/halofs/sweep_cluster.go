@@ -16,7 +16,7 @@ import (
 	"github.com/halofs/halofs/dataset"
 	"github.com/halofs/halofs/planner"
 	"github.com/halofs/halofs/sweep"
-	"github.com/halofs/halofs/sweep/slurm"
+	"github.com/halofs/halofs/tools/halofs/internal/slurm"
 )
 
 // maxParts keeps a mistyped count from filling memory with pieces.

@@ -22,7 +22,7 @@ import (
 
 	"github.com/halofs/halofs/dataset/array"
 	"github.com/halofs/halofs/internal/memory"
-	"github.com/halofs/halofs/internal/model"
+	"github.com/halofs/halofs/internal/testing/model"
 	"github.com/halofs/halofs/nd"
 )
 

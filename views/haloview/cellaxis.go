@@ -6,12 +6,12 @@ import (
 	"strings"
 
 	"github.com/halofs/halofs/dataset/array"
-	"github.com/halofs/halofs/dataset/cellgrid"
 	"github.com/halofs/halofs/internal/buffers"
+	"github.com/halofs/halofs/internal/cf/cellgrid"
+	"github.com/halofs/halofs/internal/render"
+	"github.com/halofs/halofs/internal/render/netcdf4"
 	"github.com/halofs/halofs/nd"
 	"github.com/halofs/halofs/planner"
-	"github.com/halofs/halofs/views/format"
-	"github.com/halofs/halofs/views/netcdf4"
 	"github.com/halofs/halofs/views/tree"
 )
 
@@ -20,11 +20,11 @@ import (
 func (t tile) describeCells(ctx context.Context, spec *netcdf4.Spec) error {
 	grid, dim := t.first().Space.Cells, t.first().Space.Dims[0]
 	axis := cellTables{dim: t.first().Dims[dim], runs: t.Cells[dim], grid: grid, CellTile: t.CellTile()}
-	labels := []format.Variable{axis.indices()}
-	var centroids, topology []format.Variable
+	labels := []render.Variable{axis.indices()}
+	var centroids, topology []render.Variable
 	var dataAttrs array.Attrs
 	if axis.CellTile != nil {
-		labels, centroids, topology = append(labels, axis.ids(spec.Variables)...), axis.centroids(), []format.Variable{axis.neighbors()}
+		labels, centroids, topology = append(labels, axis.ids(spec.Variables)...), axis.centroids(), []render.Variable{axis.neighbors()}
 	}
 	if axis.CellTile != nil && grid.Name == cellgrid.Mesh {
 		mesh, attrs, err := t.mesh(ctx, axis)
@@ -41,10 +41,10 @@ func (t tile) describeCells(ctx context.Context, spec *netcdf4.Spec) error {
 	}
 
 	data := spec.Variables[:len(t.variables)]
-	companions := slices.DeleteFunc(spec.Variables[len(data):], func(c format.Variable) bool {
+	companions := slices.DeleteFunc(spec.Variables[len(data):], func(c render.Variable) bool {
 		return hasVariable(tables, c.Name) || t.definesWholeAxis(c, axis.dim)
 	})
-	tables = slices.DeleteFunc(tables, func(table format.Variable) bool { return hasVariable(data, table.Name) })
+	tables = slices.DeleteFunc(tables, func(table render.Variable) bool { return hasVariable(data, table.Name) })
 	spec.Variables = slices.Concat(data, companions, tables)
 	// xarray takes coordinates from the file's attribute too. CDO warns of labels in a variable's.
 	spec.Attrs = withCoordinates(cellgrid.Undeclare(spec.Attrs), labels, nil)
@@ -58,7 +58,7 @@ func (t tile) describeCells(ctx context.Context, spec *netcdf4.Spec) error {
 }
 
 // definesWholeAxis is true of ranges of ids and of a mesh's tables, which make no sense for a part of the axis.
-func (t tile) definesWholeAxis(c format.Variable, dim string) bool {
+func (t tile) definesWholeAxis(c render.Variable, dim string) bool {
 	for _, part := range t.ds.GridParts(t.first()) {
 		if part.Name == c.Name {
 			isTable := len(c.Dims) > 1 && c.DType.Kind != array.Float
@@ -68,7 +68,7 @@ func (t tile) definesWholeAxis(c format.Variable, dim string) bool {
 	return false
 }
 
-func withCoordinates(attrs array.Attrs, added, removed []format.Variable) array.Attrs {
+func withCoordinates(attrs array.Attrs, added, removed []render.Variable) array.Attrs {
 	names := slices.DeleteFunc(strings.Fields(attrs.Text("coordinates")), func(name string) bool {
 		return hasVariable(added, name) || hasVariable(removed, name)
 	})
@@ -90,9 +90,9 @@ type cellTables struct {
 }
 
 // column is a table with one value for each cell. fill starts at the tile's cell first.
-func column[T array.Number](c cellTables, name string, dtype array.DType, attrs array.Attrs, fill func(dst []T, first int)) format.Variable {
+func column[T array.Number](c cellTables, name string, dtype array.DType, attrs array.Attrs, fill func(dst []T, first int)) render.Variable {
 	length := c.runs.Len()
-	return format.Variable{
+	return render.Variable{
 		Name: name, Dims: []string{c.dim}, Shape: []int{length}, DType: dtype, Attrs: attrs, Costly: true,
 		Cells: rows(length, dtype.Size, fill),
 	}
@@ -105,7 +105,7 @@ func rows[T array.Number](count, size int, fill func(dst []T, first int)) tree.C
 	})
 }
 
-func (c cellTables) indices() format.Variable {
+func (c cellTables) indices() render.Variable {
 	attrs := array.Attrs{}.With("long_name", "index along the source's cell axis")
 	return column(c, "axis_index", array.Int64, attrs, func(dst []int64, first int) {
 		for i, index := range pick(c.runs, nd.Range{Start: first, Stop: first + len(dst)}).Indices() {
@@ -115,7 +115,7 @@ func (c cellTables) indices() format.Variable {
 }
 
 // ids returns cell_ids, and the index that the source's convention wants if the source implies it.
-func (c cellTables) ids(present []format.Variable) []format.Variable {
+func (c cellTables) ids(present []render.Variable) []render.Variable {
 	if !c.HasIDs() {
 		return nil
 	}
@@ -124,23 +124,23 @@ func (c cellTables) ids(present []format.Variable) []format.Variable {
 		dtype = array.Int64 // healpy refuses unsigned ids
 	}
 	ids := column(c, "cell_ids", dtype, c.grid.IDAttrs(), c.IDs)
-	hasIndex := slices.ContainsFunc(present, func(v format.Variable) bool {
+	hasIndex := slices.ContainsFunc(present, func(v render.Variable) bool {
 		return v.Name != ids.Name && v.Attrs.Text("standard_name") == "healpix_index"
 	})
 	switch {
 	case c.grid.Convention == "easygems" && !hasVariable(present, c.dim):
-		return []format.Variable{ids, column(c, c.dim, dtype, nil, c.IDs)}
+		return []render.Variable{ids, column(c, c.dim, dtype, nil, c.IDs)}
 	case c.grid.Convention == "CF" && !hasIndex:
 		ids.Attrs = ids.Attrs.With("standard_name", "healpix_index")
 	}
-	return []format.Variable{ids}
+	return []render.Variable{ids}
 }
 
 func (c cellTables) hasCentroids() bool {
 	return c.grid.Name != cellgrid.Mesh || c.grid.ReadCentres != nil
 }
 
-func (c cellTables) centroids() []format.Variable {
+func (c cellTables) centroids() []render.Variable {
 	if !c.hasCentroids() {
 		return nil
 	}
@@ -156,12 +156,12 @@ func (c cellTables) centroids() []format.Variable {
 		}
 	}
 	lon, lat := c.grid.PositionAttrs()
-	return []format.Variable{column(c, "lon", array.Float64, lon, half(true)), column(c, "lat", array.Float64, lat, half(false))}
+	return []render.Variable{column(c, "lon", array.Float64, lon, half(true)), column(c, "lat", array.Float64, lat, half(false))}
 }
 
 // neighbors has no _FillValue, which would make xarray turn the indices into floats.
-func (c cellTables) neighbors() format.Variable {
-	return format.Variable{
+func (c cellTables) neighbors() render.Variable {
+	return render.Variable{
 		Name: "neighbors", Dims: []string{c.dim, "neighbor"}, Shape: []int{c.Len(), c.Degree()}, DType: array.Int32, Costly: true,
 		Attrs: array.Attrs{}.With("long_name", "indices in this tile of the first ring of neighbours, -1 where there is none"),
 		Cells: rows(c.Len(), c.Degree()*array.Int32.Size, c.Neighbors),

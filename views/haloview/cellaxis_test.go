@@ -13,9 +13,9 @@ import (
 	"testing"
 
 	"github.com/halofs/halofs/dataset"
-	"github.com/halofs/halofs/dataset/cellgrid"
-	"github.com/halofs/halofs/dataset/packing"
-	"github.com/halofs/halofs/internal/testenv"
+	"github.com/halofs/halofs/internal/cf/cellgrid"
+	"github.com/halofs/halofs/internal/cf/packing"
+	"github.com/halofs/halofs/internal/testing/testenv"
 	"github.com/halofs/halofs/nd"
 	"github.com/halofs/halofs/planner"
 	"github.com/halofs/halofs/views/space"

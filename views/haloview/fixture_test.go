@@ -10,10 +10,10 @@ import (
 	"github.com/halofs/halofs/cache"
 	"github.com/halofs/halofs/dataset"
 	"github.com/halofs/halofs/dataset/array"
-	"github.com/halofs/halofs/dataset/array/arraytest"
-	"github.com/halofs/halofs/internal/testenv"
+	"github.com/halofs/halofs/internal/region"
+	"github.com/halofs/halofs/internal/testing/arraytest"
+	"github.com/halofs/halofs/internal/testing/testenv"
 	"github.com/halofs/halofs/nd"
-	"github.com/halofs/halofs/views/cells"
 	"github.com/halofs/halofs/views/space"
 	"github.com/halofs/halofs/views/tree"
 )
@@ -83,7 +83,7 @@ func showDataset(t testing.TB, s settings, ds *dataset.Dataset) folder {
 		c.Close()
 		ds.Close()
 	})
-	return folder{t, testenv.Must(New(ds, testenv.Must(cells.New(c, ds)), testenv.Must(space.New(ds, s.space)), s.view)), c}
+	return folder{t, testenv.Must(New(ds, testenv.Must(region.New(c, ds)), testenv.Must(space.New(ds, s.space)), s.view)), c}
 }
 
 func (f folder) lookup(path string) (tree.Node, error) {

@@ -8,10 +8,10 @@ import (
 	"strings"
 
 	"github.com/halofs/halofs/dataset"
-	"github.com/halofs/halofs/dataset/packing"
 	"github.com/halofs/halofs/internal/buffers"
+	"github.com/halofs/halofs/internal/cf/packing"
+	"github.com/halofs/halofs/internal/render/geotiff"
 	"github.com/halofs/halofs/nd"
-	"github.com/halofs/halofs/views/geotiff"
 	"github.com/halofs/halofs/views/tree"
 )
 

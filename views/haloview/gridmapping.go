@@ -4,7 +4,7 @@ import (
 	"strings"
 
 	"github.com/halofs/halofs/dataset/array"
-	"github.com/halofs/halofs/views/format"
+	"github.com/halofs/halofs/internal/render"
 	"github.com/halofs/halofs/views/tree"
 )
 
@@ -12,7 +12,7 @@ const gridMappingName = "spatial_ref"
 
 // withGridMapping says in CF's terms where a raster lies whose source says so in others, such
 // as GDAL's _CRS. Without that, GDAL reads a .nc tile with no place and upside down.
-func (t tile) withGridMapping(variables []format.Variable) []format.Variable {
+func (t tile) withGridMapping(variables []render.Variable) []render.Variable {
 	first, space := t.first(), t.first().Space
 	if space.CRS.WKT == "" || space.X == nil || space.Y == nil || space.Transform == nil ||
 		first.Attrs.Has("grid_mapping") || hasVariable(variables, gridMappingName) {
@@ -23,13 +23,13 @@ func (t tile) withGridMapping(variables []format.Variable) []format.Variable {
 			variables[i].Attrs = v.Attrs.With("grid_mapping", gridMappingName)
 		}
 	}
-	return append(variables, format.Variable{
+	return append(variables, render.Variable{
 		Name: gridMappingName, DType: array.Int32, Attrs: array.Attrs{}.With("crs_wkt", space.CRS.WKT), Cells: tree.Bytes(make([]byte, 4)),
 	})
 }
 
 // markAxes names an even raster's x and y where their attributes do not, for the same reason.
-func (t tile) markAxes(variables []format.Variable) {
+func (t tile) markAxes(variables []render.Variable) {
 	space := t.first().Space
 	if space.X == nil || space.Y == nil || space.Transform == nil {
 		return

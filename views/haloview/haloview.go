@@ -15,8 +15,8 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/halofs/halofs/dataset"
+	"github.com/halofs/halofs/internal/region"
 	"github.com/halofs/halofs/planner"
-	"github.com/halofs/halofs/views/cells"
 	"github.com/halofs/halofs/views/space"
 	"github.com/halofs/halofs/views/tree"
 )
@@ -32,7 +32,7 @@ type Options struct {
 // view is halo/ itself.
 type view struct {
 	ds     *dataset.Dataset
-	reader *cells.Reader
+	reader *region.Reader
 	spaces *space.Spaces
 	names  names
 	passes *passes
@@ -47,7 +47,7 @@ type view struct {
 }
 
 // New returns halo/. It reads nothing.
-func New(ds *dataset.Dataset, reader *cells.Reader, spaces *space.Spaces, options Options) (tree.Dir, error) {
+func New(ds *dataset.Dataset, reader *region.Reader, spaces *space.Spaces, options Options) (tree.Dir, error) {
 	v := &view{
 		ds: ds, reader: reader, spaces: spaces,
 		names: newNames(ds), passes: newPasses(tilesAhead(ds, options)), outlines: newOutlines(),

@@ -6,10 +6,10 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/halofs/halofs/dataset/array"
-	"github.com/halofs/halofs/dataset/cellgrid"
+	"github.com/halofs/halofs/internal/cf/cellgrid"
+	"github.com/halofs/halofs/internal/render"
 	"github.com/halofs/halofs/nd"
 	"github.com/halofs/halofs/planner"
-	"github.com/halofs/halofs/views/format"
 	"github.com/halofs/halofs/views/tree"
 )
 
@@ -18,7 +18,7 @@ const keptOutlines = 2048
 // meshOutline is a tile's own UGRID mesh without its tables. Finding their sizes
 // takes as long as making them, so it is kept for the other levels and variables.
 type meshOutline struct {
-	variables []format.Variable // with no Cells
+	variables []render.Variable // with no Cells
 	dataAttrs array.Attrs       // that put data on the mesh
 }
 
@@ -35,7 +35,7 @@ func newOutlines() *lru.Cache[meshKey, meshOutline] {
 }
 
 // mesh returns the tile's cells as a mesh of their own, and the attributes that put data on it.
-func (t tile) mesh(ctx context.Context, c cellTables) ([]format.Variable, array.Attrs, error) {
+func (t tile) mesh(ctx context.Context, c cellTables) ([]render.Variable, array.Attrs, error) {
 	centres := ""
 	if c.hasCentroids() {
 		centres = "lon lat"
@@ -49,7 +49,7 @@ func (t tile) mesh(ctx context.Context, c cellTables) ([]format.Variable, array.
 		}
 		outline.dataAttrs = dataAttrs
 		for _, a := range arrays {
-			v := format.Variable{Name: a.Name, Dims: a.Dims, Shape: a.Shape(), DType: a.DType, Attrs: a.Attrs, Costly: true}
+			v := render.Variable{Name: a.Name, Dims: a.Dims, Shape: a.Shape(), DType: a.DType, Attrs: a.Attrs, Costly: true}
 			outline.variables = append(outline.variables, v)
 		}
 		t.outlines.Add(key, outline)
@@ -75,7 +75,7 @@ func (t tile) mesh(ctx context.Context, c cellTables) ([]format.Variable, array.
 		}
 		return all, nil
 	})
-	mesh := make([]format.Variable, len(outline.variables))
+	mesh := make([]render.Variable, len(outline.variables))
 	var offset int64
 	for i, v := range outline.variables {
 		v.Cells = tree.Slice(tables, offset, cellBytes(v))
@@ -84,4 +84,4 @@ func (t tile) mesh(ctx context.Context, c cellTables) ([]format.Variable, array.
 	return mesh, outline.dataAttrs, nil
 }
 
-func cellBytes(v format.Variable) int64 { return int64(nd.Cells(v.Shape) * v.DType.Size) }
+func cellBytes(v render.Variable) int64 { return int64(nd.Cells(v.Shape) * v.DType.Size) }

@@ -9,9 +9,9 @@ import (
 
 	"github.com/halofs/halofs/dataset"
 	"github.com/halofs/halofs/dataset/array"
+	"github.com/halofs/halofs/internal/render"
+	"github.com/halofs/halofs/internal/render/netcdf4"
 	"github.com/halofs/halofs/planner"
-	"github.com/halofs/halofs/views/format"
-	"github.com/halofs/halofs/views/netcdf4"
 	"github.com/halofs/halofs/views/tree"
 )
 
@@ -93,7 +93,7 @@ func distinct(dims []string) []string {
 }
 
 // truthful corrects the attributes that are true of the source but not of the tile.
-func (t tile) truthful(ctx context.Context, attrs array.Attrs, present []format.Variable) (array.Attrs, error) {
+func (t tile) truthful(ctx context.Context, attrs array.Attrs, present []render.Variable) (array.Attrs, error) {
 	attrs = withoutAbsentCoordinates(attrs.Without(wholeRasterAttrs...), present)
 	if !attrs.Has("GeoTransform") || t.first().Space.Transform == nil {
 		return attrs.Without("GeoTransform"), nil
@@ -102,7 +102,7 @@ func (t tile) truthful(ctx context.Context, attrs array.Attrs, present []format.
 	return attrs.With("GeoTransform", spellTransform(transform)), err
 }
 
-func withoutAbsentCoordinates(attrs array.Attrs, present []format.Variable) array.Attrs {
+func withoutAbsentCoordinates(attrs array.Attrs, present []render.Variable) array.Attrs {
 	names := strings.Fields(attrs.Text("coordinates"))
 	kept := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !hasVariable(present, name) })
 	switch len(kept) {
@@ -114,8 +114,8 @@ func withoutAbsentCoordinates(attrs array.Attrs, present []format.Variable) arra
 	return attrs.With("coordinates", strings.Join(kept, " "))
 }
 
-func hasVariable(variables []format.Variable, name string) bool {
-	return slices.ContainsFunc(variables, func(v format.Variable) bool { return v.Name == name })
+func hasVariable(variables []render.Variable, name string) bool {
+	return slices.ContainsFunc(variables, func(v render.Variable) bool { return v.Name == name })
 }
 
 func spellTransform(transform [6]float64) string {

@@ -11,9 +11,9 @@ import (
 
 	"github.com/halofs/halofs/dataset"
 	"github.com/halofs/halofs/dataset/array"
-	"github.com/halofs/halofs/internal/testenv"
+	"github.com/halofs/halofs/internal/render/netcdf4"
+	"github.com/halofs/halofs/internal/testing/testenv"
 	"github.com/halofs/halofs/nd"
-	"github.com/halofs/halofs/views/netcdf4"
 	"github.com/halofs/halofs/views/tree"
 )
 

@@ -7,9 +7,9 @@ import (
 
 	"github.com/halofs/halofs/dataset"
 	"github.com/halofs/halofs/dataset/array"
-	"github.com/halofs/halofs/dataset/packing"
+	"github.com/halofs/halofs/internal/cf/packing"
+	"github.com/halofs/halofs/internal/render"
 	"github.com/halofs/halofs/nd"
-	"github.com/halofs/halofs/views/format"
 	"github.com/halofs/halofs/views/tree"
 )
 
@@ -37,7 +37,7 @@ func (t tile) seamOf(v *dataset.Variable) *seam {
 
 // monotonic returns the tile's part of the coordinate or its bounds, moved by whole turns.
 // It is physical and a float, since the stored type need not hold the moved values.
-func (s *seam) monotonic(v *dataset.Variable) format.Variable {
+func (s *seam) monotonic(v *dataset.Variable) render.Variable {
 	shown := s.show(v, v.Physical())
 	if shown.DType != array.Float32 {
 		shown.DType = array.Float64

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/halofs/halofs/internal/render/netcdf4"
 	"github.com/halofs/halofs/planner"
-	"github.com/halofs/halofs/views/netcdf4"
 	"github.com/halofs/halofs/views/space"
 	"github.com/halofs/halofs/views/tree"
 )

@@ -9,11 +9,11 @@ import (
 
 	"github.com/halofs/halofs/dataset"
 	"github.com/halofs/halofs/dataset/array"
+	"github.com/halofs/halofs/internal/region"
+	"github.com/halofs/halofs/internal/render"
+	"github.com/halofs/halofs/internal/render/npy"
 	"github.com/halofs/halofs/nd"
 	"github.com/halofs/halofs/planner"
-	"github.com/halofs/halofs/views/cells"
-	"github.com/halofs/halofs/views/format"
-	"github.com/halofs/halofs/views/npy"
 	"github.com/halofs/halofs/views/tree"
 )
 
@@ -35,14 +35,14 @@ const (
 // chunks. It is safe for concurrent use.
 type Tiler struct {
 	ds         *dataset.Dataset
-	reader     *cells.Reader
+	reader     *region.Reader
 	variables  []*dataset.Variable
 	companions []*dataset.Variable
 	outlines   *lru.Cache[meshKey, meshOutline]
 }
 
 // NewTiler refuses variables that lack the first one's spatial dimensions.
-func NewTiler(ds *dataset.Dataset, reader *cells.Reader, first *dataset.Variable, others ...*dataset.Variable) (*Tiler, error) {
+func NewTiler(ds *dataset.Dataset, reader *region.Reader, first *dataset.Variable, others ...*dataset.Variable) (*Tiler, error) {
 	t := &Tiler{ds: ds, reader: reader, variables: append([]*dataset.Variable{first}, others...), outlines: newOutlines()}
 	for i, v := range t.variables {
 		if slices.Contains(t.variables[:i], v) {
@@ -135,17 +135,17 @@ func (t tile) align(ofFirst nd.Selection, v *dataset.Variable) nd.Selection {
 }
 
 // show returns the tile's part of a variable.
-func (t tile) show(v *dataset.Variable, values dataset.Values) format.Variable {
+func (t tile) show(v *dataset.Variable, values dataset.Values) render.Variable {
 	picked := t.selection(v)
 	return t.showCells(v, values, picked.Shape(), t.reader.Region(v, picked))
 }
 
-func (t tile) showCells(v *dataset.Variable, values dataset.Values, shape []int, stored tree.Content) format.Variable {
+func (t tile) showCells(v *dataset.Variable, values dataset.Values, shape []int, stored tree.Content) render.Variable {
 	if t.watch != nil && slices.Contains(t.variables, v) {
 		stored = t.watch(stored)
 	}
-	shown := format.Variable{Name: v.Name, Dims: v.Dims, Shape: shape, DType: v.DType, Cells: stored}
-	return cells.Shown(shown, values)
+	shown := render.Variable{Name: v.Name, Dims: v.Dims, Shape: shape, DType: v.DType, Cells: stored}
+	return region.Shown(shown, values)
 }
 
 // window is the attributes that say where a tile and its own cells lie.

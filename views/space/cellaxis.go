@@ -6,7 +6,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/halofs/halofs/dataset/cellgrid"
+	"github.com/halofs/halofs/internal/cf/cellgrid"
 	"github.com/halofs/halofs/internal/contain"
 	"github.com/halofs/halofs/nd"
 	"github.com/halofs/halofs/planner"

@@ -13,7 +13,7 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/halofs/halofs/dataset"
-	"github.com/halofs/halofs/dataset/cellgrid"
+	"github.com/halofs/halofs/internal/cf/cellgrid"
 	"github.com/halofs/halofs/nd"
 	"github.com/halofs/halofs/planner"
 	"github.com/halofs/halofs/planner/raster"

@@ -1,0 +1,130 @@
+// Package region reads any selection of a variable's cells out of cached chunks.
+// Every view and every sweep gets its data this way.
+package region
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/halofs/halofs/cache"
+	"github.com/halofs/halofs/dataset"
+	"github.com/halofs/halofs/nd"
+)
+
+// Reader reads the variables of one dataset through one cache.
+type Reader struct {
+	cache     *cache.Cache
+	variables sync.Map // *dataset.Variable to *chunked
+}
+
+// New refuses a cache whose budget is too small for one of the dataset's chunks.
+func New(c *cache.Cache, ds *dataset.Dataset) (*Reader, error) {
+	r := &Reader{cache: c}
+	var largest *dataset.Variable
+	var need int64
+	for _, v := range ds.Variables {
+		if n := r.Source(v).Need(v.ChunkBytes()); n > need {
+			largest, need = v, n
+		}
+	}
+	if need > c.Budget {
+		return nil, fmt.Errorf("--memory is too small to decode one chunk of %s, of shape %v: it needs at least %s",
+			largest.Name, largest.Chunks.Largest(), roundUp(need))
+	}
+	return r, nil
+}
+
+// roundUp spells a size for --memory, never below the size itself.
+func roundUp(bytes int64) string {
+	if bytes > 8<<20 {
+		return fmt.Sprintf("%dMiB", (bytes-1)>>20+1)
+	}
+	return fmt.Sprintf("%dKiB", (bytes-1)>>10+1)
+}
+
+// NewCache returns a cache that suits where a dataset lies.
+func NewCache(ds *dataset.Dataset, budget int64) *cache.Cache {
+	return cache.New(cache.Options{Budget: budget, Distant: ds.Remote, Patience: ds.Patience()})
+}
+
+// Cache is the cache that r reads through.
+func (r *Reader) Cache() *cache.Cache { return r.cache }
+
+// Source is how the cache knows a variable. Its slabs are the chunks along time.
+func (r *Reader) Source(v *dataset.Variable) *cache.Source { return &r.chunked(v).Source }
+
+func (r *Reader) chunked(v *dataset.Variable) *chunked {
+	known, ok := r.variables.Load(v)
+	if !ok {
+		known, _ = r.variables.LoadOrStore(v, newChunked(v))
+	}
+	return known.(*chunked)
+}
+
+// chunked translates between a variable's chunk indices and cache keys.
+type chunked struct {
+	cache.Source
+	variable *dataset.Variable
+	columns  []int // chunks along each dimension, with 1 for time
+}
+
+func newChunked(v *dataset.Variable) *chunked {
+	c := &chunked{variable: v, columns: v.Chunks.Counts()}
+	if v.Time != nil {
+		c.columns[v.TimeDim] = 1
+	}
+	c.Source = cache.Source{
+		Counted: v.IsData,
+		Borrows: v.Scratch,
+		Size: func(slab, column int) int {
+			return v.Chunks.Chunk(c.index(slab, column)).Cells() * v.DType.Size
+		},
+		Load: func(ctx context.Context, slab, column int, dst []byte) error {
+			return v.ReadChunk(ctx, c.index(slab, column), dst)
+		},
+	}
+	return c
+}
+
+func (c *chunked) index(slab, column int) []int {
+	index := nd.Unravel(column, c.columns)
+	if c.variable.Time != nil {
+		index[c.variable.TimeDim] = slab
+	}
+	return index
+}
+
+func (c *chunked) key(index []int) cache.Key {
+	key := cache.Key{Source: &c.Source}
+	for d, i := range index {
+		if c.variable.Time != nil && d == c.variable.TimeDim {
+			key.Slab = i
+		} else {
+			key.Column = key.Column*c.columns[d] + i
+		}
+	}
+	return key
+}
+
+// Whole is the region of all of a variable's cells.
+func (r *Reader) Whole(v *dataset.Variable) *Region {
+	return r.Region(v, nd.Select(nd.Whole(v.Shape())))
+}
+
+// Region returns the selected cells of v. It reads nothing yet.
+func (r *Reader) Region(v *dataset.Variable, selection nd.Selection) *Region {
+	region := &Region{cache: r.cache, chunked: r.chunked(v), selection: slices.Clone(selection), shape: selection.Shape()}
+	region.strides = nd.Strides(region.shape)
+	region.runStops = make([][]int, len(selection))
+	for d, runs := range selection {
+		stop := 0
+		for _, run := range runs {
+			stop += run.Len()
+			region.runStops[d] = append(region.runStops[d], stop)
+		}
+	}
+	region.Content = newContent(region)
+	return region
+}

@@ -1,0 +1,42 @@
+// Package render is what the output formats have in common: the variable that
+// each of them takes, the widening of types that a format lacks, and writing a file out.
+package render
+
+import (
+	"github.com/halofs/halofs/dataset/array"
+	"github.com/halofs/halofs/internal/cf/packing"
+	"github.com/halofs/halofs/views/tree"
+)
+
+// Variable is an array on its way into a file.
+type Variable struct {
+	Name  string
+	Dims  []string
+	Shape []int
+	DType array.DType
+	Attrs array.Attrs
+	// Cells is every cell, little-endian and in C order.
+	Cells tree.Content
+	// Costly says that reading Cells decodes data, so that a format keeps them
+	// away from what readers fetch when they open a file.
+	Costly bool
+}
+
+// Converted returns the variable with cells of another type.
+func (v Variable) Converted(to array.DType, convert func(dst, src []byte)) Variable {
+	v.Cells = tree.Convert(v.Cells, v.DType.Size, to.Size, convert)
+	v.DType = to
+	return v
+}
+
+// WithoutFloat16 returns a float16 variable as float32, and any other as it is.
+func (v Variable) WithoutFloat16() Variable {
+	if v.DType != array.Float16 {
+		return v
+	}
+	wide := packing.Values{DType: v.DType}.Float32(v.DType)
+	return v.Converted(wide.DType, wide.Convert)
+}
+
+// Align rounds offset up to a multiple of unit.
+func Align(offset, unit int64) int64 { return (offset + unit - 1) / unit * unit }

@@ -1,0 +1,148 @@
+// Package kerchunk reads Kerchunk's JSON references, versions 0 and 1: one file
+// that stands in for a Zarr store whose chunks lie inside other files.
+//
+// https://fsspec.github.io/kerchunk/spec.html
+package kerchunk
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/halofs/halofs/internal/buffers"
+	"github.com/halofs/halofs/internal/store"
+	"github.com/halofs/halofs/internal/store/remote"
+)
+
+// maxFileBytes limits a reference file. Kerchunk's users move to Parquet long before.
+const maxFileBytes = 1 << 30
+
+// Is reports whether a path or a URL names a reference file.
+func Is(source string) bool {
+	name := strings.ToLower(path.Base(remote.Redact(source)))
+	return path.Ext(name) == ".json" && name != "zarr.json"
+}
+
+// Store is the store that a reference file describes.
+type Store struct {
+	name    string
+	self    *target // the reference file
+	refs    *references
+	folders store.FolderIndex
+
+	client *remote.Client
+	disk   store.Store // the whole local filesystem
+	opened time.Time
+}
+
+var _ store.Store = (*Store)(nil)
+
+// Open reads the reference file at a path or a URL, and none of the files that it names.
+func Open(ctx context.Context, location string, options remote.Options) (*Store, error) {
+	disk, err := store.OpenFolder("/", options.Traffic)
+	if err != nil {
+		return nil, err
+	}
+	s := &Store{name: remote.Redact(location), self: &target{location: location}, client: remote.NewClient(options), disk: disk, opened: time.Now()}
+	if err := s.load(ctx); err != nil {
+		s.client.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *Store) load(ctx context.Context) (err error) {
+	if !s.self.isRemote() {
+		if s.self.location, err = filepath.Abs(s.self.location); err != nil {
+			return err
+		}
+	}
+	file, err := s.fetch(ctx, s.self, store.All(maxFileBytes))
+	if err != nil {
+		return err
+	}
+	// The file's buffer is left to the collector: it is too large to keep for reuse.
+	if s.refs, err = parse(file.Data, defaultLimits); err != nil {
+		return fmt.Errorf("%s: %w", s.name, err)
+	}
+	for _, t := range s.refs.targets {
+		if err := s.resolve(ctx, t); err != nil {
+			return fmt.Errorf("%s: %w", s.name, err)
+		}
+	}
+	s.indexFolders()
+	return nil
+}
+
+func (s *Store) indexFolders() {
+	s.folders = store.FolderIndex{}
+	for key := range s.refs.entries {
+		if end := strings.LastIndexByte(key, '/'); end >= 0 && fs.ValidPath(key[:end]) {
+			s.folders.Add(key[:end])
+		}
+	}
+}
+
+// Get reports a key as absent only if the references do not list it.
+func (s *Store) Get(ctx context.Context, key string, span store.Span) (store.Object, error) {
+	e, ok := s.refs.entries[key]
+	if !ok {
+		return store.Object{}, store.ErrNotFound
+	}
+	if e.length != wholeFile {
+		offset, length, err := span.Locate(e.length)
+		if err != nil {
+			return store.Object{}, err
+		}
+		span = store.Part(e.offset+offset, length)
+	}
+	if e.target == nil {
+		return store.Object{Data: append(buffers.Get(int(span.Length))[:0], s.refs.inline[span.Offset:][:span.Length]...)}, nil
+	}
+	asked := time.Now()
+	object, err := s.fetch(ctx, e.target, span)
+	if errors.Is(err, store.ErrNotFound) {
+		return store.Object{}, fmt.Errorf("%s, which the references name, does not exist", e.target)
+	}
+	if err != nil {
+		return store.Object{}, err
+	}
+	if len(object.Data) > 0 && e.target.changed(object, s.opened, asked) {
+		buffers.Put(object.Data)
+		return store.Object{}, fmt.Errorf("%s %w", e.target, store.ErrChanged)
+	}
+	return store.Object{Data: object.Data}, nil
+}
+
+// List names the folders directly below prefix.
+func (s *Store) List(_ context.Context, prefix string) ([]string, error) {
+	return s.folders.Below(prefix), nil
+}
+
+// Remote reports whether some chunks lie behind URLs.
+func (s *Store) Remote() bool { return slices.ContainsFunc(s.refs.targets, (*target).isRemote) }
+
+// Files returns the local files that the store reads, the reference file among them.
+func (s *Store) Files() []string {
+	var files []string
+	for _, t := range append([]*target{s.self}, s.refs.targets...) {
+		if !t.isRemote() {
+			files = append(files, t.location)
+		}
+	}
+	return files
+}
+
+func (s *Store) String() string { return s.name }
+
+// Close drops the connections to servers.
+func (s *Store) Close() error {
+	s.client.Close()
+	return s.disk.Close()
+}

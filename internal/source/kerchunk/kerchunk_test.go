@@ -1,0 +1,269 @@
+package kerchunk
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/halofs/halofs/internal/source/zarr"
+	"github.com/halofs/halofs/internal/store"
+	"github.com/halofs/halofs/internal/store/remote"
+	"github.com/halofs/halofs/internal/testing/remotetest"
+	"github.com/halofs/halofs/internal/testing/testenv"
+)
+
+var whole = store.All(1 << 20)
+
+func write(t *testing.T, path, content string) string {
+	t.Helper()
+	if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+func read(t *testing.T, path string) []byte {
+	t.Helper()
+	content, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return content
+}
+
+func serve(t *testing.T, handler http.HandlerFunc) string {
+	server := httptest.NewServer(handler)
+	t.Cleanup(server.Close)
+	return server.URL
+}
+
+func open(t *testing.T, location string, options remote.Options) *Store {
+	t.Helper()
+	s, err := Open(t.Context(), location, options)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = s.Close() })
+	return s
+}
+
+func wantText(t *testing.T, s *Store, key string, span store.Span, want string) {
+	t.Helper()
+	if object, err := s.Get(t.Context(), key, span); err != nil || string(object.Data) != want {
+		t.Errorf("%s %+v: got %q, %v; want %q", key, span, object.Data, err, want)
+	}
+}
+
+func wantFailure(t *testing.T, s *Store, key string, span store.Span, want string) {
+	t.Helper()
+	_, err := s.Get(t.Context(), key, span)
+	if err == nil || errors.Is(err, store.ErrNotFound) || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "s3cr3t") {
+		t.Errorf("%s %+v: got %v, want a failure with %q", key, span, err, want)
+	}
+}
+
+// wantArrays compares every array with the file of its name in expected.
+func wantArrays(t *testing.T, s *Store, expected string) {
+	t.Helper()
+	source, err := zarr.Open(t.Context(), s)
+	if err != nil {
+		t.Fatal(err)
+	}
+	group, err := source.Group(t.Context(), "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if files, _ := os.ReadDir(expected); len(files) == 0 || len(group.Arrays) != len(files) {
+		t.Fatalf("%d arrays, want %d; refused %v", len(group.Arrays), len(files), group.Refused)
+	}
+	for _, a := range group.Arrays {
+		if cells, err := a.ReadAll(t.Context()); err != nil || !bytes.Equal(cells, read(t, filepath.Join(expected, a.Name))) {
+			t.Errorf("%s differs from netCDF4's (%v)", a.Name, err)
+		}
+	}
+}
+
+func TestKerchunksOwnReferences(t *testing.T) {
+	folder := t.TempDir()
+	testenv.Run(t, testenv.Python(t, "kerchunk", "netCDF4", "h5py", "scipy"), "testdata/make_references.py", folder)
+	proxy := remotetest.StartProxy(t, serve(t, http.FileServer(http.Dir(folder)).ServeHTTP))
+	proxy.InjectAtRandom(1)
+	for _, name := range []string{"single", "version0", "classic", "combined", "templated"} {
+		t.Run(name, func(t *testing.T) {
+			path, expected := filepath.Join(folder, name+".json"), filepath.Join(folder, name+".expected")
+			local := open(t, path, remote.Options{})
+			wantArrays(t, local, expected)
+			if local.Remote() || len(local.Files()) < 2 {
+				t.Errorf("remote is %v, with the files %q", local.Remote(), local.Files())
+			}
+			if name != "single" {
+				return
+			}
+			write(t, filepath.Join(folder, "web.json"), strings.ReplaceAll(string(read(t, path)), folder, proxy.URL))
+			web := open(t, proxy.URL+"/web.json", remote.Options{Timeout: 6 * time.Second})
+			wantArrays(t, web, expected)
+			if !web.Remote() || len(web.Files()) > 0 {
+				t.Errorf("remote is %v, with the files %q", web.Remote(), web.Files())
+			}
+		})
+	}
+}
+
+func TestIs(t *testing.T) {
+	for source, want := range map[string]bool{
+		"refs.json": true, "A.JSON": true, "https://example.org/refs.json?sig=1": true, "s3://bucket/refs.json": true,
+		"a.zarr": false, "a.zarr/zarr.json": false, "https://example.org/a.zarr?from=b.json": false,
+	} {
+		if Is(source) != want {
+			t.Errorf("Is(%q) is not %v", source, want)
+		}
+	}
+}
+
+func TestLocalFiles(t *testing.T) {
+	folder := t.TempDir()
+	data := write(t, filepath.Join(folder, "data"), "0123456789")
+	if err := syscall.Mkfifo(filepath.Join(folder, "pipe"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	s := open(t, write(t, filepath.Join(folder, "refs.json"), `{
+		"a/part": ["data", 2, 5], "a/b/whole": ["file://`+data+`"], "c/inline": "hello", "../up/x": "", "/root/x": "",
+		"past": ["data", 8, 3], "gone": ["nothing", 0, 1], "pipe": ["pipe"], "huge": ["data", 0, 1000000000000]}`), remote.Options{})
+	wantText(t, s, "a/part", whole, "23456")
+	wantText(t, s, "a/part", store.Part(1, 2), "34")
+	wantText(t, s, "a/part", store.Tail(2), "56")
+	wantText(t, s, "a/b/whole", store.Tail(2), "89")
+	wantText(t, s, "c/inline", store.Part(1, 3), "ell")
+	wantFailure(t, s, "a/part", store.Part(4, 2), "truncated") // though the file goes on
+	wantFailure(t, s, "past", whole, "truncated")
+	wantFailure(t, s, "gone", whole, "nothing, which the references name, does not exist")
+	wantFailure(t, s, "pipe", whole, "not a regular file")
+	wantFailure(t, s, "huge", whole, "limit")
+	if _, err := s.Get(t.Context(), "a/other", whole); !errors.Is(err, store.ErrNotFound) {
+		t.Errorf("an unlisted key: %v", err)
+	}
+	for prefix, want := range map[string][]string{"": {"a", "c"}, "a": {"b"}, "c": nil} {
+		if got, err := s.List(t.Context(), prefix); err != nil || !slices.Equal(got, want) {
+			t.Errorf("below %q: got %q, %v; want %q", prefix, got, err, want)
+		}
+	}
+}
+
+func TestRelativePaths(t *testing.T) {
+	folder, current := t.TempDir(), t.TempDir()
+	t.Chdir(current)
+	refs := write(t, filepath.Join(folder, "refs.json"), `{"k": ["data"]}`)
+	write(t, "data", "current")
+	wantText(t, open(t, refs, remote.Options{}), "k", whole, "current")
+	write(t, filepath.Join(folder, "data"), "beside")
+	if _, err := Open(t.Context(), refs, remote.Options{}); err == nil || !strings.Contains(err.Error(), "could be") {
+		t.Errorf("with a file in both places: %v", err)
+	}
+	t.Chdir(folder)
+	s := open(t, "refs.json", remote.Options{})
+	t.Chdir(current)
+	wantText(t, s, "k", whole, "beside")
+}
+
+func TestARewrittenLocalFileVoidsItsOffsets(t *testing.T) {
+	t.Chdir(t.TempDir())
+	write(t, "read", "old")
+	write(t, "unread", "old")
+	s := open(t, write(t, "refs.json", `{"a": ["read", 0, 1], "b": ["read", 1, 1], "c": ["unread", 0, 1]}`), remote.Options{})
+	wantText(t, s, "a", whole, "o")
+	time.Sleep(20 * time.Millisecond) // File times move in ticks.
+	write(t, "read", "new")
+	write(t, "unread", "new")
+	for _, key := range []string{"b", "c"} {
+		if _, err := s.Get(t.Context(), key, whole); !errors.Is(err, store.ErrChanged) {
+			t.Errorf("%s: %v", key, err)
+		}
+	}
+}
+
+func TestARewrittenObjectIsJudgedByTheServersClock(t *testing.T) {
+	now := time.Now().Add(5 * time.Hour)
+	var etag atomic.Int32
+	server := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		age, _ := time.ParseDuration(r.URL.Path[1:])
+		w.Header().Set("Date", now.UTC().Format(http.TimeFormat))
+		w.Header().Set("ETag", fmt.Sprint(etag.Load()))
+		http.ServeContent(w, r, "", now.Add(-age), strings.NewReader("data"))
+	})
+	refs := `{"before": ["` + server + `/2h", 0, 2], "after": ["` + server + `/30m", 0, 2]}`
+	s := open(t, write(t, filepath.Join(t.TempDir(), "refs.json"), refs), remote.Options{})
+	s.opened = s.opened.Add(-time.Hour)
+	wantText(t, s, "before", whole, "da")
+	wantFailure(t, s, "after", whole, store.ErrChanged.Error())
+	etag.Add(1)
+	wantFailure(t, s, "before", whole, store.ErrChanged.Error())
+}
+
+func TestReferencesFromAURLCannotNameLocalFiles(t *testing.T) {
+	file := write(t, filepath.Join(t.TempDir(), "private"), "private")
+	for refs, want := range map[string]string{
+		`{"k": ["` + file + `"]}`:        "may not point at a local file",
+		`{"k": ["file://` + file + `"]}`: "may not point at a local file",
+		`{"k": ["private?sig=s3cr3t"]}`:  "may not point at a local file",
+		`{"version": 1, "templates": {"u": "` + file + `"}, "refs": {"k": ["{{u}}"]}}`: "may not point at a local file",
+		gen(`{"key": "k", "url": "{{p}}", "dimensions": {"p": ["` + file + `"]}}`):     "may not point at a local file",
+		`{"k": ["FILE://` + file + `"]}`:                                               "not supported",
+		`{"k": ["simplecache::file://` + file + `"]}`:                                  "not supported",
+	} {
+		server := serve(t, func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprint(w, refs) })
+		_, err := Open(t.Context(), server+"/refs.json?sig=s3cr3t", remote.Options{})
+		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "s3cr3t") {
+			t.Errorf("%s: got %v, want %q", refs, err, want)
+		}
+	}
+}
+
+func TestCredentialsGoOnlyWhereTheyWereGivenFor(t *testing.T) {
+	remotetest.Isolate(t)
+	t.Setenv("AWS_ACCESS_KEY_ID", "id")
+	t.Setenv("AWS_SECRET_ACCESS_KEY", "s3cr3t")
+	echo := func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/gone" {
+			http.NotFound(w, r)
+			return
+		}
+		_, _ = fmt.Fprintf(w, "%.4s|%s", r.Header.Get("Authorization"), r.URL.RawQuery)
+	}
+	endpoint, other := serve(t, echo), serve(t, echo)
+	home := serve(t, func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = fmt.Fprintf(w, `{"s3": ["s3://bucket/a"], "other": ["%[1]s/a"], "own": ["%[1]s/a?own=1"], "gone": ["%[1]s/gone?sig=s3cr3t"]}`, other)
+	})
+	s := open(t, strings.Replace(home, "://", "://me:s3cr3t@", 1)+"/refs.json?sig=s3cr3t", remote.Options{Endpoint: endpoint})
+	wantText(t, s, "s3", whole, "AWS4|")
+	wantText(t, s, "other", whole, "|")
+	wantText(t, s, "own", whole, "|own=1")
+	wantFailure(t, s, "gone", whole, "does not exist")
+	if want := home + "/refs.json"; s.String() != want {
+		t.Errorf("named %s, want %s", s, want)
+	}
+}
+
+func BenchmarkParse(b *testing.B) {
+	text := []byte(`{"version": 1, "refs": {".zgroup": "{}"`)
+	for i := range 1_000_000 {
+		text = fmt.Appendf(text, `, "U/%d.%d.0": ["s3://bucket/run/ocean_%05d.nc", %d, 412345]`, i/10, i%10, i/240, i%240*412345)
+	}
+	text = append(text, "}}"...)
+	b.SetBytes(int64(len(text)))
+	b.ReportAllocs()
+	for b.Loop() {
+		if _, err := parse(text, defaultLimits); err != nil {
+			b.Fatal(err)
+		}
+	}
+}

@@ -1,0 +1,90 @@
+package kerchunk
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/halofs/halofs/internal/store"
+	"github.com/halofs/halofs/internal/store/remote"
+)
+
+// A target is a file that references point into.
+type target struct {
+	location string                 // a URL or, once resolved, an absolute path
+	version  atomic.Pointer[string] // of the first read
+}
+
+func (t *target) isRemote() bool { return remote.IsURL(t.location) }
+func (t *target) String() string { return remote.Redact(t.location) }
+
+// resolve checks a target's location, and makes a path absolute.
+func (s *Store) resolve(ctx context.Context, t *target) (err error) {
+	t.location = strings.TrimPrefix(t.location, "file://")
+	switch {
+	case t.isRemote():
+		return s.client.Check(ctx, t.location)
+	case s.self.isRemote():
+		return fmt.Errorf("references from a URL may not point at a local file, such as %q", withoutQuery(t.location))
+	case !filepath.IsAbs(t.location):
+		t.location, err = resolveRelative(t.location, filepath.Dir(s.self.location))
+	}
+	return err
+}
+
+// withoutQuery hides the signature of what was meant as a relative URL.
+func withoutQuery(location string) string {
+	location, _, _ = strings.Cut(location, "?")
+	return location
+}
+
+// resolveRelative looks beside the reference file, and in the current folder as
+// Kerchunk does. Offsets fit one file only, so it does not choose between two.
+func resolveRelative(name, referenceFolder string) (string, error) {
+	beside := filepath.Join(referenceFolder, name)
+	here, err := filepath.Abs(name)
+	if err != nil {
+		return "", err
+	}
+	hereInfo, err := os.Stat(here)
+	if err != nil {
+		return beside, nil //nolint:nilerr // If it is not there either, reads say so.
+	}
+	if besideInfo, err := os.Stat(beside); err == nil && !os.SameFile(hereInfo, besideInfo) {
+		return "", fmt.Errorf("the relative path %q could be %s or %s: start halofs in the references' folder, or write absolute paths", name, beside, here)
+	}
+	return here, nil
+}
+
+func (s *Store) fetch(ctx context.Context, t *target, span store.Span) (store.Object, error) {
+	if t.isRemote() {
+		return s.client.Get(ctx, t.location, span)
+	}
+	object, err := s.disk.Get(ctx, filepath.Clean(t.location)[1:], span)
+	if err != nil {
+		return object, fmt.Errorf("%s: %w", t, err)
+	}
+	return object, nil
+}
+
+// changed reports whether the file that a read came from is another than when
+// the store was opened. The references' offsets then mean nothing.
+func (t *target) changed(read store.Object, opened, asked time.Time) bool {
+	if first := t.version.Load(); first != nil {
+		return *first != read.Version
+	}
+	if !read.Read.IsZero() {
+		// The same moment by the server's clock, which tells whole seconds only.
+		opened = read.Read.Add(time.Second - asked.Sub(opened))
+	}
+	if read.Modified.After(opened) {
+		return true
+	}
+	version := read.Version
+	t.version.CompareAndSwap(nil, &version)
+	return *t.version.Load() != version
+}

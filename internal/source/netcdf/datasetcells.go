@@ -1,0 +1,101 @@
+package netcdf
+
+import (
+	"context"
+	"slices"
+
+	"github.com/halofs/halofs/dataset/array"
+	"github.com/halofs/halofs/internal/buffers"
+	"github.com/halofs/halofs/internal/source/netcdf/hdf5"
+	"github.com/halofs/halofs/nd"
+)
+
+// datasetCells reads the cells of a NetCDF-4 variable.
+type datasetCells struct {
+	file   *hdf5.File
+	stored *hdf5.Dataset
+	// unwritten is a cell of the dataset that was never written, and beyond
+	// one past its end, along an unlimited dimension. Both are little-endian.
+	unwritten, beyond []byte
+}
+
+func newDatasetCells(file *hdf5.File, stored *hdf5.Dataset) *datasetCells {
+	c := &datasetCells{file: file, stored: stored, unwritten: slices.Clone(stored.Fill)}
+	toLittleEndian(c.unwritten, stored.Type.DType, stored.Type.BigEndian)
+	if c.beyond = c.unwritten; len(c.beyond) == 0 {
+		c.beyond = numberTypes[stored.Type.DType].defaultFill
+	}
+	return c
+}
+
+func (c *datasetCells) read(box nd.Box, dst []byte) error {
+	held := box.Intersect(nd.Whole(c.stored.Shape))
+	if slices.Equal(held, box) {
+		return c.readHeld(box, dst)
+	}
+	if nd.Fill(dst, c.beyond); held.Cells() == 0 {
+		return nil
+	}
+	cells := buffers.Get(held.Cells() * c.stored.Type.StoredSize)
+	defer buffers.Put(cells)
+	err := c.readHeld(held, cells)
+	nd.Copy(dst, box, cells, held, c.stored.Type.StoredSize)
+	return err
+}
+
+// readHeld reads a box that lies within the dataset's own shape.
+func (c *datasetCells) readHeld(box nd.Box, dst []byte) (err error) {
+	stored := c.stored
+	written := stored.Cells != nil
+	if written {
+		err = newSlab(stored.Cells, 0, stored.Shape, stored.Type.StoredSize).read(box, dst)
+	} else if stored.ChunkShape != nil {
+		written, err = c.readChunk(box, dst)
+	}
+	switch {
+	case err != nil:
+		return err
+	case written:
+		toLittleEndian(dst, stored.Type.DType, stored.Type.BigEndian)
+	default:
+		nd.Fill(dst, c.unwritten)
+	}
+	return nil
+}
+
+func (c *datasetCells) readChunk(box nd.Box, dst []byte) (written bool, err error) {
+	// A stored chunk is whole even where the array ends.
+	index, whole := box.Start(), slices.Clone(box)
+	for d, n := range c.stored.ChunkShape {
+		index[d], whole[d].Stop = index[d]/n, whole[d].Start+n
+	}
+	chunk, err := c.stored.Chunk(index)
+	switch {
+	case chunk == nil:
+		return false, err
+	case slices.Equal(whole, box):
+		return true, chunk.Decode(dst)
+	}
+	cells := buffers.Get(whole.Cells() * c.stored.Type.StoredSize)
+	defer buffers.Put(cells)
+	err = chunk.Decode(cells)
+	nd.Copy(dst, box, cells, whole, c.stored.Type.StoredSize)
+	return true, err
+}
+
+// readText reads the cells, which point into the global heap, and then their strings.
+func (c *datasetCells) readText(ctx context.Context, grid nd.Grid) ([]string, error) {
+	pointers := array.Array{
+		Name: "strings", DType: array.DType{Kind: array.Bytes, Size: c.stored.Type.StoredSize}, Chunks: grid,
+		ReadChunk: func(_ context.Context, index []int, dst []byte) error { return c.read(grid.Chunk(index), dst) },
+	}
+	cells, err := pointers.ReadAll(ctx)
+	if err != nil {
+		return nil, err
+	}
+	texts, err := c.file.TextParser().Strings(cells)
+	for i, text := range texts {
+		texts[i] = validText(text)
+	}
+	return texts, err
+}

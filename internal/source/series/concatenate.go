@@ -1,0 +1,154 @@
+package series
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"github.com/halofs/halofs/dataset/array"
+	"github.com/halofs/halofs/internal/buffers"
+	"github.com/halofs/halofs/internal/cf/packing"
+	"github.com/halofs/halofs/nd"
+)
+
+// concatenation reads one variable from whichever file holds a level.
+type concatenation struct {
+	*column
+	grid  nd.Grid
+	dtype array.DType
+	// timeAt is the position of time in grid. If repeats is set the files
+	// lack that dimension, and each one's array stands for all of its levels.
+	timeAt  int
+	repeats bool
+	unpacks bool // the files differ in type or packing, so the cells are physical values
+}
+
+// concatenate joins a variable along time. Its other chunks are those of the first file.
+func (c *column) concatenate(lead *array.Array) (*array.Array, error) {
+	cat := &concatenation{column: c, dtype: lead.DType, timeAt: max(c.first().timeAt, 0), repeats: c.first().timeAt < 0}
+	out := &array.Array{Name: c.name, Dims: lead.Dims, Attrs: lead.Attrs}
+	if cat.repeats {
+		out.Dims = append([]string{c.members[0].timeDim}, lead.Dims...)
+		cat.grid = append(nd.Grid{nd.Regular(c.levels.Len(), 1)}, lead.Chunks...)
+	} else {
+		cat.grid = slices.Clone(lead.Chunks)
+		cat.grid[cat.timeAt] = c.timeChunks()
+	}
+	if i := c.differing(func(e, lead *entry) bool {
+		return e.packingKey != lead.packingKey && (e.dtype != lead.dtype || e.dtype.IsNumber())
+	}); i >= 0 {
+		if odd := c.differing(func(e, _ *entry) bool { return !e.dtype.IsNumber() }); odd >= 0 {
+			return nil, refuse("%s: its type is %s, but %s in %s", c.members[i].path, c.entries[i].dtype, lead.DType, c.members[0].path)
+		}
+		for i, e := range c.entries {
+			if _, err := packing.WithNumbers(e.dtype, e.packing); err != nil {
+				return nil, refuse("%s: %w", c.members[i].path, err)
+			}
+		}
+		cat.unpacks, cat.dtype = true, c.physicalType()
+		out.WasInteger = c.differing(func(e, _ *entry) bool { return !e.encoding().IsPlainInteger() }) < 0
+		out.Attrs = out.Attrs.Without(packing.EncodingAttrs...).Without(packing.RangeAttrs...)
+		switch cat.dtype {
+		case array.Float32:
+			out.Attrs = out.Attrs.With("_FillValue", float32(math.NaN()))
+		case array.Float64:
+			out.Attrs = out.Attrs.With("_FillValue", math.NaN())
+		}
+	}
+	out.DType, out.Chunks = cat.dtype, cat.grid
+	if err := array.CheckSize(out.Shape(), cat.grid.Largest(), cat.dtype.Size); err != nil {
+		return nil, refusal{err}
+	}
+	switch {
+	case cat.dtype.Kind != array.Text:
+		out.ReadChunk = cat.readChunk
+	case cat.timeAt > 0:
+		return nil, refuse("strings are joined only where time is their first dimension")
+	default:
+		out.ReadText = cat.readText
+	}
+	return out, nil
+}
+
+// timeChunks puts the chunks of each file end to end.
+func (c *column) timeChunks() nd.Axis {
+	var lengths []int
+	for i, e := range c.entries {
+		chunks := nd.Regular(c.members[i].levels, e.chunk[e.timeAt])
+		for chunk := range chunks.Count() {
+			lengths = append(lengths, chunks.Chunk(chunk).Len())
+		}
+	}
+	return nd.Irregular(lengths)
+}
+
+// physicalType is a type that holds what each file unpacks to.
+func (c *column) physicalType() array.DType {
+	dtype := c.first().encoding().Physical().DType
+	for _, e := range c.entries {
+		dtype = array.Promote(dtype, e.encoding().Physical().DType)
+	}
+	return dtype
+}
+
+func (cat *concatenation) readChunk(ctx context.Context, index []int, dst []byte) error {
+	box := cat.grid.Chunk(index)
+	levels := box[cat.timeAt]
+	i := cat.levels.Find(levels.Start)
+	if cat.repeats {
+		box = box[1:]
+	} else {
+		start := cat.levels.Chunk(i).Start
+		box[cat.timeAt] = nd.Range{Start: levels.Start - start, Stop: levels.Stop - start}
+	}
+	if err := cat.members[i].checkStatics(ctx); err != nil {
+		return err
+	}
+	a, err := cat.members[i].array(ctx, cat.name)
+	if err != nil {
+		return err
+	}
+	var convert func(dst, src []byte)
+	if cat.unpacks {
+		convert = cat.entries[i].encoding().Physical().Widen(a.DType, cat.dtype)
+	}
+	if convert == nil {
+		return readBox(ctx, a, box, dst)
+	}
+	stored := buffers.Get(box.Cells() * a.DType.Size)
+	defer buffers.Put(stored)
+	if err := readBox(ctx, a, box, stored); err != nil {
+		return err
+	}
+	convert(dst, stored)
+	return nil
+}
+
+// readBox reads what is one chunk of the series, and usually of the file too.
+func readBox(ctx context.Context, a *array.Array, box nd.Box, dst []byte) error {
+	if index := a.Chunks.Cover(box).Start(); slices.Equal(a.Chunks.Chunk(index), box) {
+		return a.ReadChunk(ctx, index, dst)
+	}
+	cells, err := a.Read(ctx, box)
+	copy(dst, cells)
+	return err
+}
+
+func (cat *concatenation) readText(ctx context.Context) ([]string, error) {
+	var all []string
+	for _, m := range cat.members {
+		a, err := m.array(ctx, cat.name)
+		if err != nil {
+			return nil, err
+		}
+		texts, err := a.ReadText(ctx)
+		if err != nil {
+			return nil, err
+		}
+		if cat.repeats {
+			texts = slices.Repeat(texts, m.levels)
+		}
+		all = append(all, texts...)
+	}
+	return all, nil
+}

@@ -1,0 +1,208 @@
+package series
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/halofs/halofs/dataset/array"
+	"github.com/halofs/halofs/internal/cf/calendar"
+	"github.com/halofs/halofs/internal/cf/packing"
+	"github.com/halofs/halofs/nd"
+)
+
+// column is one variable across the files of a set.
+type column struct {
+	*set
+	name    string
+	entries []*entry // by member; nil where a file lacks the variable
+	lead    int      // the first member that has it
+}
+
+// columns lists the set's variables in the order in which the files give them.
+func (s *set) columns() []*column {
+	var columns []*column
+	byName := map[string]*column{}
+	for i, m := range s.members {
+		for j := range m.entries {
+			e := &m.entries[j]
+			if byName[e.name] == nil {
+				byName[e.name] = &column{set: s, name: e.name, entries: make([]*entry, len(s.members)), lead: i}
+				columns = append(columns, byName[e.name])
+			}
+			byName[e.name].entries[i] = e
+		}
+	}
+	return columns
+}
+
+func (c *column) first() *entry { return c.entries[c.lead] }
+
+// differing returns the first member whose variable is unlike the lead's, or -1.
+func (c *column) differing(differs func(e, lead *entry) bool) int {
+	return slices.IndexFunc(c.entries, func(e *entry) bool { return e != nil && differs(e, c.first()) })
+}
+
+// refusal leaves one variable out, where any other error stops the whole series.
+type refusal struct{ error }
+
+func refuse(format string, args ...any) error { return refusal{fmt.Errorf(format, args...)} }
+
+// join returns the set's variables, each along the whole of its time.
+func (s *set) join(ctx context.Context) (*array.Group, error) {
+	lead := s.members[0]
+	group, err := lead.file.Group(ctx, lead.groupPath)
+	if err != nil || !s.isTimed() {
+		return group, err
+	}
+	group.Arrays, group.Refused = nil, nil
+	columns := s.columns()
+	for _, c := range columns {
+		a, err := c.join(ctx, columns)
+		if refused, ok := errors.AsType[refusal](err); ok && c.name != lead.clock.name {
+			group.Refused = append(group.Refused, array.Refusal{Name: c.name, Err: refused.error})
+			continue
+		}
+		if err != nil {
+			return nil, err
+		}
+		group.Arrays = append(group.Arrays, a)
+	}
+	named := map[string]bool{}
+	for _, c := range columns {
+		named[c.name] = true
+	}
+	for _, m := range s.members {
+		for _, r := range m.refused {
+			if !named[r.Name] {
+				named[r.Name] = true
+				group.Refused = append(group.Refused, array.Refusal{Name: r.Name, Err: fmt.Errorf("%s: %w", m.path, r.Err)})
+			}
+		}
+	}
+	return group, s.guard(ctx)
+}
+
+// guard lets only the last file grow. It reads a chunk of that file, so that a longer
+// rerun written over it cannot pass for an append.
+func (s *set) guard(ctx context.Context) error {
+	last := s.members[len(s.members)-1]
+	for _, m := range s.members[:len(s.members)-1] {
+		m.file.Seal()
+	}
+	for _, e := range last.entries {
+		if size := nd.Cells(e.chunk) * e.dtype.Size; e.role == alongTime && len(e.dims) > 1 && size > 0 && size <= comparedAtMost {
+			a, err := last.array(ctx, e.name)
+			if err == nil {
+				// Damage is reported to whoever reads that chunk.
+				_ = a.ReadChunk(ctx, make([]int, len(e.dims)), make([]byte, size))
+			}
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *column) join(ctx context.Context, columns []*column) (*array.Array, error) {
+	if err := c.checkOtherClocks(columns); err != nil {
+		return nil, err
+	}
+	if err := c.checkShape(); err != nil {
+		return nil, err
+	}
+	a, err := c.members[c.lead].array(ctx, c.name)
+	if err != nil {
+		return nil, err
+	}
+	role := c.first().role
+	if role == static || role == gridPart {
+		odd, err := c.varying(ctx, a)
+		switch {
+		case err != nil || odd < 0:
+			return a, err
+		case role == gridPart:
+			return nil, c.gridDiffers(odd, "%s has other values", c.name)
+		}
+	}
+	if err := c.checkPresence(); err != nil {
+		return nil, err
+	}
+	if c.differing(func(e, lead *entry) bool { return e.rangesKey != lead.rangesKey }) >= 0 {
+		a.Attrs = a.Attrs.Without(packing.RangeAttrs...) // readers mask by them
+	}
+	if role == timeValues {
+		return c.joinTimes(a)
+	}
+	if i := c.differing(func(e, lead *entry) bool { return !sameUnits(e.units, lead.units) }); i >= 0 {
+		return nil, refuse("%s: its units are %q, but %q in %s", c.members[i].path, c.entries[i].units, c.first().units, c.members[0].path)
+	}
+	return c.concatenate(a)
+}
+
+func (c *column) gridDiffers(odd int, format string, args ...any) error {
+	return gridDiffers(c.members[odd], c.members[c.lead], format, args...)
+}
+
+func gridDiffers(odd, usual *member, format string, args ...any) error {
+	return fmt.Errorf("%s: its grid differs from that of %s: %s", odd.path, usual.path, fmt.Sprintf(format, args...))
+}
+
+// checkOtherClocks refuses a variable along a second time axis that also moves on from file to file.
+func (c *column) checkOtherClocks(columns []*column) error {
+	for _, axis := range columns {
+		e := axis.first()
+		if e.role == static && e.isDimension() && calendar.IsTimeUnits(e.units) && slices.Contains(c.first().dims, e.name) &&
+			axis.differing(func(e, lead *entry) bool { return e.fingerprint != lead.fingerprint }) >= 0 {
+			return refuse("it follows %s, and the files are joined along %s: choose with --time-dim", e.name, c.members[0].timeDim)
+		}
+	}
+	return nil
+}
+
+func (c *column) checkShape() error {
+	i := c.differing(func(e, lead *entry) bool {
+		return e.timeAt != lead.timeAt || !slices.Equal(e.dims, lead.dims) || !slices.Equal(e.shape, lead.shape)
+	})
+	if i < 0 {
+		return nil
+	}
+	err := c.gridDiffers(i, "%s is %s, not %s", c.name, c.entries[i].spellShape(), c.first().spellShape())
+	if c.first().dtype.Kind == array.Bytes { // the length of a text is no part of the grid
+		return refusal{err}
+	}
+	return err
+}
+
+func (d *description) spellShape() string {
+	parts := slices.Clone(d.dims)
+	for i, n := range d.shape {
+		if i != d.timeAt {
+			parts[i] += fmt.Sprint("=", n)
+		}
+	}
+	return "(" + strings.Join(parts, ", ") + ")"
+}
+
+// checkPresence refuses a variable that would have holes.
+func (c *column) checkPresence() error {
+	i := slices.Index(c.entries, nil)
+	if i < 0 {
+		return nil
+	}
+	m := c.members[i]
+	for _, r := range m.refused {
+		if r.Name == c.name {
+			return refuse("%s: %w", m.path, r.Err)
+		}
+	}
+	return refuse("%s lacks %s, which %s has", m.path, c.name, c.members[c.lead].path)
+}
+
+var unitSpelling = strings.NewReplacer(" ", "", "*", "", "^", "", ".", "", "/s", "s-1", "/m2", "m-2", "/m3", "m-3", "/kg", "kg-1")
+
+// sameUnits allows for the usual spellings of products and powers.
+func sameUnits(a, b string) bool {
+	return a == b || a == "" || b == "" || !calendar.IsTimeUnits(a) && unitSpelling.Replace(a) == unitSpelling.Replace(b)
+}

@@ -1,0 +1,195 @@
+package series
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/halofs/halofs/dataset/array"
+	"github.com/halofs/halofs/internal/cf/calendar"
+	"github.com/halofs/halofs/internal/cf/packing"
+	"github.com/halofs/halofs/internal/source/netcdf"
+	"github.com/halofs/halofs/nd"
+)
+
+// member is what the series keeps of one file: a few words for each variable, and its times.
+type member struct {
+	path, groupPath string
+	file            *netcdf.File
+	entries         []entry
+	refused         []array.Refusal
+	statics         statics
+
+	clock       *entry // nil in a file without time
+	timeDim     string
+	levels      int
+	first, last calendar.Instant
+}
+
+// entry is one variable of one file.
+type entry struct {
+	*description
+	fingerprint uint64 // of a static variable; 0 if it is too large to compare in every file
+	cells       []byte // of a time variable
+}
+
+// A role says how a variable is joined.
+type role int
+
+const (
+	static     role = iota // expected to be the same in every file, and given a time axis if not
+	gridPart               // must be the same in every file
+	alongTime              // concatenated
+	timeValues             // the clock, other times and their bounds: held in memory, and given one origin
+)
+
+// description is what most files of a series say alike of a variable, so they share it.
+type description struct {
+	name string
+	role role
+	dims []string
+	// timeAt is the position of time in dims, or -1. There, shape is 0.
+	timeAt       int
+	shape, chunk []int
+	dtype        array.DType
+	packing      array.Attrs
+	packingKey   string // equal for equal types and packings
+	rangesKey    string // equal for equal bounds on the values
+	// Bounds have the units of the variable that they belong to, which is their owner.
+	units, calendar, owner string
+}
+
+func encodingOf(dtype array.DType, attrs array.Attrs) packing.Encoding {
+	attrs, _ = packing.WithNumbers(dtype, attrs) // A scale that is no number is refused later.
+	return packing.Encoding{DType: dtype, Attrs: attrs}
+}
+
+func (d *description) encoding() packing.Encoding { return encodingOf(d.dtype, d.packing) }
+
+func (d *description) isDimension() bool { return len(d.dims) == 1 && d.dims[0] == d.name }
+
+func (m *member) entry(name string) *entry {
+	for i := range m.entries {
+		if m.entries[i].name == name {
+			return &m.entries[i]
+		}
+	}
+	return nil
+}
+
+func (m *member) array(ctx context.Context, name string) (*array.Array, error) {
+	return m.file.Array(ctx, m.groupPath, name)
+}
+
+// scanner turns files into members. It is safe for concurrent use.
+type scanner struct {
+	groupPath, timeDim string
+	descriptions       sync.Map // by their printed form
+	timeBytes          atomic.Int64
+}
+
+// maxTimeBytes bounds the times and their bounds, which are held in memory.
+const maxTimeBytes = 1 << 30
+
+func (s *scanner) scan(ctx context.Context, path string, file *netcdf.File) (*member, error) {
+	group, err := file.Group(ctx, s.groupPath)
+	if err != nil {
+		return nil, err
+	}
+	group.Arrays = withInherited(ctx, file, s.groupPath, group.Arrays)
+	m := &member{path: path, groupPath: s.groupPath, file: file, refused: group.Refused, entries: make([]entry, len(group.Arrays))}
+	roles := findRoles(group.Arrays, s.timeDim)
+	for i, a := range group.Arrays {
+		e := &m.entries[i]
+		e.description = s.describe(a, roles)
+		switch {
+		case e.timeAt >= 0 && a.Shape()[e.timeAt] != nd.Cells(roles.clock.Shape()):
+			err = fmt.Errorf("%s: %s and %s differ in the length of %s", path, a.Name, roles.clock.Name, roles.timeDim)
+		case e.role == timeValues && s.timeBytes.Add(int64(bytesOf(a))) > maxTimeBytes:
+			err = fmt.Errorf("%s: with %s, the times of the series are past the limit of %d MiB", path, a.Name, maxTimeBytes>>20)
+		case e.role == timeValues:
+			e.cells, err = a.ReadAll(ctx)
+		case isMapping(a):
+			e.fingerprint = mappingFingerprint(a)
+		case e.isDimension() && e.role == gridPart:
+			e.fingerprint, err = fingerprint(ctx, a, comparedAtMost)
+		case e.role == gridPart || e.role == static && bytesOf(a) <= comparedInEveryFile:
+			e.fingerprint, err = fingerprint(ctx, a, comparedInEveryFile)
+		}
+		if err != nil {
+			return nil, err
+		}
+		if a == roles.clock {
+			m.clock, m.timeDim = e, roles.timeDim
+		}
+	}
+	if m.clock != nil {
+		err = m.findSpan()
+	}
+	return m, err
+}
+
+// withInherited adds the coordinates that a group takes from those above it, and their bounds.
+func withInherited(ctx context.Context, file *netcdf.File, groupPath string, arrays []*array.Array) []*array.Array {
+	for i := 0; groupPath != "" && i < len(arrays); i++ {
+		for _, name := range append(slices.Clone(arrays[i].Dims), arrays[i].Attrs.Text("bounds")) {
+			if slices.ContainsFunc(arrays, func(a *array.Array) bool { return a.Name == name }) {
+				continue
+			}
+			a, err := file.Array(ctx, groupPath, name)
+			if d := slices.Index(arrays[i].Dims, name); err == nil && (d < 0 || isDimension(a) && a.Shape()[0] == arrays[i].Shape()[d]) {
+				arrays = append(arrays, a)
+			}
+		}
+	}
+	return arrays
+}
+
+func (s *scanner) describe(a *array.Array, roles *roles) *description {
+	d := description{
+		name: a.Name, role: roles.of(a), dims: a.Dims, timeAt: -1, shape: a.Shape(), chunk: a.Chunks.Largest(), dtype: a.DType,
+		units: a.Attrs.Text("units"), calendar: a.Attrs.Text("calendar"),
+	}
+	if roles.clock != nil {
+		d.timeAt = slices.Index(a.Dims, roles.timeDim)
+	}
+	if d.timeAt >= 0 {
+		d.shape[d.timeAt] = 0
+	}
+	if owner := roles.owners[a.Name]; owner != nil && d.role == timeValues {
+		d.owner = owner.Name
+		if !calendar.IsTimeUnits(d.units) {
+			d.units = owner.Attrs.Text("units")
+		}
+		if d.calendar == "" {
+			d.calendar = owner.Attrs.Text("calendar")
+		}
+	}
+	d.packing = pick(a.Attrs, packing.EncodingAttrs)
+	d.packingKey, d.rangesKey = a.DType.String()+spell(d.packing), spell(pick(a.Attrs, packing.RangeAttrs))
+	shared, _ := s.descriptions.LoadOrStore(fmt.Sprintf("%q %q %q", d.name, d.dims, []string{d.packingKey, d.rangesKey, d.units, d.calendar, d.owner})+
+		fmt.Sprint(d.role, d.timeAt, d.shape, d.chunk), &d)
+	return shared.(*description)
+}
+
+func pick(attrs array.Attrs, names []string) array.Attrs {
+	var picked array.Attrs
+	for _, name := range names {
+		if value, ok := attrs.Get(name); ok {
+			picked = append(picked, array.Attr{Name: name, Value: value})
+		}
+	}
+	return picked
+}
+
+// spell prints attributes so that only equal values of equal types look alike.
+func spell(attrs array.Attrs) string {
+	var text strings.Builder
+	for _, attr := range attrs {
+		fmt.Fprintf(&text, " %s=%T(%[2]v)", attr.Name, attr.Value)
+	}
+	return text.String()
+}

@@ -1,0 +1,215 @@
+package zarr
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/halofs/halofs/dataset/array"
+	"github.com/halofs/halofs/internal/buffers"
+	"github.com/halofs/halofs/internal/store"
+	"github.com/halofs/halofs/nd"
+)
+
+// reader fetches and decodes the chunks of one array.
+type reader struct {
+	*layout
+	name, folder string
+	source       *source
+	anchor       *anchor
+	watch        *store.Watch
+
+	// The units that decode on their own: the layout's chunks, or the inner chunks of its shards.
+	chunks nd.Grid
+	codecs *chain
+	inner  []int // their shape in array axes, if they are inner chunks
+}
+
+func parseLayout(n *node) (*layout, error) {
+	if n.format == 3 {
+		return parseLayout3(n.fields, n.attrs)
+	}
+	return parseLayout2(n.fields, n.attrs)
+}
+
+func (s *source) openArray(name string, n *node) (*array.Array, *store.Watch, error) {
+	l, err := parseLayout(n)
+	if err != nil {
+		return nil, nil, err
+	}
+	r := &reader{layout: l, name: name, folder: n.path, source: s, chunks: l.grid.cells, codecs: l.chain}
+	shape, largest := l.grid.cells.Shape(), l.grid.largest()
+	if l.chain.hasRanges() {
+		r.inner = unpermute(l.chain.shard.inner, l.chain.order)
+		r.chunks, largest = nd.RegularGrid(shape, r.inner), r.inner
+		inner := l.chain.shard.chain
+		r.codecs = &chain{dtype: inner.dtype, order: l.chain.order, stages: inner.stages}
+		if inner.order != nil {
+			r.codecs.transpose(inner.order)
+		}
+	}
+	if err := array.CheckSize(shape, largest, l.dtype.Size); err != nil {
+		return nil, nil, err
+	}
+	r.anchor = newAnchor(s.catalog, n, shape)
+	r.watch = s.snapshot.Watch(n.path, r.anchor.check)
+	a := &array.Array{Name: name, Dims: l.dims, DType: l.dtype, Chunks: r.chunks, Attrs: l.attrs, AttrsFromJSON: true}
+	a.WriteVersions = func(ctx context.Context, out io.Writer) error { return store.WriteVersions(ctx, out, s.store, n.path) }
+	if l.dtype.Kind == array.Text {
+		a.ReadText = r.readText
+	} else {
+		a.ReadChunk = r.readChunk
+	}
+	return a, r.watch, nil
+}
+
+func (r *reader) readChunk(ctx context.Context, index []int, dst []byte) error {
+	shape := r.storedShape(index)
+	present, err := r.fetch(ctx, index, func(src []byte) ([]byte, error) {
+		if len(dst) == nd.Cells(shape)*r.dtype.Size {
+			return src, r.codecs.decode(dst, src, shape, nil)
+		}
+		// An append writes a last chunk again with more cells, and those within the array stay the same.
+		return dst, r.codecs.decode(dst, src, shape, r.chunks.Chunk(index).Shape())
+	})
+	if err == nil && !present {
+		fillCells(dst, r.fill, r.dtype.Size)
+	}
+	return err
+}
+
+// storedShape is a chunk's shape before it is cropped to the array.
+func (r *reader) storedShape(index []int) []int {
+	if r.inner != nil {
+		return r.inner
+	}
+	return r.grid.shape(index)
+}
+
+// A decoder takes a chunk's stored bytes, and returns those that tell this version of it from another.
+type decoder func(stored []byte) (identity []byte, err error)
+
+// fetch hands a chunk's bytes to decode, unless the chunk is absent. It fails
+// unless the outcome belongs to the state of the store that was opened.
+func (r *reader) fetch(ctx context.Context, index []int, decode decoder) (present bool, err error) {
+	if r.inner != nil {
+		return r.fetchInner(ctx, index, decode)
+	}
+	key := r.keys.key(r.folder, index)
+	object, err := r.source.store.Get(ctx, key, store.All(int64(r.codecs.storedLimit(r.grid.shape(index)))))
+	switch {
+	case err == nil:
+		present, err = true, r.admit(ctx, key, store.Whole, object, decode)
+	case errors.Is(err, store.ErrNotFound):
+		err = r.watch.AdmitAbsent(ctx, key)
+	default:
+		r.watch.Damaged(key, err)
+	}
+	if err != nil {
+		return false, fmt.Errorf("%s: chunk %s: %w", r.name, key, err)
+	}
+	return present, nil
+}
+
+func (r *reader) admit(ctx context.Context, key string, part int, object store.Object, decode decoder) error {
+	defer buffers.Put(object.Data)
+	var err error
+	if object.Data, err = decode(object.Data); err != nil {
+		return r.undecodable(ctx, key, err)
+	}
+	return r.watch.Admit(ctx, key, part, object)
+}
+
+// undecodable tells damage from the sound chunk of another array that has taken this one's place.
+func (r *reader) undecodable(ctx context.Context, key string, cause error) error {
+	if _, err := r.anchor.check(ctx); errors.Is(err, store.ErrChanged) {
+		return err
+	}
+	r.watch.Damaged(key, cause)
+	return cause
+}
+
+// errStaleIndex means that a shard is not the object that its index came from.
+var errStaleIndex = fmt.Errorf("%w", store.ErrChanged)
+
+func (r *reader) fetchInner(ctx context.Context, index []int, decode decoder) (present bool, err error) {
+	rank := len(index)
+	both := make([]int, 2*rank)
+	outer, within := both[:rank], both[rank:]
+	for d, axis := range r.grid.cells {
+		outer[d] = axis.Find(index[d] * r.inner[d])
+		within[d] = index[d] - axis.Chunk(outer[d]).Start/r.inner[d]
+	}
+	key := r.keys.key(r.folder, outer)
+	shape := permute(r.grid.shape(outer), r.chain.order)
+	position := nd.Ravel(permute(within, r.chain.order), r.chain.shard.indexShape(shape))
+	for again := true; ; again = false {
+		var shard *openShard
+		shard, err = r.source.indexes.get(ctx, key, func() (*openShard, error) { return r.openShard(ctx, key, shape) })
+		if err == nil {
+			if present, err = r.fetchPart(ctx, key, shard, position, decode); err == nil {
+				return present, nil
+			}
+			// The shard may have been rewritten or may be repaired, so its index is not to be trusted.
+			r.source.indexes.drop(key, shard)
+		}
+		if !again || !errors.Is(err, errStaleIndex) {
+			return false, fmt.Errorf("%s: shard %s, chunk %v: %w", r.name, key, within, err)
+		}
+	}
+}
+
+func (r *reader) openShard(ctx context.Context, key string, shape []int) (*openShard, error) {
+	object, err := r.source.store.Get(ctx, key, r.chain.shard.indexSpan(shape))
+	if errors.Is(err, store.ErrNotFound) {
+		return &openShard{}, r.watch.AdmitAbsent(ctx, key)
+	} else if err != nil {
+		r.watch.Damaged(key, err)
+		return nil, err
+	}
+	defer buffers.Put(object.Data)
+	index, err := r.chain.shard.decodeIndex(object.Data, shape)
+	if err != nil {
+		return nil, r.undecodable(ctx, key, err)
+	}
+	object.Data = nil
+	return &openShard{index, object}, nil
+}
+
+func (r *reader) fetchPart(ctx context.Context, key string, shard *openShard, position int, decode decoder) (bool, error) {
+	if shard.index == nil {
+		return false, nil
+	}
+	span, present, err := r.chain.shard.locate(shard.index, position)
+	if err != nil {
+		return false, r.undecodable(ctx, key, err)
+	}
+	if !present {
+		return false, r.watch.Admit(ctx, key, 1+position, shard.stamp)
+	}
+	object, err := r.source.store.Get(ctx, key, span)
+	switch {
+	case errors.Is(err, store.ErrNotFound):
+		return false, errStaleIndex
+	case err != nil:
+		return false, r.unreadablePart(ctx, key, shard, err)
+	case object.Version != shard.stamp.Version:
+		buffers.Put(object.Data)
+		return false, errStaleIndex
+	}
+	return true, r.admit(ctx, key, 1+position, object, decode)
+}
+
+// unreadablePart tells a damaged shard from a sound one that was rewritten shorter than its old index says.
+func (r *reader) unreadablePart(ctx context.Context, key string, shard *openShard, cause error) error {
+	if errors.Is(cause, store.ErrTruncated) {
+		probe, err := r.source.store.Get(ctx, key, store.Part(0, 1))
+		buffers.Put(probe.Data)
+		if err == nil && probe.Version != shard.stamp.Version {
+			return errStaleIndex
+		}
+	}
+	r.watch.Damaged(key, cause)
+	return cause
+}

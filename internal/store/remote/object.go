@@ -1,0 +1,194 @@
+package remote
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"net/http"
+	"strconv"
+	"strings"
+
+	"github.com/klauspost/compress/gzip"
+
+	"github.com/halofs/halofs/internal/buffers"
+	"github.com/halofs/halofs/internal/store"
+)
+
+// maxSkippedBytes is how much is downloaded in vain, for one read, from a server that ignores ranges.
+const maxSkippedBytes = 256 << 20
+
+var errRangeIgnored = fmt.Errorf("the server ignores byte ranges, and the part needed lies past the limit of %d MiB for that", maxSkippedBytes>>20)
+
+func (c *Client) get(ctx context.Context, p place, span store.Span) (object store.Object, err error) {
+	r := request{place: p}
+	switch {
+	case span.Whole:
+	case span.Length == 0:
+		return object, nil // HTTP has no empty range.
+	case span.Offset < 0:
+		r.byteRange = fmt.Sprintf("bytes=%d", span.Offset)
+	default:
+		r.byteRange = byteRange(span.Offset, span.Length)
+	}
+	// S3's clients take the stored bytes, whatever encoding the uploader declared.
+	b, isBucket := p.service.(*bucket)
+	verbatim := isBucket && !b.google
+
+	err = c.do(ctx, &r, func(response *http.Response) (err error) {
+		if start, ok := ignoredSuffix(r, span, response); ok {
+			r.byteRange = byteRange(start, span.Length)
+			return &transientError{error: errors.New("the server ignores ranges that count from the end")}
+		}
+		if verbatim {
+			response.Header.Del("Content-Encoding")
+		}
+		var size int64
+		if response.StatusCode == http.StatusPartialContent {
+			object.Data, size, err = readPartial(response, span)
+		} else {
+			size = response.ContentLength
+			object.Data, err = readFull(response, span)
+		}
+		object.Version = version(response.Header, size)
+		object.Modified, _ = http.ParseTime(response.Header.Get("Last-Modified"))
+		object.Read = serverTime(response.Header)
+		return err
+	})
+	return object, err
+}
+
+func byteRange(start, length int64) string { return fmt.Sprintf("bytes=%d-%d", start, start+length-1) }
+
+// ignoredSuffix recognises a server, such as Azure's, that takes only ranges with a start, and gives that start.
+func ignoredSuffix(r request, span store.Span, response *http.Response) (start int64, ok bool) {
+	start = response.ContentLength + span.Offset
+	return start, strings.HasPrefix(r.byteRange, "bytes=-") && start > 0 &&
+		response.StatusCode == http.StatusOK && response.Header.Get("Accept-Ranges") == "bytes"
+}
+
+// version is the ETag or, from a server that has none, the time and the size.
+func version(header http.Header, size int64) string {
+	if tag := header.Get("ETag"); tag != "" {
+		return strings.TrimPrefix(tag, "W/") // A proxy may weaken a tag in some answers only.
+	}
+	if modified := header.Get("Last-Modified"); modified != "" {
+		return fmt.Sprint(modified, " ", size)
+	}
+	return ""
+}
+
+// encoding names how a body was compressed for the journey, or is "".
+func encoding(response *http.Response) string {
+	name := strings.ToLower(response.Header.Get("Content-Encoding"))
+	if name == "identity" || name == "aws-chunked" { // The second is a leftover from the upload.
+		return ""
+	}
+	return name
+}
+
+// readPartial reads an answer with status 206, provided that it is the part that was asked for.
+// It also returns the size of the whole object, or -1.
+func readPartial(response *http.Response, span store.Span) (data []byte, size int64, err error) {
+	var first, last int64
+	var total string
+	if _, err := fmt.Sscanf(response.Header.Get("Content-Range"), "bytes %d-%d/%s", &first, &last, &total); err != nil || span.Whole {
+		return nil, 0, errors.New("the server sent a part without saying which, or without being asked")
+	}
+	if encoding(response) != "" {
+		return nil, 0, errors.New("the server sent a part of a compressed form of the object: store it without Content-Encoding")
+	}
+	if size, err = strconv.ParseInt(total, 10, 64); err != nil {
+		size = -1
+	}
+	start := span.Offset
+	if start < 0 {
+		start += size
+	}
+	switch {
+	case size >= 0 && (start < 0 || span.Length > size-start):
+		return nil, 0, errShort
+	case start < 0 || first < 0 || first > start || start-first > maxSkippedBytes || last < start+span.Length-1,
+		response.ContentLength >= 0 && response.ContentLength != last-first+1:
+		return nil, 0, fmt.Errorf("the server sent the wrong range: bytes %d-%d for %d bytes at %d", first, last, span.Length, span.Offset)
+	}
+	data, err = readPart(response.Body, start-first, span.Length)
+	if errors.Is(err, errShort) {
+		err = &transientError{error: errors.New("the answer was cut short")}
+	}
+	return data, size, err
+}
+
+// readFull takes a span from an answer that holds the whole object.
+func readFull(response *http.Response, span store.Span) ([]byte, error) {
+	var body io.Reader = response.Body
+	size := response.ContentLength
+	switch encoding(response) {
+	case "":
+	case "gzip", "x-gzip":
+		unzipped, err := gzip.NewReader(body)
+		if err != nil {
+			return nil, fmt.Errorf("Content-Encoding gzip: %w", err)
+		}
+		body, size = unzipped, -1
+	default:
+		return nil, fmt.Errorf("the server sent Content-Encoding %.20q, which was not asked for", encoding(response))
+	}
+
+	switch {
+	case span.Whole:
+		return readAll(body, size, span.Length, fmt.Errorf("the object is larger than the limit of %d bytes", span.Length))
+	case span.Offset >= 0:
+		return readPart(body, span.Offset, span.Length)
+	case size >= 0:
+		return readPart(body, size+span.Offset, span.Length)
+	}
+	whole, err := readAll(body, size, maxSkippedBytes, errRangeIgnored)
+	if err != nil {
+		return nil, err
+	}
+	defer buffers.Put(whole)
+	return readPart(bytes.NewReader(whole), int64(len(whole))+span.Offset, span.Length)
+}
+
+// readAll reads a body whose size is given, or is -1.
+func readAll(body io.Reader, size, limit int64, tooLarge error) ([]byte, error) {
+	if size > limit {
+		return nil, tooLarge
+	}
+	if size >= 0 {
+		return readPart(body, 0, size)
+	}
+	data, err := io.ReadAll(io.LimitReader(body, min(limit, math.MaxInt64-1)+1))
+	if err != nil {
+		return nil, err
+	}
+	if int64(len(data)) > limit {
+		return nil, tooLarge
+	}
+	return append(buffers.Get(len(data))[:0], data...), nil
+}
+
+func readPart(body io.Reader, skip, length int64) ([]byte, error) {
+	switch {
+	case skip < 0:
+		return nil, errShort
+	case skip > maxSkippedBytes:
+		return nil, errRangeIgnored
+	}
+	data := buffers.Borrow(int(length))
+	_, err := io.CopyN(io.Discard, body, skip)
+	if err == nil {
+		_, err = io.ReadFull(body, data)
+	}
+	if err == nil {
+		return data, nil
+	}
+	buffers.Put(data)
+	if _, cut := errors.AsType[*transientError](err); !cut && (errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)) {
+		return nil, errShort
+	}
+	return nil, err
+}

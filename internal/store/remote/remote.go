@@ -1,0 +1,84 @@
+// Package remote reads objects over HTTP(S), from S3 and from public Google
+// Cloud Storage. All three share one request path, which retries what may pass
+// and reports a key as absent only when the server definitely says so.
+//
+// No error or name from this package holds a secret: URLs are shown redacted,
+// and of a server's complaint only the status and the error code are repeated.
+package remote
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io/fs"
+	"time"
+
+	"github.com/halofs/halofs/internal/store"
+)
+
+// DefaultTimeout is the Timeout of Options that set none.
+const DefaultTimeout = time.Minute
+
+// Options say how to reach a source. The zero value follows the environment.
+type Options struct {
+	Traffic *store.Traffic
+	// Endpoint is the server behind s3:// URLs, in place of the environment's or Amazon's.
+	Endpoint string
+	// Profile names a profile in AWS's configuration files, in place of $AWS_PROFILE.
+	Profile string
+	// Anonymous sends no credentials even if there are some.
+	Anonymous bool
+	// InstanceRole allows asking the machine's or the container's metadata service for credentials.
+	InstanceRole bool
+	// Timeout is how long a failing request is tried again. One attempt is
+	// given up after a third of it without progress.
+	Timeout time.Duration
+}
+
+// Open returns the store below an http://, https://, s3:// or gs:// URL. It asks the store nothing yet.
+//
+// A server reports the keys of a store that was removed as not found too. To
+// tell the two apart, the Zarr reader then looks for the array's metadata.
+func Open(ctx context.Context, location string, options Options) (store.Store, error) {
+	client := NewClient(options)
+	root, err := client.locate(ctx, location)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", Redact(location), err)
+	}
+	return &folder{client: client, root: root, name: Redact(location)}, nil
+}
+
+// folder is the store of the objects below one URL.
+type folder struct {
+	client *Client
+	root   place
+	name   string
+}
+
+func checkKey(key string) error {
+	if !fs.ValidPath(key) {
+		return fmt.Errorf("the key %q is not a path within the source", key)
+	}
+	return nil
+}
+
+func (f *folder) Get(ctx context.Context, key string, span store.Span) (store.Object, error) {
+	if err := checkKey(key); err != nil {
+		return store.Object{}, err
+	}
+	return f.client.get(ctx, f.root.below(key), span)
+}
+
+func (f *folder) List(ctx context.Context, prefix string) ([]string, error) {
+	if err := checkKey(cmp.Or(prefix, ".")); err != nil {
+		return nil, err
+	}
+	return f.client.list(ctx, f.root.below(prefix))
+}
+
+func (f *folder) String() string { return f.name }
+
+func (f *folder) Close() error {
+	f.client.Close()
+	return nil
+}

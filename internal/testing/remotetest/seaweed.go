@@ -1,0 +1,215 @@
+// Package remotetest gives tests a real S3 server, and a proxy that misbehaves, both on loopback.
+package remotetest
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"io/fs"
+	"net"
+	"net/http"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	v4 "github.com/aws/aws-sdk-go-v2/aws/signer/v4"
+	"github.com/aws/smithy-go/encoding/httpbinding"
+
+	"github.com/halofs/halofs/internal/testing/testenv"
+)
+
+// The server's users and buckets.
+const (
+	KeyID  = "AKIAHALOFSTESTREADER" // may read and list every bucket
+	Secret = "reader/secret+0123456789"
+
+	Private  = "private"
+	Public   = "public"   // anyone may read and list it
+	Unlisted = "unlisted" // anyone may read it, but not list it
+)
+
+const users = `{"identities": [
+ {"name": "admin", "credentials": [{"accessKey": "admin", "secretKey": "admin-secret"}], "actions": ["Admin", "Read", "List", "Write"]},
+ {"name": "reader", "credentials": [{"accessKey": "` + KeyID + `", "secretKey": "` + Secret + `"}], "actions": ["Read", "List"]},
+ {"name": "anonymous", "actions": ["Read:public", "List:public", "Read:unlisted"]}]}`
+
+const startTimeout = 2 * time.Minute
+
+// Isolate hides the user's own AWS settings from the test and from the
+// processes that it starts, and switches the instance-metadata client off.
+func Isolate(t testing.TB) {
+	for _, variable := range os.Environ() {
+		if name, _, _ := strings.Cut(variable, "="); strings.HasPrefix(name, "AWS_") {
+			t.Setenv(name, "") // So that it comes back afterwards.
+			_ = os.Unsetenv(name)
+		}
+	}
+	t.Setenv("AWS_CONFIG_FILE", os.DevNull)
+	t.Setenv("AWS_SHARED_CREDENTIALS_FILE", os.DevNull)
+	t.Setenv("AWS_EC2_METADATA_DISABLED", "true")
+}
+
+// S3 is a running SeaweedFS.
+type S3 struct{ Endpoint string }
+
+// StartS3 starts a server with three empty buckets, and stops it when the test ends.
+func StartS3(t testing.TB) *S3 {
+	t.Helper()
+	weed := testenv.Tool(t, "weed")
+	folder := t.TempDir()
+	if err := os.WriteFile(filepath.Join(folder, "users.json"), []byte(users), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	args := []string{
+		"-logtostderr", "server", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-dir=.", "-master.telemetry=false", "-master.peers=none",
+		"-master.volumeSizeLimitMB=64", "-volume.max=64", "-volume.minFreeSpace=0", "-filer.localSocket=filer.sock",
+		"-s3", "-s3.ip.bind=127.0.0.1", "-s3.config=users.json", "-s3.port.iceberg=0", "-s3.localSocket=s3.sock",
+	}
+	ports := freePorts(t, 8)
+	for i, part := range []string{"s3", "master", "volume", "filer"} {
+		args = append(args, fmt.Sprintf("-%s.port=%d", part, ports[2*i]), fmt.Sprintf("-%s.port.grpc=%d", part, ports[2*i+1]))
+	}
+	log, err := os.Create(filepath.Join(folder, "log"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	cmd := exec.Command(weed, args...)
+	cmd.Dir, cmd.Stdout, cmd.Stderr = folder, log, log
+	cmd.Env = []string{"HOME=" + folder, "TMPDIR=" + folder, "WEED_MASTER_VOLUME_GROWTH_COPY_1=1"}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	started, exited := make(chan error), make(chan struct{})
+	go func() {
+		runtime.LockOSThread() // The signal comes when this thread ends, so nobody else may end it.
+		defer close(exited)
+		started <- cmd.Start()
+		_ = cmd.Wait()
+	}()
+	if err := <-started; err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		_ = cmd.Process.Kill()
+		<-exited
+		_ = log.Close()
+		for _, port := range ports { // It has no flag that moves these.
+			sockets, _ := filepath.Glob(fmt.Sprintf("/tmp/seaweedfs-*-%d.sock", port))
+			for _, socket := range sockets {
+				_ = os.Remove(socket)
+			}
+		}
+	})
+
+	s := &S3{Endpoint: fmt.Sprintf("http://127.0.0.1:%d", ports[0])}
+	deadline := time.Now().Add(startTimeout)
+	for _, bucket := range []string{Private, Public, Unlisted} {
+		for s.send(t.Context(), http.MethodPut, bucket, nil) != nil {
+			if time.Now().After(deadline) {
+				text, _ := os.ReadFile(log.Name())
+				t.Fatalf("weed did not start:\n%s", text)
+			}
+			time.Sleep(100 * time.Millisecond)
+		}
+	}
+	return s
+}
+
+func freePorts(t testing.TB, n int) []int {
+	var ports []int
+	for range n {
+		listener, err := net.Listen("tcp", "127.0.0.1:0")
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer func() { _ = listener.Close() }()
+		ports = append(ports, listener.Addr().(*net.TCPAddr).Port)
+	}
+	return ports
+}
+
+// Put writes an object, whose name starts with its bucket.
+func (s *S3) Put(t testing.TB, name string, content []byte) {
+	t.Helper()
+	if err := s.send(t.Context(), http.MethodPut, name, content); err != nil {
+		t.Fatal(err)
+	}
+}
+
+// Delete removes an object.
+func (s *S3) Delete(t testing.TB, name string) {
+	t.Helper()
+	if err := s.send(t.Context(), http.MethodDelete, name, nil); err != nil {
+		t.Fatal(err)
+	}
+}
+
+// Upload copies the files below a folder to a prefix that starts with a bucket.
+func (s *S3) Upload(t testing.TB, folder, prefix string) {
+	t.Helper()
+	files := os.DirFS(folder)
+	err := fs.WalkDir(files, ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		content, err := fs.ReadFile(files, name)
+		if err != nil {
+			return err
+		}
+		return s.send(t.Context(), http.MethodPut, prefix+"/"+name, content)
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+const unsignedPayload = "UNSIGNED-PAYLOAD"
+
+var signer = v4.NewSigner(func(o *v4.SignerOptions) { o.DisableURIPathEscaping = true })
+
+// Presign returns a URL whose query lets anyone read one object.
+func (s *S3) Presign(t testing.TB, name string) string {
+	t.Helper()
+	target, err := url.Parse(s.url(name) + "?X-Amz-Expires=3600")
+	if err != nil {
+		t.Fatal(err)
+	}
+	reader := aws.Credentials{AccessKeyID: KeyID, SecretAccessKey: Secret}
+	request := &http.Request{Method: http.MethodGet, URL: target, Header: http.Header{}}
+	signed, _, err := signer.PresignHTTP(t.Context(), reader, request, unsignedPayload, "s3", "us-east-1", time.Now())
+	if err != nil {
+		t.Fatal(err)
+	}
+	return signed
+}
+
+func (s *S3) url(name string) string { return s.Endpoint + "/" + httpbinding.EscapePath(name, false) }
+
+func (s *S3) send(ctx context.Context, method, name string, content []byte) error {
+	ctx, cancel := context.WithTimeout(ctx, startTimeout)
+	defer cancel()
+	request, err := http.NewRequestWithContext(ctx, method, s.url(name), bytes.NewReader(content))
+	if err != nil {
+		return err
+	}
+	request.Header.Set("X-Amz-Content-Sha256", unsignedPayload)
+	admin := aws.Credentials{AccessKeyID: "admin", SecretAccessKey: "admin-secret"}
+	if err := signer.SignHTTP(ctx, admin, request, unsignedPayload, "s3", "us-east-1", time.Now()); err != nil {
+		return err
+	}
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = response.Body.Close() }()
+	if text, _ := io.ReadAll(response.Body); response.StatusCode >= 300 {
+		return fmt.Errorf("%s %s: %s\n%s", method, name, response.Status, text)
+	}
+	return nil
+}

@@ -1,0 +1,166 @@
+package outdir
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/halofs/halofs/internal/source/zarr"
+	"github.com/halofs/halofs/internal/store"
+)
+
+// Attribute names the root attribute in which a finished result keeps its Record.
+const Attribute = "halofs_sweep"
+
+// The state's format is described in docs/sweeps.md. Folders in it outlive the
+// program that wrote them, so any change needs a new version.
+const (
+	version     = 1
+	stateFolder = ".halofs-sweep"
+	stateFile   = "state.json"
+)
+
+type state struct {
+	Version  int               `json:"version"`
+	Settings map[string]string `json:"settings"`
+	Stamp    string            `json:"source_files"`
+	// Work names the folder of temporary files. It is never made again, so a
+	// process that outlives an overwrite cannot write into the next sweep.
+	Work string `json:"work,omitempty"`
+}
+
+// record is the state as a finished result keeps it.
+func (s state) record() string {
+	s.Work = ""
+	return s.encode()
+}
+
+func (s state) encode() string {
+	text, _ := json.Marshal(s) // Strings always encode.
+	return string(text)
+}
+
+func (s state) differenceFrom(settings map[string]string) string {
+	names := slices.Concat(slices.Collect(maps.Keys(s.Settings)), slices.Collect(maps.Keys(settings)))
+	// A digest says least about the cause, so it comes last.
+	slices.SortFunc(names, func(a, b string) int {
+		return strings.Compare(fmt.Sprint(strings.HasSuffix(a, "digest"), a), fmt.Sprint(strings.HasSuffix(b, "digest"), b))
+	})
+	for _, name := range names {
+		// JSON holds only valid UTF-8.
+		if was, now := s.Settings[name], string([]rune(settings[name])); was != now {
+			return fmt.Sprintf("%s was %q and is now %q", name, was, now)
+		}
+	}
+	return ""
+}
+
+// Record is the text that lets a later run recognise the finished result.
+func (f *Folder) Record() string { return f.state.record() }
+
+func (f *Folder) work() string { return filepath.Join(f.path, stateFolder, f.state.Work) }
+
+func (f *Folder) readState() (s state, err error) {
+	data, err := os.ReadFile(filepath.Join(f.path, stateFolder, stateFile))
+	if err != nil {
+		return s, err
+	}
+	err = json.Unmarshal(data, &s)
+	if s.Version > version {
+		return s, fmt.Errorf("%s holds a sweep of state version %d, and this halofs knows %d: finish it with a newer one, or %w",
+			f.path, s.Version, version, ErrOccupied)
+	}
+	if err != nil || s.Version != version || !filepath.IsLocal(s.Work) {
+		return s, fmt.Errorf("the state of the sweep in %s is damaged: %w", f.path, ErrOccupied)
+	}
+	return s, nil
+}
+
+// recorded returns the state of the finished result in the folder, if there is one.
+func (f *Folder) recorded(ctx context.Context) (s state, ok bool) {
+	folder, err := store.OpenFolder(f.path, nil)
+	if err != nil {
+		return s, false
+	}
+	defer func() { _ = folder.Close() }()
+	source, err := zarr.Open(ctx, folder)
+	if err != nil {
+		return s, false
+	}
+	root, err := source.Group(ctx, "")
+	return s, err == nil && json.Unmarshal([]byte(root.Attrs.Text(Attribute)), &s) == nil && s.Version == version
+}
+
+// begin stores a new state and returns the one that counts, which is that of the first process to get there.
+func (f *Folder) begin(ctx context.Context, settings map[string]string) (state, error) {
+	files, err := stamp(f.watched)
+	if err != nil {
+		return state{}, err
+	}
+	s := state{Version: version, Settings: settings, Stamp: files, Work: rand.Text()}
+	published := publish(filepath.Join(f.path, stateFolder), stateFile, []byte(s.encode()), s.Work)
+	s, err = f.readState()
+	// Others may have done the whole sweep meanwhile, and then a state is one too many.
+	if finished, ok := f.recorded(ctx); ok {
+		f.WasFinished = true
+		return finished, nil
+	}
+	if !errors.Is(err, fs.ErrNotExist) {
+		return s, err
+	}
+	return s, fmt.Errorf("starting the sweep: %w", cmp.Or(published, err))
+}
+
+// publish makes a folder appear with one file and any subfolders in it, unless it is already there.
+func publish(folder, name string, data []byte, subfolders ...string) error {
+	temporary := folder + "." + rand.Text()
+	defer func() { _ = os.RemoveAll(temporary) }()
+	for _, subfolder := range append([]string{""}, subfolders...) {
+		if err := os.Mkdir(filepath.Join(temporary, subfolder), 0o777); err != nil {
+			return err
+		}
+	}
+	file, err := create(filepath.Join(temporary, name), data)
+	if err != nil {
+		return err
+	}
+	if err := syncAndClose(file); err != nil {
+		return err
+	}
+	return os.Rename(temporary, folder)
+}
+
+// Agree stores a JSON document under a name unless one is there already, and returns the one that is.
+func (f *Folder) Agree(name string, proposal []byte) ([]byte, error) {
+	published := publish(filepath.Join(f.work(), name), name+".json", proposal)
+	data, err := f.Agreed(name)
+	if err != nil && published != nil {
+		return nil, published
+	}
+	return data, err
+}
+
+// Agreed returns the document that any process stored with Agree.
+func (f *Folder) Agreed(name string) ([]byte, error) {
+	return os.ReadFile(filepath.Join(f.work(), name, name+".json"))
+}
+
+// removeState retires the state in one step. What cannot be deleted afterwards does no harm.
+func (f *Folder) removeState() {
+	_ = os.Rename(filepath.Join(f.path, stateFolder), filepath.Join(f.path, stateFolder+"."+rand.Text()))
+	entries, _ := os.ReadDir(f.path)
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), stateFolder) {
+			_ = os.RemoveAll(filepath.Join(f.path, entry.Name()))
+		}
+	}
+}

@@ -1,0 +1,85 @@
+package readback
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/halofs/halofs/dataset/array"
+	"github.com/halofs/halofs/internal/cf/packing"
+	"github.com/halofs/halofs/internal/source/netcdf"
+	"github.com/halofs/halofs/nd"
+)
+
+// NetCDF reads one variable, which must hold the given number of cells: the
+// first of names that the file has, or else its only one of that size that is
+// not among ignored.
+func NetCDF(ctx context.Context, path string, cells int, names, ignored []string) (*Array, error) {
+	source, err := netcdf.Open(ctx, path, nil)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = source.Close() }()
+	group, err := source.Group(ctx, "")
+	if err != nil {
+		return nil, err
+	}
+	v, err := choose(group, cells, names, ignored)
+	if err != nil {
+		return nil, err
+	}
+	if !slices.Contains(types, v.DType) {
+		return nil, fmt.Errorf("%s holds %s, not numbers", v.Name, v.DType)
+	}
+	a := &Array{DType: v.DType, Dims: v.Dims, Shape: v.Shape(), Attrs: v.Attrs, Steps: make([]float64, len(v.Dims))}
+	if err := checkShape(a.Shape, cells); err != nil {
+		return nil, err
+	}
+	for d, dim := range v.Dims {
+		c := find(group, dim)
+		if c == nil || !slices.Equal(c.Dims, []string{dim}) || !c.DType.IsNumber() || a.Shape[d] < 2 {
+			continue
+		}
+		pair, err := c.Read(ctx, nd.Box{{Stop: 2}})
+		if err != nil {
+			return nil, err
+		}
+		values := packing.Encoding{DType: c.DType, Attrs: c.Attrs}.Coordinates(pair)
+		a.Steps[d] = values[1] - values[0]
+	}
+	a.Cells, err = v.ReadAll(ctx)
+	return a, err
+}
+
+func find(group *array.Group, name string) *array.Array {
+	if i := slices.IndexFunc(group.Arrays, func(a *array.Array) bool { return a.Name == name }); i >= 0 {
+		return group.Arrays[i]
+	}
+	return nil
+}
+
+func choose(group *array.Group, cells int, names, ignored []string) (*array.Array, error) {
+	for _, name := range names {
+		if v := find(group, name); v != nil {
+			return v, nil
+		}
+		if i := slices.IndexFunc(group.Refused, func(r array.Refusal) bool { return r.Name == name }); i >= 0 {
+			return nil, fmt.Errorf("%s: %w", name, group.Refused[i].Err)
+		}
+	}
+	var candidates []*array.Array
+	var all []string
+	for _, a := range group.Arrays {
+		isCoordinate := slices.Equal(a.Dims, []string{a.Name})
+		if nd.Cells(a.Shape()) == cells && a.DType.IsNumber() && !isCoordinate && !slices.Contains(ignored, a.Name) {
+			candidates = append(candidates, a)
+		}
+		all = append(all, fmt.Sprintf("%s %v", a.Name, a.Shape()))
+	}
+	if len(candidates) != 1 {
+		return nil, fmt.Errorf("%d of its variables have the tile's %d cells (%s): name the result with --name",
+			len(candidates), cells, strings.Join(all, ", "))
+	}
+	return candidates[0], nil
+}
