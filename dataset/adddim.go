@@ -2,11 +2,11 @@ package dataset
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/halofs/halofs/dataset/array"
+	"github.com/halofs/halofs/internal/option"
 	"github.com/halofs/halofs/nd"
 )
 
@@ -20,22 +20,22 @@ func (d *Dataset) addDims(clocks []clock) ([]string, error) {
 		own := d.byName[name]
 		switch length, exists := lengths[name]; {
 		case strings.ContainsAny(name, "/\x00"):
-			return nil, fmt.Errorf("--add-dim: %q cannot name a dimension", name)
+			return nil, option.Errorf("--add-dim: %q cannot name a dimension", name)
 		case exists && length != 1:
-			return nil, fmt.Errorf("--add-dim: there is a dimension %s already, of length %d", name, length)
+			return nil, option.Errorf("--add-dim: there is a dimension %s already, of length %d", name, length)
 		case own == nil:
 			d.setVariables(append(d.Variables, &Variable{Array: zeroCoordinate(name), TimeDim: -1, options: &d.options}))
 		case len(own.Dims) == 0: // A scalar coordinate becomes the axis's own.
 			own.Array, own.IsData = insertDim(own.Array, 0, name), false
 		case d.coordinate(name) == nil:
-			return nil, fmt.Errorf("--add-dim: there is a variable %s already", name)
+			return nil, option.Errorf("--add-dim: there is a variable %s already", name)
 		}
 		for _, v := range d.Variables {
 			if !v.IsData || len(v.Dims) == 0 || slices.Contains(v.Dims, name) || hasDates(v) {
 				continue
 			}
 			if len(v.Dims) == array.MaxRank {
-				return nil, fmt.Errorf("--add-dim: %s would be past the limit of %d dimensions", v.Name, array.MaxRank)
+				return nil, option.Errorf("--add-dim: %s would be past the limit of %d dimensions", v.Name, array.MaxRank)
 			}
 			at := 0
 			for _, c := range clocks {

@@ -2,11 +2,11 @@ package dataset
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/halofs/halofs/dataset/array"
 	"github.com/halofs/halofs/internal/cf/cellgrid"
+	"github.com/halofs/halofs/internal/option"
 )
 
 // build goes from the source's arrays to variables with a time and a place.
@@ -21,7 +21,7 @@ func (d *Dataset) build(ctx context.Context) error {
 	}
 	cells := d.adopt(ctx, group)
 	if len(d.Groups) > 0 && len(d.Refused) == 0 && !slices.ContainsFunc(d.Variables, func(v *Variable) bool { return v.IsData }) {
-		return fmt.Errorf("%s keeps its data in groups; choose one with --group: %s", d.Name, listNames(d.Groups))
+		return option.Errorf("%s keeps its data in groups; choose one with --group: %s", d.Name, listNames(d.Groups))
 	}
 	timeDim, err := d.chosenTimeDim()
 	if err != nil {
@@ -66,7 +66,7 @@ func (d *Dataset) load(ctx context.Context) (*array.Group, error) {
 	d.Groups = group.Groups
 	if d.options.GridFile != "" {
 		if err := d.addGridFile(ctx, group); err != nil {
-			return nil, fmt.Errorf("--grid: %w", err)
+			return nil, option.Errorf("--grid: %w", err)
 		}
 	}
 	return group, cellgrid.FlattenSubzones(group)
@@ -98,7 +98,7 @@ func (d *Dataset) chosenTimeDim() (string, error) {
 	}
 	dim, err := d.Dimension(d.options.TimeDim)
 	if err != nil {
-		return "", fmt.Errorf("--time-dim: %w", err)
+		return "", option.Errorf("--time-dim: %w", err)
 	}
 	return dim, nil
 }
@@ -154,7 +154,7 @@ func (d *Dataset) chosenVariables() ([]*Variable, error) {
 	for _, name := range splitNames(d.options.Vars, names) {
 		v, err := d.Variable(name)
 		if err != nil {
-			return nil, fmt.Errorf("--vars: %w", err)
+			return nil, option.Errorf("--vars: %w", err)
 		}
 		chosen[v] = true
 		for _, term := range d.Terms(v) {
@@ -162,7 +162,7 @@ func (d *Dataset) chosenVariables() ([]*Variable, error) {
 		}
 	}
 	if len(chosen) == 0 {
-		return nil, fmt.Errorf("--vars names no variable; known: %s", listNames(names))
+		return nil, option.Errorf("--vars names no variable; known: %s", listNames(names))
 	}
 	return d.inOrder(func(v *Variable) bool { return chosen[v] }), nil
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/halofs/halofs/dataset/array"
 	"github.com/halofs/halofs/internal/cf/packing"
+	"github.com/halofs/halofs/internal/option"
 	"github.com/halofs/halofs/nd"
 )
 
@@ -24,14 +25,14 @@ func readGroup(ctx context.Context, src array.Source, groupPath string) (*array.
 		known, listed := findName(siblings, name)
 		// A store that cannot be listed may still have the group.
 		if !listed && (len(siblings) > 0 || name == "." || name == "..") {
-			return nil, fmt.Errorf("--group: %w", unknownName("group", path.Join(at, name), below(at, siblings)))
+			return nil, option.Errorf("--group: %w", unknownName("group", path.Join(at, name), below(at, siblings)))
 		} else if !listed {
 			known = name
 		}
 		at = path.Join(at, known)
 		child, err := src.Group(ctx, at)
 		if err != nil {
-			return nil, fmt.Errorf("--group %s: %w", at, err)
+			return nil, option.Errorf("--group %s: %w", at, err)
 		}
 		lineage = append(lineage, child)
 	}

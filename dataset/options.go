@@ -2,9 +2,9 @@ package dataset
 
 import (
 	"cmp"
-	"errors"
 	"time"
 
+	"github.com/halofs/halofs/internal/option"
 	"github.com/halofs/halofs/internal/store/remote"
 )
 
@@ -51,7 +51,7 @@ func (d *Dataset) Patience() time.Duration {
 
 func (o Options) check() error {
 	if o.Values == Stored && o.FillMissing != nil {
-		return errors.New("--fill-missing gives physical values, so it cannot go with --values stored")
+		return option.Errorf("--fill-missing gives physical values, so it cannot go with --values stored")
 	}
 	return nil
 }

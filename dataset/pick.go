@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/halofs/halofs/internal/option"
 	"github.com/halofs/halofs/nd"
 )
 
@@ -31,11 +32,11 @@ func (d *Dataset) findPicks(ctx context.Context, clocks []clock) (map[string]*pi
 			names = append(names, v.Name)
 		}
 	}
-	byIndex, err := splitAssignments("--isel", "dimension", "depth=0:5", d.options.Isel, dims)
+	byIndex, err := splitAssignments(option.Text("--isel"), "dimension", "depth=0:5", d.options.Isel, dims)
 	if err != nil {
 		return nil, err
 	}
-	byValue, err := splitAssignments("--sel", "coordinate", "lat=30..50", d.options.Sel, names)
+	byValue, err := splitAssignments(option.Text("--sel"), "coordinate", "lat=30..50", d.options.Sel, names)
 	if err != nil {
 		return nil, err
 	}
@@ -58,7 +59,7 @@ func (d *Dataset) findPicks(ctx context.Context, clocks []clock) (map[string]*pi
 			err = add(a.name, &pick{runs: runs})
 		}
 		if err != nil {
-			return nil, fmt.Errorf("--isel %s=%s: %w", a.name, a.value, err)
+			return nil, option.Errorf("--isel %s=%s: %w", a.name, a.value, err)
 		}
 	}
 	for _, a := range byValue {
@@ -67,7 +68,7 @@ func (d *Dataset) findPicks(ctx context.Context, clocks []clock) (map[string]*pi
 			err = add(dim, p)
 		}
 		if err != nil {
-			return nil, fmt.Errorf("--sel %s=%s: %w", a.name, a.value, err)
+			return nil, option.Errorf("--sel %s=%s: %w", a.name, a.value, err)
 		}
 	}
 	return picks, nil
@@ -99,7 +100,7 @@ func pickIndices(a assignment, length int) (nd.Runs, error) {
 		}
 		number, err := strconv.Atoi(field)
 		if err != nil || i > 2 || i == 2 && number < 1 {
-			return nil, fmt.Errorf("give an index or a half-open range of them, such as %s=0:5; --sel takes values", a.name)
+			return nil, option.Errorf("give an index or a half-open range of them, such as %s=0:5; --sel takes values", a.name)
 		}
 		if numbers[i] = number; number < 0 {
 			numbers[i] += length

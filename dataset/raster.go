@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/halofs/halofs/dataset/array"
+	"github.com/halofs/halofs/internal/option"
 	"github.com/halofs/halofs/nd"
 )
 
@@ -213,7 +214,7 @@ func (p *placer) measureCurvilinear(ctx context.Context, s *Space, dims [2]strin
 	switch {
 	case !circlesGlobe(lons):
 	case !p.periodicGiven:
-		s.Why = fmt.Sprintf("the grid is global and curvilinear, and its seam is not guessed: give --periodic %s, or --periodic none; either way halos are clipped at a northern fold", dims[1])
+		s.Why = option.Sprintf("the grid is global and curvilinear, and its seam is not guessed: give --periodic %s, or --periodic none; either way halos are clipped at a northern fold", dims[1])
 	default:
 		s.Note = "if this curvilinear grid has a northern fold, halos are clipped there"
 		p.d.note("%s", s.Note)

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/halofs/halofs/dataset/array"
+	"github.com/halofs/halofs/internal/option"
 	"github.com/halofs/halofs/nd"
 )
 
@@ -30,9 +31,9 @@ func (d *Dataset) pickValues(ctx context.Context, a assignment, clocks []clock) 
 	}
 	switch {
 	case c == nil || len(c.Dims) == 0:
-		return "", nil, fmt.Errorf("dimension %s has no coordinate; --isel takes indices", a.name)
+		return "", nil, option.Errorf("dimension %s has no coordinate; --isel takes indices", a.name)
 	case len(c.Dims) > 1:
-		return "", nil, fmt.Errorf("%s varies along %s, and a range of it is no rectangle; cut those with --isel", a.name, listNames(c.Dims))
+		return "", nil, option.Errorf("%s varies along %s, and a range of it is no rectangle; cut those with --isel", a.name, listNames(c.Dims))
 	case c.Chunks[0].Len() == 0:
 		return "", nil, fmt.Errorf("that selects nothing: %s is empty", a.name)
 	}
@@ -183,7 +184,7 @@ func pickIntegers[T int64 | uint64](ctx context.Context, c *Variable, ends [2]st
 // pickTexts picks names, such as those of stations.
 func pickTexts(ctx context.Context, c *Variable, ends [2]string) (nd.Runs, error) {
 	if c.DType.Kind != array.Bytes && c.DType.Kind != array.UTF32 {
-		return nil, fmt.Errorf("%s holds %s; --isel takes indices", c.Name, c.DType)
+		return nil, option.Errorf("%s holds %s; --isel takes indices", c.Name, c.DType)
 	}
 	ends[1] = cmp.Or(ends[1], "\xff")
 	return pickWithin(ctx, c, min(ends[0], ends[1]), max(ends[0], ends[1]), func(cells []byte) []string {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/halofs/halofs/internal/cf/cellgrid"
+	"github.com/halofs/halofs/internal/option"
 )
 
 // Space is where a variable's cells lie.
@@ -109,19 +110,19 @@ func (d *Dataset) newPlacer(cells map[string]*cellgrid.Axis, clocks []clock) (*p
 
 func (p *placer) readFlags() (err error) {
 	d := p.d
-	if p.spaceDims, err = d.resolveDims("--space-dims", d.options.SpaceDims); err != nil {
+	if p.spaceDims, err = d.resolveDims(option.Text("--space-dims"), d.options.SpaceDims); err != nil {
 		return err
 	}
 	if len(p.spaceDims) > 2 {
-		return fmt.Errorf("--space-dims takes y and x, or one cell axis, not %s", listNames(p.spaceDims))
+		return option.Errorf("--space-dims takes y and x, or one cell axis, not %s", listNames(p.spaceDims))
 	}
 	if len(p.spaceDims) > 0 && !slices.ContainsFunc(d.Variables, p.hasSpaceDims) {
-		return fmt.Errorf("--space-dims: no variable has both of %s", listNames(p.spaceDims))
+		return option.Errorf("--space-dims: no variable has both of %s", listNames(p.spaceDims))
 	}
 	if p.periodicGiven = len(d.options.Periodic) > 0; slices.Equal(d.options.Periodic, []string{"none"}) {
 		return nil
 	}
-	if p.periodic, err = d.resolveDims("--periodic", d.options.Periodic); err != nil {
+	if p.periodic, err = d.resolveDims(option.Text("--periodic"), d.options.Periodic); err != nil {
 		return err
 	}
 	for _, dim := range p.periodic {
@@ -129,7 +130,7 @@ func (p *placer) readFlags() (err error) {
 			s := p.layout(v)
 			return s.IsRaster() && slices.Contains(s.Dims, slices.Index(v.Dims, dim))
 		}) {
-			return fmt.Errorf("--periodic: %s is not a horizontal dimension of a raster; --space-dims names those", dim)
+			return option.Errorf("--periodic: %s is not a horizontal dimension of a raster; --space-dims names those", dim)
 		}
 	}
 	return nil
@@ -198,7 +199,7 @@ func (p *placer) layout(v *Variable) Space {
 	case len(candidates) > 0 && (v.Attrs.Has("mesh") || v.Attrs.Text("CDI_grid_type") == "unstructured"):
 		return cellAxis(v, candidates[len(candidates)-1], lon, lat)
 	case len(candidates) < 2 || p.isSection(marked):
-		return Space{Why: "there are no two horizontal dimensions and no cell axis; --space-dims names them"}
+		return Space{Why: option.Text("there are no two horizontal dimensions and no cell axis; --space-dims names them")}
 	}
 	return p.raster(v, candidates[len(candidates)-2], candidates[len(candidates)-1], lon, lat)
 }
@@ -244,7 +245,7 @@ func (p *placer) lonLat(v *Variable) (lon, lat *Variable) {
 func cellAxis(v *Variable, dim string, lon, lat *Variable) Space {
 	s := Space{
 		Dims: []int{slices.Index(v.Dims, dim)},
-		Why:  fmt.Sprintf("%s is a cell axis of no known grid, so its cells have no known neighbours; if the mesh is in another file, give it with --grid", dim),
+		Why:  option.Sprintf("%s is a cell axis of no known grid, so its cells have no known neighbours; if the mesh is in another file, give it with --grid", dim),
 	}
 	if lon != nil && lat != nil && slices.Equal(lon.Dims, []string{dim}) && slices.Equal(lat.Dims, lon.Dims) {
 		s.X, s.Y = lon, lat

@@ -8,6 +8,7 @@ import (
 	"github.com/halofs/halofs/dataset/array"
 	"github.com/halofs/halofs/internal/buffers"
 	"github.com/halofs/halofs/internal/cf/cellgrid"
+	"github.com/halofs/halofs/internal/option"
 	"github.com/halofs/halofs/nd"
 )
 
@@ -19,7 +20,7 @@ func (d *Dataset) subset(ctx context.Context, group *array.Group, whole *placer,
 	_, lengths := d.Dimensions()
 	for _, dim := range whole.periodic {
 		if p := picks[dim]; p != nil && !p.circle && p.runs.Len() < lengths[dim] {
-			return nil, fmt.Errorf("--periodic %s: a subset of %s does not meet itself", dim, dim)
+			return nil, option.Errorf("--periodic %s: a subset of %s does not meet itself", dim, dim)
 		}
 	}
 	if err := d.restate(ctx, whole, picks); err != nil {

@@ -9,6 +9,7 @@ import (
 	"github.com/halofs/halofs/dataset"
 	"github.com/halofs/halofs/dataset/array"
 	"github.com/halofs/halofs/internal/buffers"
+	"github.com/halofs/halofs/internal/option"
 	"github.com/halofs/halofs/planner"
 	"github.com/halofs/halofs/sweep/internal/focal"
 )
@@ -102,7 +103,7 @@ func (s *Sweep) planFor(ctx context.Context, j focalJob) (plan *planner.Plan, er
 
 func (s *Sweep) mapFocal(ctx context.Context, dst Destination, j focalJob) error {
 	if s.ds.Options().Values == dataset.Stored {
-		return errors.New("kernels compute on physical values, so --values stored cannot apply")
+		return option.Errorf("kernels compute on physical values, so --values stored cannot apply")
 	}
 	inputs, err := s.inputs(j.with)
 	if err != nil {

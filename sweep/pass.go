@@ -12,6 +12,7 @@ import (
 
 	"github.com/halofs/halofs/cache"
 	"github.com/halofs/halofs/internal/buffers"
+	"github.com/halofs/halofs/internal/option"
 	"github.com/halofs/halofs/internal/region"
 	"github.com/halofs/halofs/nd"
 	"github.com/halofs/halofs/planner"
@@ -88,7 +89,7 @@ func (s *Sweep) newPass(plan *planner.Plan, inputs []input, f footprint) (*pass,
 }
 
 func tooSmall(budget, needed int64) error {
-	return fmt.Errorf("a memory budget of %.1f MiB is too small for one tile and one source chunk: give --memory %dMiB or more, or smaller --chunks",
+	return option.Errorf("a memory budget of %.1f MiB is too small for one tile and one source chunk: give --memory %dMiB or more, or smaller --chunks",
 		float64(budget)/(1<<20), needed>>20+1)
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/halofs/halofs/cache"
 	"github.com/halofs/halofs/dataset"
+	"github.com/halofs/halofs/internal/option"
 	"github.com/halofs/halofs/nd"
 )
 
@@ -30,7 +31,7 @@ func New(c *cache.Cache, ds *dataset.Dataset) (*Reader, error) {
 		}
 	}
 	if need > c.Budget {
-		return nil, fmt.Errorf("--memory is too small to decode one chunk of %s, of shape %v: it needs at least %s",
+		return nil, option.Errorf("--memory is too small to decode one chunk of %s, of shape %v: it needs at least %s",
 			largest.Name, largest.Chunks.Largest(), roundUp(need))
 	}
 	return r, nil

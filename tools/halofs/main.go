@@ -10,11 +10,13 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/halofs/halofs/internal/option"
 	"github.com/halofs/halofs/internal/quote"
 	"github.com/halofs/halofs/internal/store/remote"
 )
 
 func main() {
+	option.Use(option.Flag)
 	var profiles profiles
 	root := newRootCommand()
 	profiles.register(root)

@@ -15,6 +15,7 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/halofs/halofs/dataset"
+	"github.com/halofs/halofs/internal/option"
 	"github.com/halofs/halofs/internal/region"
 	"github.com/halofs/halofs/planner"
 	"github.com/halofs/halofs/views/space"
@@ -66,10 +67,10 @@ func New(ds *dataset.Dataset, reader *region.Reader, spaces *space.Spaces, optio
 	v.widths = slices.Compact(slices.Sorted(slices.Values(options.Widths)))
 	for _, width := range v.widths {
 		if width < 0 {
-			return nil, fmt.Errorf("--halo: a width cannot be negative: %d", width)
+			return nil, option.Errorf("--halo: a width cannot be negative: %d", width)
 		}
 		if err := checkLimit(width, v.allOnCells()); err != nil {
-			return nil, fmt.Errorf("--halo: %w", err)
+			return nil, option.Errorf("--halo: %w", err)
 		}
 	}
 	if len(v.ringed) == 0 {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/halofs/halofs/dataset"
 	"github.com/halofs/halofs/internal/cf/cellgrid"
+	"github.com/halofs/halofs/internal/option"
 	"github.com/halofs/halofs/nd"
 	"github.com/halofs/halofs/planner"
 	"github.com/halofs/halofs/planner/raster"
@@ -47,10 +48,10 @@ func New(ds *dataset.Dataset, options Options) (*Spaces, error) {
 	for _, typed := range slices.Sorted(maps.Keys(options.Chunks)) {
 		dim, err := ds.Dimension(typed)
 		if err != nil {
-			return nil, fmt.Errorf("--chunks: %w", err)
+			return nil, option.Errorf("--chunks: %w", err)
 		}
 		if chunks[dim] = options.Chunks[typed]; chunks[dim] < 1 {
-			return nil, fmt.Errorf("--chunks: the length along %s must be at least 1, not %d", dim, chunks[dim])
+			return nil, option.Errorf("--chunks: the length along %s must be at least 1, not %d", dim, chunks[dim])
 		}
 	}
 	options.Chunks = chunks

@@ -9,6 +9,7 @@ import (
 
 	"github.com/halofs/halofs/dataset/array"
 	"github.com/halofs/halofs/internal/cf/packing"
+	"github.com/halofs/halofs/internal/option"
 	"github.com/halofs/halofs/nd"
 )
 
@@ -37,7 +38,7 @@ func (r *recogniser) meshes() []*Axis {
 		if m, err := r.ugrid(a); err == nil {
 			sources = append(sources, m)
 		} else if dim := a.Attrs.Text("face_dimension"); dim != "" {
-			axes = append(axes, &Axis{Dim: dim, Err: fmt.Errorf("mesh %s: %w; if it is in another file, give that with --grid", a.Name, err)})
+			axes = append(axes, &Axis{Dim: dim, Err: option.Errorf("mesh %s: %w; if it is in another file, give that with --grid", a.Name, err)})
 		}
 	}
 	if table, counts := r.arrays["verticesOnCell"], r.arrays["nEdgesOnCell"]; table != nil && counts != nil && len(counts.Dims) == 1 {

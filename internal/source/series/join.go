@@ -10,6 +10,7 @@ import (
 	"github.com/halofs/halofs/dataset/array"
 	"github.com/halofs/halofs/internal/cf/calendar"
 	"github.com/halofs/halofs/internal/cf/packing"
+	"github.com/halofs/halofs/internal/option"
 	"github.com/halofs/halofs/nd"
 )
 
@@ -155,7 +156,7 @@ func (c *column) checkOtherClocks(columns []*column) error {
 		e := axis.first()
 		if e.role == static && e.isDimension() && calendar.IsTimeUnits(e.units) && slices.Contains(c.first().dims, e.name) &&
 			axis.differing(func(e, lead *entry) bool { return e.fingerprint != lead.fingerprint }) >= 0 {
-			return refuse("it follows %s, and the files are joined along %s: choose with --time-dim", e.name, c.members[0].timeDim)
+			return refuse(option.Text("it follows %s, and the files are joined along %s: choose with --time-dim"), e.name, c.members[0].timeDim)
 		}
 	}
 	return nil

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/halofs/halofs/dataset/array"
+	"github.com/halofs/halofs/internal/option"
 )
 
 // merger puts sets side by side. What a later set repeats is left out. What it holds
@@ -140,7 +141,7 @@ func (m *merger) repeats(ctx context.Context, a *array.Array, s *set) (bool, err
 	case isDimension(a):
 		return false, gridDiffers(lead, m.dims[a.Name].source, "%s has other values", a.Name)
 	case !m.sets[0].isTimed():
-		return false, fmt.Errorf("%s: it holds %s, as an earlier file does, and no time coordinate puts them in order: name the dimension with --time-dim",
+		return false, option.Errorf("%s: it holds %s, as an earlier file does, and no time coordinate puts them in order: name the dimension with --time-dim",
 			lead.path, a.Name)
 	}
 	return false, nil

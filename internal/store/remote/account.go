@@ -15,6 +15,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/credentials/endpointcreds"
 	"github.com/aws/aws-sdk-go-v2/credentials/processcreds"
 	"github.com/aws/smithy-go/logging"
+
+	"github.com/halofs/halofs/internal/option"
 )
 
 // An account is an S3 endpoint with the credentials that were given for it.
@@ -59,7 +61,7 @@ func loadAccount(ctx context.Context, options Options) (account, error) {
 		a.signer = v4.NewSigner(func(o *v4.SignerOptions) { o.DisableURIPathEscaping = true })
 		_, err = a.retrieve(ctx)
 	case assumesRole(settings):
-		err = errors.New("the AWS profile takes its credentials from this machine's role: give --instance-role to allow that")
+		err = option.Errorf("the AWS profile takes its credentials from this machine's role: give --instance-role to allow that")
 	}
 	return a, err
 }

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"sync/atomic"
 	"time"
+
+	"github.com/halofs/halofs/internal/option"
 )
 
 // emptyBodyHash is the SHA-256 of no bytes.
@@ -111,9 +113,9 @@ func (b *bucket) authorize(request *http.Request) error {
 func (b *bucket) advice() string {
 	switch {
 	case b.google:
-		return "gs:// reads public buckets only; for a private one use s3:// with an HMAC key and --endpoint https://storage.googleapis.com"
+		return option.Text("gs:// reads public buckets only; for a private one use s3:// with an HMAC key and --endpoint https://storage.googleapis.com")
 	case b.credentials == nil:
-		return "no credentials were sent: set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or give --profile or --instance-role"
+		return option.Text("no credentials were sent: set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or give --profile or --instance-role")
 	}
-	return "check that the credentials are current and meant for this endpoint, or give --anonymous for a public bucket"
+	return option.Text("check that the credentials are current and meant for this endpoint, or give --anonymous for a public bucket")
 }

@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/halofs/halofs/internal/option"
 	"github.com/halofs/halofs/internal/store"
 )
 
@@ -86,11 +87,11 @@ func (r refusal) explain(s service) error {
 	case r.cut != nil: // The missing part could have named another cause.
 		return &transientError{fmt.Errorf("%v, cut short", r), r.wait}
 	case r.code == "NoSuchBucket" || r.code == "ContainerNotFound":
-		return fmt.Errorf("the bucket does not exist (%v): check its name, and --endpoint if it is not at Amazon or Google", r)
+		return option.Errorf("the bucket does not exist (%v): check its name, and --endpoint if it is not at Amazon or Google", r)
 	case r.status == http.StatusNotFound && (r.code == "NoSuchKey" || !isBucket):
 		return store.ErrNotFound
 	case r.status == http.StatusNotFound:
-		return fmt.Errorf("%v, which is not how S3 reports an absent key: check --endpoint", r)
+		return option.Errorf("%v, which is not how S3 reports an absent key: check --endpoint", r)
 	case r.status == http.StatusRequestedRangeNotSatisfiable:
 		return errShort
 	case r.code == "RequestTimeTooSkewed":

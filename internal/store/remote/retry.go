@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/halofs/halofs/internal/option"
 	"github.com/halofs/halofs/internal/store"
 )
 
@@ -51,7 +52,7 @@ func (c *Client) do(ctx context.Context, r *request, read func(*http.Response) e
 		// Jitter keeps requests that failed together from coming back together.
 		wait := failure.wait + backoff/2 + rand.N(backoff/2)
 		if time.Since(start)+wait > c.options.Timeout {
-			return fmt.Errorf("%w; %w, as --timeout is %v", failure.error, store.ErrGaveUp, c.options.Timeout)
+			return option.Errorf("%w; %w, as --timeout is %v", failure.error, store.ErrGaveUp, c.options.Timeout)
 		}
 		select {
 		case <-ctx.Done():

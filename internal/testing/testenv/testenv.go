@@ -16,7 +16,12 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/halofs/halofs/internal/option"
 )
+
+// Tests check messages as the command prints them.
+func init() { option.Use(option.Flag) }
 
 // commandTimeout ends a program that hangs on a mount.
 const commandTimeout = 5 * time.Minute

@@ -14,6 +14,8 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+
+	"github.com/halofs/halofs/internal/option"
 )
 
 // Replace says when a folder's content may be deleted.
@@ -52,7 +54,11 @@ type Folder struct {
 }
 
 // ErrOccupied is wrapped by the refusal of a folder that holds anything but the same sweep.
-var ErrOccupied = errors.New("give --overwrite to replace it")
+var ErrOccupied error = occupied{}
+
+type occupied struct{}
+
+func (occupied) Error() string { return option.Text("give --overwrite to replace it") }
 
 // Claim creates the folder, or joins the same sweep in it.
 func Claim(ctx context.Context, path string, o Options) (*Folder, error) {

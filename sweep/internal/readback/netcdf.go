@@ -8,6 +8,7 @@ import (
 
 	"github.com/halofs/halofs/dataset/array"
 	"github.com/halofs/halofs/internal/cf/packing"
+	"github.com/halofs/halofs/internal/option"
 	"github.com/halofs/halofs/internal/source/netcdf"
 	"github.com/halofs/halofs/nd"
 )
@@ -78,7 +79,7 @@ func choose(group *array.Group, cells int, names, ignored []string) (*array.Arra
 		all = append(all, fmt.Sprintf("%s %v", a.Name, a.Shape()))
 	}
 	if len(candidates) != 1 {
-		return nil, fmt.Errorf("%d of its variables have the tile's %d cells (%s): name the result with --name",
+		return nil, option.Errorf("%d of its variables have the tile's %d cells (%s): name the result with --name",
 			len(candidates), cells, strings.Join(all, ", "))
 	}
 	return candidates[0], nil
