@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/halofs/halofs/dataset/array"
+	"github.com/halofs/halofs/internal/cf"
 	"github.com/halofs/halofs/internal/cf/packing"
 	"github.com/halofs/halofs/internal/option"
 	"github.com/halofs/halofs/nd"
@@ -36,12 +37,9 @@ func readGroup(ctx context.Context, src array.Source, groupPath string) (*array.
 		}
 		lineage = append(lineage, child)
 	}
-	group := *lineage[len(lineage)-1]
-	group.Arrays, group.Groups = slices.Clone(group.Arrays), below(at, group.Groups)
-	for _, parent := range slices.Backward(lineage[:len(lineage)-1]) {
-		inherit(&group, parent)
-	}
-	return &group, nil
+	group := cf.Inherit(lineage)
+	group.Groups = below(at, group.Groups)
+	return group, nil
 }
 
 func below(parent string, names []string) []string {
@@ -50,35 +48,6 @@ func below(parent string, names []string) []string {
 		paths[i] = path.Join(parent, name)
 	}
 	return paths
-}
-
-// inherit adds the parent's arrays that the group's dimensions and attributes refer to.
-func inherit(group, parent *array.Group) {
-	lengths, has, offered := map[string]int{}, map[string]bool{}, map[string]*array.Array{}
-	for _, a := range group.Arrays {
-		has[a.Name] = true
-		for i, dim := range a.Dims {
-			lengths[dim] = a.Chunks[i].Len()
-		}
-	}
-	for _, a := range parent.Arrays {
-		fits := true
-		for i, dim := range a.Dims {
-			length, used := lengths[dim]
-			fits = fits && (!used || length == a.Chunks[i].Len())
-		}
-		if fits {
-			offered[a.Name] = a
-		}
-	}
-	for i := 0; i < len(group.Arrays); i++ {
-		a := group.Arrays[i]
-		for _, name := range slices.Concat(a.Dims, referencedNames(a.Attrs)) {
-			if inherited := offered[path.Base(name)]; inherited != nil && !has[inherited.Name] {
-				group.Arrays, has[inherited.Name] = append(group.Arrays, inherited), true
-			}
-		}
-	}
 }
 
 // tidy gives every dimension a name that stands for one length, and every array plain cells.

@@ -70,9 +70,21 @@ func (d *Dataset) openSource(ctx context.Context, source string) (array.Source, 
 	}
 	d.Files = append(d.Files, paths...)
 	if len(paths) > 1 {
-		return series.New(paths, series.Options{Traffic: d.Traffic, Progress: d.options.Progress, TimeDim: d.options.TimeDim}), nil
+		return d.openSeries(paths), nil
 	}
 	return d.openPath(ctx, paths[0])
+}
+
+func (d *Dataset) openSeries(paths []string) array.Source {
+	pool, files := netcdf.NewPool(series.ActiveFiles, d.Traffic), make([]series.File, len(paths))
+	for i, path := range paths {
+		var file *netcdf.File
+		files[i] = series.File{Name: path, Seal: func() { file.Seal() }, Open: func(ctx context.Context) (_ array.Source, err error) {
+			file, err = pool.Open(ctx, path)
+			return file, err
+		}}
+	}
+	return series.New(files, series.Options{Progress: d.options.Progress, TimeDim: d.options.TimeDim})
 }
 
 func (d *Dataset) openPath(ctx context.Context, path string) (array.Source, error) {

@@ -26,7 +26,7 @@ type concatenation struct {
 // concatenate joins a variable along time. Its other chunks are those of the first file.
 func (c *column) concatenate(lead *array.Array) (*array.Array, error) {
 	cat := &concatenation{column: c, dtype: lead.DType, timeAt: max(c.first().timeAt, 0), repeats: c.first().timeAt < 0}
-	out := &array.Array{Name: c.name, Dims: lead.Dims, Attrs: lead.Attrs}
+	out := &array.Array{Name: c.name, Dims: lead.Dims, Attrs: lead.Attrs, AttrsFromJSON: lead.AttrsFromJSON}
 	if cat.repeats {
 		out.Dims = append([]string{c.members[0].timeDim}, lead.Dims...)
 		cat.grid = append(nd.Grid{nd.Regular(c.levels.Len(), 1)}, lead.Chunks...)

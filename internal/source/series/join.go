@@ -54,11 +54,11 @@ func refuse(format string, args ...any) error { return refusal{fmt.Errorf(format
 // join returns the set's variables, each along the whole of its time.
 func (s *set) join(ctx context.Context) (*array.Group, error) {
 	lead := s.members[0]
-	group, err := lead.file.Group(ctx, lead.groupPath)
+	own, err := lead.group(ctx)
 	if err != nil || !s.isTimed() {
-		return group, err
+		return own, err
 	}
-	group.Arrays, group.Refused = nil, nil
+	group := &array.Group{Attrs: own.Attrs, Groups: own.Groups}
 	columns := s.columns()
 	for _, c := range columns {
 		a, err := c.join(ctx, columns)
@@ -91,7 +91,9 @@ func (s *set) join(ctx context.Context) (*array.Group, error) {
 func (s *set) guard(ctx context.Context) error {
 	last := s.members[len(s.members)-1]
 	for _, m := range s.members[:len(s.members)-1] {
-		m.file.Seal()
+		if m.seal != nil {
+			m.seal()
+		}
 	}
 	for _, e := range last.entries {
 		if size := nd.Cells(e.chunk) * e.dtype.Size; e.role == alongTime && len(e.dims) > 1 && size > 0 && size <= comparedAtMost {

@@ -3,22 +3,27 @@ package series
 import (
 	"context"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 
+	lru "github.com/hashicorp/golang-lru/v2"
+
 	"github.com/halofs/halofs/dataset/array"
+	"github.com/halofs/halofs/internal/cf"
 	"github.com/halofs/halofs/internal/cf/calendar"
 	"github.com/halofs/halofs/internal/cf/packing"
-	"github.com/halofs/halofs/internal/source/netcdf"
 	"github.com/halofs/halofs/nd"
 )
 
 // member is what the series keeps of one file: a few words for each variable, and its times.
 type member struct {
 	path, groupPath string
-	file            *netcdf.File
+	source          array.Source
+	seal            func()
+	groups          *lru.Cache[*member, *array.Group] // shared by the series
 	entries         []entry
 	refused         []array.Refusal
 	statics         statics
@@ -55,6 +60,7 @@ type description struct {
 	timeAt       int
 	shape, chunk []int
 	dtype        array.DType
+	fromJSON     bool
 	packing      array.Attrs
 	packingKey   string // equal for equal types and packings
 	rangesKey    string // equal for equal bounds on the values
@@ -62,12 +68,12 @@ type description struct {
 	units, calendar, owner string
 }
 
-func encodingOf(dtype array.DType, attrs array.Attrs) packing.Encoding {
+func encodingOf(dtype array.DType, attrs array.Attrs, fromJSON bool) packing.Encoding {
 	attrs, _ = packing.WithNumbers(dtype, attrs) // A scale that is no number is refused later.
-	return packing.Encoding{DType: dtype, Attrs: attrs}
+	return packing.Encoding{DType: dtype, Attrs: attrs, FromJSON: fromJSON}
 }
 
-func (d *description) encoding() packing.Encoding { return encodingOf(d.dtype, d.packing) }
+func (d *description) encoding() packing.Encoding { return encodingOf(d.dtype, d.packing, d.fromJSON) }
 
 func (d *description) isDimension() bool { return len(d.dims) == 1 && d.dims[0] == d.name }
 
@@ -80,36 +86,66 @@ func (m *member) entry(name string) *entry {
 	return nil
 }
 
+// group is the file's arrays, with those that they take from the groups above. Callers must not change it.
+func (m *member) group(ctx context.Context) (*array.Group, error) {
+	if group, ok := m.groups.Get(m); ok {
+		return group, nil
+	}
+	var lineage []*array.Group
+	at := ""
+	for name := range strings.SplitSeq(strings.TrimSuffix("/"+m.groupPath, "/"), "/") {
+		at = path.Join(at, name)
+		group, err := m.source.Group(ctx, at)
+		if err != nil {
+			return nil, err
+		}
+		lineage = append(lineage, group)
+	}
+	group := cf.Inherit(lineage)
+	m.groups.Add(m, group)
+	return group, nil
+}
+
+// array returns a copy of one array, for the caller to change.
 func (m *member) array(ctx context.Context, name string) (*array.Array, error) {
-	return m.file.Array(ctx, m.groupPath, name)
+	group, err := m.group(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, a := range group.Arrays {
+		if a.Name == name {
+			own := *a
+			return &own, nil
+		}
+	}
+	return nil, fmt.Errorf("%s: no variable %q", m.path, name)
 }
 
 // scanner turns files into members. It is safe for concurrent use.
 type scanner struct {
-	groupPath, timeDim string
-	descriptions       sync.Map // by their printed form
-	timeBytes          atomic.Int64
+	timeDim      string
+	descriptions sync.Map // by their printed form
+	timeBytes    atomic.Int64
 }
 
 // maxTimeBytes bounds the times and their bounds, which are held in memory.
 const maxTimeBytes = 1 << 30
 
-func (s *scanner) scan(ctx context.Context, path string, file *netcdf.File) (*member, error) {
-	group, err := file.Group(ctx, s.groupPath)
+func (s *scanner) scan(ctx context.Context, m *member) error {
+	group, err := m.group(ctx)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	group.Arrays = withInherited(ctx, file, s.groupPath, group.Arrays)
-	m := &member{path: path, groupPath: s.groupPath, file: file, refused: group.Refused, entries: make([]entry, len(group.Arrays))}
+	m.refused, m.entries = group.Refused, make([]entry, len(group.Arrays))
 	roles := findRoles(group.Arrays, s.timeDim)
 	for i, a := range group.Arrays {
 		e := &m.entries[i]
 		e.description = s.describe(a, roles)
 		switch {
 		case e.timeAt >= 0 && a.Shape()[e.timeAt] != nd.Cells(roles.clock.Shape()):
-			err = fmt.Errorf("%s: %s and %s differ in the length of %s", path, a.Name, roles.clock.Name, roles.timeDim)
+			err = fmt.Errorf("%s: %s and %s differ in the length of %s", m.path, a.Name, roles.clock.Name, roles.timeDim)
 		case e.role == timeValues && s.timeBytes.Add(int64(bytesOf(a))) > maxTimeBytes:
-			err = fmt.Errorf("%s: with %s, the times of the series are past the limit of %d MiB", path, a.Name, maxTimeBytes>>20)
+			err = fmt.Errorf("%s: with %s, the times of the series are past the limit of %d MiB", m.path, a.Name, maxTimeBytes>>20)
 		case e.role == timeValues:
 			e.cells, err = a.ReadAll(ctx)
 		case isMapping(a):
@@ -120,7 +156,7 @@ func (s *scanner) scan(ctx context.Context, path string, file *netcdf.File) (*me
 			e.fingerprint, err = fingerprint(ctx, a, comparedInEveryFile)
 		}
 		if err != nil {
-			return nil, err
+			return err
 		}
 		if a == roles.clock {
 			m.clock, m.timeDim = e, roles.timeDim
@@ -129,29 +165,13 @@ func (s *scanner) scan(ctx context.Context, path string, file *netcdf.File) (*me
 	if m.clock != nil {
 		err = m.findSpan()
 	}
-	return m, err
-}
-
-// withInherited adds the coordinates that a group takes from those above it, and their bounds.
-func withInherited(ctx context.Context, file *netcdf.File, groupPath string, arrays []*array.Array) []*array.Array {
-	for i := 0; groupPath != "" && i < len(arrays); i++ {
-		for _, name := range append(slices.Clone(arrays[i].Dims), arrays[i].Attrs.Text("bounds")) {
-			if slices.ContainsFunc(arrays, func(a *array.Array) bool { return a.Name == name }) {
-				continue
-			}
-			a, err := file.Array(ctx, groupPath, name)
-			if d := slices.Index(arrays[i].Dims, name); err == nil && (d < 0 || isDimension(a) && a.Shape()[0] == arrays[i].Shape()[d]) {
-				arrays = append(arrays, a)
-			}
-		}
-	}
-	return arrays
+	return err
 }
 
 func (s *scanner) describe(a *array.Array, roles *roles) *description {
 	d := description{
 		name: a.Name, role: roles.of(a), dims: a.Dims, timeAt: -1, shape: a.Shape(), chunk: a.Chunks.Largest(), dtype: a.DType,
-		units: a.Attrs.Text("units"), calendar: a.Attrs.Text("calendar"),
+		fromJSON: a.AttrsFromJSON, units: a.Attrs.Text("units"), calendar: a.Attrs.Text("calendar"),
 	}
 	if roles.clock != nil {
 		d.timeAt = slices.Index(a.Dims, roles.timeDim)
@@ -171,7 +191,7 @@ func (s *scanner) describe(a *array.Array, roles *roles) *description {
 	d.packing = pick(a.Attrs, packing.EncodingAttrs)
 	d.packingKey, d.rangesKey = a.DType.String()+spell(d.packing), spell(pick(a.Attrs, packing.RangeAttrs))
 	shared, _ := s.descriptions.LoadOrStore(fmt.Sprintf("%q %q %q", d.name, d.dims, []string{d.packingKey, d.rangesKey, d.units, d.calendar, d.owner})+
-		fmt.Sprint(d.role, d.timeAt, d.shape, d.chunk), &d)
+		fmt.Sprint(d.fromJSON, d.role, d.timeAt, d.shape, d.chunk), &d)
 	return shared.(*description)
 }
 

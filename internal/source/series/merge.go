@@ -58,7 +58,8 @@ func (m *merger) add(ctx context.Context, s *set, joined *array.Group) error {
 		m.timeDims[s], renamed[lead.timeDim] = name, name
 	}
 	var added []*array.Array
-	for _, a := range joined.Arrays {
+	for _, original := range joined.Arrays {
+		a := new(*original)
 		a.Dims = renameDim(a.Dims, lead.timeDim, m.timeDims[s])
 		if err := m.addDims(a, lead); err != nil {
 			return err

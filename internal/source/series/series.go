@@ -1,4 +1,5 @@
-// Package series shows NetCDF files that follow each other in time as one source.
+// Package series shows sources that follow each other in time as one. It calls them files,
+// but knows no format: any array.Source will do.
 //
 // Each file is summarised as a member. Members that hold the same variables form a set,
 // which is ordered by time and joined along it. The sets are then merged side by side.
@@ -10,19 +11,27 @@ import (
 	"runtime"
 	"sync"
 
+	lru "github.com/hashicorp/golang-lru/v2"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/halofs/halofs/dataset/array"
-	"github.com/halofs/halofs/internal/source/netcdf"
-	"github.com/halofs/halofs/internal/store"
 )
 
-// maxOpenFiles is how many files keep their descriptor and metadata while nothing reads them.
-const maxOpenFiles = 64
+// ActiveFiles is how many files a series keeps the metadata of. It opens at most half as many at once.
+const ActiveFiles = 64
+
+// File is one of the sources that a series joins.
+type File struct {
+	Name string // for messages, and to order files that start at the same time
+	// Open is called when a group is first read. The series closes the source, which
+	// stays open until then, and so must itself bound the descriptors that it holds.
+	Open func(context.Context) (array.Source, error)
+	// Seal, if set, is called once a later file is known to follow this one, which then may not grow.
+	Seal func()
+}
 
 // Options adjusts New.
 type Options struct {
-	Traffic *store.Traffic
 	// Progress is called after each file is read, never by two goroutines at once.
 	Progress func(done, total int)
 	// TimeDim is the dimension to join along. By default it is recognised from CF metadata.
@@ -30,18 +39,18 @@ type Options struct {
 }
 
 type source struct {
-	paths   []string
+	files   []File
 	options Options
-	pool    *netcdf.Pool
+	groups  *lru.Cache[*member, *array.Group]
 
-	mu    sync.Mutex
-	files []*netcdf.File // nil until a group is first read
+	mu     sync.Mutex
+	opened []array.Source // by file; nil until a group is first read
 }
 
 // New returns one or more files, in any order, as one source. Its Group reads every file's metadata and times.
-func New(paths []string, options Options) array.Source {
-	pool := netcdf.NewPool(maxOpenFiles, options.Traffic)
-	return &source{paths: paths, options: options, pool: pool, files: make([]*netcdf.File, len(paths))}
+func New(files []File, options Options) array.Source {
+	groups, _ := lru.New[*member, *array.Group](ActiveFiles) // fails only for a size below 1
+	return &source{files: files, options: options, groups: groups, opened: make([]array.Source, len(files))}
 }
 
 func (s *source) Group(ctx context.Context, path string) (*array.Group, error) {
@@ -59,27 +68,30 @@ func (s *source) Group(ctx context.Context, path string) (*array.Group, error) {
 }
 
 func (s *source) scan(ctx context.Context, groupPath string) ([]*member, error) {
-	members := make([]*member, len(s.paths))
-	scanner := &scanner{groupPath: groupPath, timeDim: s.options.TimeDim}
+	members := make([]*member, len(s.files))
+	scanner := &scanner{timeDim: s.options.TimeDim}
 	var progress sync.Mutex
 	done := 0
 	workers, ctx := errgroup.WithContext(ctx)
 	// More than one for each core hides the latency of a network filesystem.
-	workers.SetLimit(min(4*runtime.GOMAXPROCS(0), maxOpenFiles/2))
-	for i, path := range s.paths {
-		workers.Go(func() (err error) {
-			if s.files[i] == nil {
-				if s.files[i], err = s.pool.Open(ctx, path); err != nil {
+	workers.SetLimit(min(4*runtime.GOMAXPROCS(0), ActiveFiles/2))
+	for i, file := range s.files {
+		workers.Go(func() error {
+			if s.opened[i] == nil {
+				opened, err := file.Open(ctx)
+				if err != nil {
 					return err
 				}
+				s.opened[i] = opened
 			}
-			if members[i], err = scanner.scan(ctx, path, s.files[i]); err != nil || s.options.Progress == nil {
+			members[i] = &member{path: file.Name, seal: file.Seal, source: s.opened[i], groupPath: groupPath, groups: s.groups}
+			if err := scanner.scan(ctx, members[i]); err != nil || s.options.Progress == nil {
 				return err
 			}
 			progress.Lock()
 			defer progress.Unlock()
 			done++
-			s.options.Progress(done, len(s.paths))
+			s.options.Progress(done, len(s.files))
 			return nil
 		})
 	}
@@ -90,9 +102,9 @@ func (s *source) Close() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	var err error
-	for _, file := range s.files {
-		if file != nil {
-			err = errors.Join(err, file.Close())
+	for _, opened := range s.opened {
+		if opened != nil {
+			err = errors.Join(err, opened.Close())
 		}
 	}
 	return err
