@@ -34,8 +34,9 @@ type clock struct {
 	waited    bool // for a distant source's prefetch, since the last move
 	upcoming  []int
 
-	footprint      map[int]int // column to the move at which it was last read
-	footprintBytes int64
+	// footprint is the columns that the reader touches, each with the move at which it last did.
+	footprint      map[int]int
+	footprintBytes int64 // of those columns in one slab
 
 	// A reader that strides starts a clock at each stop, a like leap from the one before.
 	origin   int

@@ -141,7 +141,9 @@ func (w *Window) stretchOrTurn(k *clock, t Touch) bool {
 	return true
 }
 
-func (w *Window) wasRetired(slab int) bool { return w.history != nil && w.history[slab] > 0 }
+func (w *Window) wasRetired(slab int) bool {
+	return w.history != nil && w.history[slab] != slabHistory{}
+}
 
 func (w *Window) start(t Touch) *clock {
 	k := &clock{
@@ -164,10 +166,10 @@ func (w *Window) start(t Touch) *clock {
 
 // dropStaleClocks forgets the clocks that current's move shows to be abandoned.
 func (w *Window) dropStaleClocks(current *clock) {
-	var passed []*clock
+	var leftBehind []*clock
 	if current.leaps >= strideAfter && current.moves == 0 {
 		for k := current.previous.previous; k != nil && k.moves <= 1; k = k.previous {
-			passed = append(passed, k)
+			leftBehind = append(leftBehind, k)
 		}
 	}
 	idle := idleTicks
@@ -177,11 +179,11 @@ func (w *Window) dropStaleClocks(current *clock) {
 		}
 	}
 	surplus := w.clocks[min(len(w.clocks), maxClocks):]
-	passed = append(passed, surplus...)
+	leftBehind = append(leftBehind, surplus...)
 	w.dropClocks(func(k *clock) bool {
 		caughtUp := w.slab(k.front) == w.slab(current.front) && k.forward() == current.forward()
 		abandoned := k.reader == current.reader && w.tick-k.active > idle || k.reader != current.reader && k.orphaned()
-		return k != current && (caughtUp || abandoned || slices.Contains(passed, k))
+		return k != current && (caughtUp || abandoned || slices.Contains(leftBehind, k))
 	})
 }
 

@@ -40,8 +40,14 @@ type Window struct {
 	clocks  []*clock         // the one read last comes first
 	tick    int              // counts moves and new clocks
 	live    map[int]struct{} // slabs to retire once no clock holds them
-	history []uint8          // for each slab, twice the times it was asked for again, plus 1 while it is retired
-	slack   int
+	history []slabHistory    // nil until a clock first moves or begins
+	slack   int              // slabs held behind each clock for processes that lag
+}
+
+// slabHistory tells a series that is read once from one that is read again and again.
+type slabHistory struct {
+	retired  bool
+	revivals uint8 // times that it was wanted again after being retired, up to keepAfter
 }
 
 // NewWindow returns a window on source, with no clocks yet.
@@ -166,8 +172,8 @@ func (w *Window) slabsAt(k *clock, positions []int) []int {
 }
 
 func (w *Window) revive(slab int) {
-	if w.history != nil && w.history[slab]&1 == 1 {
-		w.history[slab] = min(w.history[slab]+1, 2*keepAfter)
+	if w.history != nil && w.history[slab].retired {
+		w.history[slab] = slabHistory{revivals: min(w.history[slab].revivals+1, keepAfter)}
 	}
 	w.live[slab] = struct{}{}
 }
@@ -284,7 +290,7 @@ func (w *Window) retire() {
 		w.slack = int(max(min(max(slackBytes/max(footprint, 1), minSlack), maxSlack, affordable), 0))
 	}
 	if w.history == nil {
-		w.history = make([]uint8, w.Slabs)
+		w.history = make([]slabHistory, w.Slabs)
 	}
 
 	var retired []int
@@ -294,8 +300,8 @@ func (w *Window) retire() {
 		}
 		delete(w.live, slab)
 		// A series that is read again and again stays while it leaves room for the windows.
-		if w.history[slab] < 2*keepAfter || spare <= 0 {
-			w.history[slab] |= 1
+		if w.history[slab].revivals < keepAfter || spare <= 0 {
+			w.history[slab].retired = true
 			retired = append(retired, slab)
 		}
 	}

@@ -70,10 +70,10 @@ func (p *Plan) cellsBefore() func(i int) int {
 		if number == nd.Cells(p.counts) {
 			return nd.Cells(shape)
 		}
-		cells, slab := 0, 1
+		cells, across := 0, 1 // across is the cells that the chunk owns along the dimensions so far
 		for d, owned := range p.spec.Tiles.Chunk(nd.Unravel(number, p.counts)) {
-			cells += slab * owned.Start * strides[d]
-			slab *= owned.Len()
+			cells += across * owned.Start * strides[d]
+			across *= owned.Len()
 		}
 		return cells
 	}

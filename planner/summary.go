@@ -75,7 +75,7 @@ func (l *layout) extentsAt(index []int) ([]extent, error) {
 }
 
 // extentCache remembers tiles' extents along a cell axis. Once full it takes no
-// more, which suits passes that go round the same chunks again and again.
+// more, since a plan meets the same chunks at every level, and an LRU would then never hit.
 type extentCache struct {
 	mu    sync.Mutex
 	known map[int]extent

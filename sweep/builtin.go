@@ -29,11 +29,11 @@ func (s *Sweep) MapBuiltin(ctx context.Context, dst Destination, kernel string, 
 	j := focalJob{name: kernel, stencil: stencil, plan: plan}
 	switch statistic := statistics[kernel]; {
 	case kernel == "slope":
-		if j.ground, err = s.ground(); err != nil {
+		if j.locator, err = s.locator(); err != nil {
 			return err
 		}
 		j.units, j.extraBytes = "degree", focal.SlopeBytes
-		j.kernel = func(t *focalTile) focal.Kernel { return t.frame.Slope(t.places, lengthRatio(units, j.ground.units)) }
+		j.kernel = func(t *focalTile) focal.Kernel { return t.frame.Slope(t.places, lengthRatio(units, j.locator.units)) }
 	case statistic == nil:
 		return fmt.Errorf("unknown kernel %q: there are %s", kernel, strings.Join(Builtins(), ", "))
 	default:

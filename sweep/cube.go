@@ -47,19 +47,19 @@ func (s *Sweep) ForEachChunk(ctx context.Context, plan *planner.Plan, visit func
 	if err := s.checkPlan(plan); err != nil {
 		return err
 	}
-	var f footprint
+	var f workspace
 	for _, in := range inputs {
 		f.perCell += in.cellBytes()
 	}
-	p, err := s.newPass(plan, inputs, f)
+	r, err := s.newRun(plan, inputs, f)
 	if err != nil {
 		return err
 	}
-	defer p.cache.Close()
-	return p.run(ctx, nothingKept, func(ctx context.Context, chunk *planner.Chunk, inOrder turn) error {
+	defer r.cache.Close()
+	return r.forEach(ctx, nothingKept, func(ctx context.Context, chunk *planner.Chunk, inOrder turn) error {
 		blocks := make([]Block, len(inputs))
 		for i, in := range inputs {
-			block, err := p.read(ctx, in, chunk)
+			block, err := r.read(ctx, in, chunk)
 			if err != nil {
 				return err
 			}

@@ -22,20 +22,20 @@ const resultCopies = 3
 type job struct {
 	plan      *planner.Plan
 	inputs    []input
-	footprint footprint
+	workspace workspace
 	settings  map[string]string // what else decides the result
 	units     string
 	// prepare, if set, runs before the destination is touched.
-	prepare func(p *pass) error
+	prepare func(r *run) error
 	// compute returns a chunk's owned cells, for buffers.Put when done.
-	compute func(ctx context.Context, p *pass, chunk *planner.Chunk) (cellType, []byte, error)
+	compute func(ctx context.Context, r *run, chunk *planner.Chunk) (cellType, []byte, error)
 }
 
 // Destination is where results go: a *Memory or a *Zarr.
 type Destination interface {
 	// planFor may cut the plan's cells into other chunks.
 	planFor(plan *planner.Plan) (*planner.Plan, error)
-	fill(ctx context.Context, p *pass, j job) error
+	fill(ctx context.Context, r *run, j job) error
 }
 
 func (s *Sweep) execute(ctx context.Context, dst Destination, j job) (err error) {
@@ -45,23 +45,23 @@ func (s *Sweep) execute(ctx context.Context, dst Destination, j job) (err error)
 	if j.plan, err = dst.planFor(j.plan); err != nil {
 		return err
 	}
-	p, err := s.newPass(j.plan, j.inputs, j.footprint)
+	r, err := s.newRun(j.plan, j.inputs, j.workspace)
 	if err != nil {
 		return err
 	}
-	defer p.cache.Close()
+	defer r.cache.Close()
 	if j.prepare != nil {
-		if err := j.prepare(p); err != nil {
+		if err := j.prepare(r); err != nil {
 			return err
 		}
 	}
-	return dst.fill(ctx, p, j)
+	return dst.fill(ctx, r, j)
 }
 
 // computeInto computes each chunk that has not been done before, and hands it to put.
-func (p *pass) computeInto(ctx context.Context, j job, has func([]int) (bool, error), put func(*planner.Chunk, cellType, []byte) error) error {
-	return p.run(ctx, has, func(ctx context.Context, chunk *planner.Chunk, _ turn) error {
-		kind, cells, err := j.compute(ctx, p, chunk)
+func (r *run) computeInto(ctx context.Context, j job, has func([]int) (bool, error), put func(*planner.Chunk, cellType, []byte) error) error {
+	return r.forEach(ctx, has, func(ctx context.Context, chunk *planner.Chunk, _ turn) error {
+		kind, cells, err := j.compute(ctx, r, chunk)
 		if err != nil {
 			return err
 		}
@@ -123,10 +123,10 @@ type Memory struct {
 
 func (m *Memory) planFor(plan *planner.Plan) (*planner.Plan, error) { return plan, nil }
 
-func (m *Memory) fill(ctx context.Context, p *pass, j job) error {
-	shape := p.variable.Shape()
-	return p.computeInto(ctx, j, nothingKept, func(chunk *planner.Chunk, kind cellType, cells []byte) error {
-		if err := m.allocate(p.variable.Dims, shape, kind); err != nil {
+func (m *Memory) fill(ctx context.Context, r *run, j job) error {
+	shape := r.variable.Shape()
+	return r.computeInto(ctx, j, nothingKept, func(chunk *planner.Chunk, kind cellType, cells []byte) error {
+		if err := m.allocate(r.variable.Dims, shape, kind); err != nil {
 			return err
 		}
 		nd.Copy(m.Cells, nd.Whole(shape), cells, chunk.Owned, kind.DType.Size)

@@ -50,8 +50,8 @@ type focalJob struct {
 	stencil    Stencil
 	plan       *planner.Plan
 	with       []string
-	ground     *ground // nil if the kernel needs no positions
-	extraBytes int     // that kernel takes for each cell
+	locator    *locator // nil if the kernel needs no positions
+	extraBytes int      // that kernel takes for each cell
 	kernel     func(*focalTile) focal.Kernel
 }
 
@@ -71,8 +71,8 @@ func (t *focalTile) floats(n int) []float64 {
 }
 
 // load reads an input into n cells of the frame: all planes, or one.
-func (t *focalTile) load(ctx context.Context, p *pass, in input, chunk *planner.Chunk, n int) ([]float64, error) {
-	block, err := p.read(ctx, in, chunk)
+func (t *focalTile) load(ctx context.Context, r *run, in input, chunk *planner.Chunk, n int) ([]float64, error) {
+	block, err := r.read(ctx, in, chunk)
 	if err != nil {
 		return nil, err
 	}
@@ -118,34 +118,34 @@ func (s *Sweep) mapFocal(ctx context.Context, dst Destination, j focalJob) error
 		result = floatType(array.Float32)
 	}
 	loaded := len(inputs)
-	f := footprint{perCell: j.extraBytes, perOwned: resultCopies * result.DType.Size, padding: j.stencil.radius}
-	if j.ground != nil {
-		inputs = append(inputs, j.ground.inputs...)
+	f := workspace{perCell: j.extraBytes, perOwned: resultCopies * result.DType.Size, padding: j.stencil.radius}
+	if j.locator != nil {
+		inputs = append(inputs, j.locator.inputs...)
 		f.perCell += 16
 	}
 	for _, in := range inputs {
 		f.perCell += in.cellBytes() + 8
 	}
 	return s.execute(ctx, dst, job{
-		plan: plan, inputs: inputs, footprint: f, units: j.units,
+		plan: plan, inputs: inputs, workspace: f, units: j.units,
 		settings: map[string]string{"kernel": j.name, "neighbours": j.stencil.String(), "further variables": fmt.Sprintf("%q", j.with)},
-		compute: func(ctx context.Context, p *pass, chunk *planner.Chunk) (_ cellType, _ []byte, err error) {
+		compute: func(ctx context.Context, r *run, chunk *planner.Chunk) (_ cellType, _ []byte, err error) {
 			t := &focalTile{planes: make([][]float64, loaded)}
 			defer func() {
 				for _, buffer := range t.held {
 					buffers.Put(buffer)
 				}
 			}()
-			if t.frame, err = focal.NewFrame(p.plan, chunk, j.stencil.rings()); err != nil {
+			if t.frame, err = focal.NewFrame(r.plan, chunk, j.stencil.rings()); err != nil {
 				return result, nil, err
 			}
 			for i := range t.planes {
-				if t.planes[i], err = t.load(ctx, p, inputs[i], chunk, t.frame.Len()); err != nil {
+				if t.planes[i], err = t.load(ctx, r, inputs[i], chunk, t.frame.Len()); err != nil {
 					return result, nil, err
 				}
 			}
-			if j.ground != nil {
-				if t.places, err = j.ground.places(ctx, p, t, chunk); err != nil {
+			if j.locator != nil {
+				if t.places, err = j.locator.places(ctx, r, t, chunk); err != nil {
 					return result, nil, err
 				}
 			}

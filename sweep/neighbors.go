@@ -78,7 +78,7 @@ func (s *Sweep) MapNeighbors(ctx context.Context, dst Destination, n Neighbors) 
 	}
 	j := focalJob{name: "Go function " + n.Name, units: n.Units, stencil: n.Stencil, plan: n.Plan, with: n.With}
 	if n.Centroids {
-		if j.ground, err = s.ground(); err != nil {
+		if j.locator, err = s.locator(); err != nil {
 			return err
 		}
 	}

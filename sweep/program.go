@@ -46,16 +46,16 @@ func (s *Sweep) MapProgram(ctx context.Context, dst Destination, p Program) erro
 			return err
 		}
 	}
-	r := &runner{Sweep: s, command: command, names: []string{p.Variable, s.variable.Name}}
-	if r.layout, err = s.layoutFor(ctx, command); err != nil {
+	j := &runner{Sweep: s, command: command, names: []string{p.Variable, s.variable.Name}}
+	if j.layout, err = s.layoutFor(ctx, command); err != nil {
 		return err
 	}
 	const widest = 8 // The result's type is not known yet.
 	return s.execute(ctx, dst, job{
 		plan: p.Plan, inputs: inputs,
-		footprint: footprint{perCell: 2 * widest, perOwned: widest},
+		workspace: workspace{perCell: 2 * widest, perOwned: widest},
 		settings:  map[string]string{"kernel": fmt.Sprintf("%q", p.Args), "halo": fmt.Sprint(p.Plan.Halo())},
-		prepare:   r.prepare, compute: r.compute,
+		prepare:   j.prepare, compute: j.compute,
 	})
 }
 
@@ -68,26 +68,26 @@ type runner struct {
 	tiler   *haloview.Tiler
 }
 
-func (r *runner) prepare(p *pass) (err error) {
-	if r.tiler, err = haloview.NewTiler(r.ds, p.reader, r.variable); err != nil {
+func (j *runner) prepare(r *run) (err error) {
+	if j.tiler, err = haloview.NewTiler(j.ds, r.reader, j.variable); err != nil {
 		return err
 	}
-	for _, extension := range r.command.Inputs {
-		if err := r.tiler.Check(p.plan, haloview.Format(extension)); err != nil {
+	for _, extension := range j.command.Inputs {
+		if err := j.tiler.Check(r.plan, haloview.Format(extension)); err != nil {
 			return fmt.Errorf("there is no {in.%s}: %w", extension, err)
 		}
 	}
 	return nil
 }
 
-func (r *runner) compute(ctx context.Context, p *pass, chunk *planner.Chunk) (kind cellType, cells []byte, err error) {
+func (j *runner) compute(ctx context.Context, r *run, chunk *planner.Chunk) (kind cellType, cells []byte, err error) {
 	folder, err := os.MkdirTemp("", "halofs-tile-")
 	if err != nil {
 		return kind, nil, err
 	}
 	defer func() { _ = os.RemoveAll(folder) }()
-	for _, extension := range r.command.Inputs {
-		content, err := r.tiler.File(ctx, p.plan, chunk, haloview.Format(extension))
+	for _, extension := range j.command.Inputs {
+		content, err := j.tiler.File(ctx, r.plan, chunk, haloview.Format(extension))
 		if err == nil {
 			err = save(ctx, program.InputPath(folder, extension), content)
 		}
@@ -95,18 +95,18 @@ func (r *runner) compute(ctx context.Context, p *pass, chunk *planner.Chunk) (ki
 			return kind, nil, err
 		}
 	}
-	path, err := r.command.Run(ctx, folder, chunk.Key)
+	path, err := j.command.Run(ctx, folder, chunk.Key)
 	if err != nil {
 		return kind, nil, err
 	}
-	result, err := r.read(ctx, path, nd.Cells(chunk.Shape()))
+	result, err := j.read(ctx, path, nd.Cells(chunk.Shape()))
 	if err == nil {
-		err = r.layout.restore(result, chunk.Shape())
+		err = j.layout.restore(result, chunk.Shape())
 	}
 	if wrong, ok := errors.AsType[*readback.ShapeError](err); ok {
-		return kind, nil, fmt.Errorf("%s wrote shape %v, but the tile has shape %v with its halo", r.command.Args[0], wrong.Shape, chunk.Shape())
+		return kind, nil, fmt.Errorf("%s wrote shape %v, but the tile has shape %v with its halo", j.command.Args[0], wrong.Shape, chunk.Shape())
 	} else if err != nil {
-		return kind, nil, fmt.Errorf("reading the {out.%s} of %s: %w", r.command.Output, r.command.Args[0], err)
+		return kind, nil, fmt.Errorf("reading the {out.%s} of %s: %w", j.command.Output, j.command.Args[0], err)
 	}
 	cells = buffers.Get(chunk.Owned.Cells() * result.DType.Size)
 	nd.Copy(cells, chunk.Local, result.Cells, nd.Whole(result.Shape), result.DType.Size)
@@ -122,13 +122,13 @@ func save(ctx context.Context, path string, content tree.Content) error {
 	return cmp.Or(render.Write(ctx, file, content), file.Close())
 }
 
-func (r *runner) read(ctx context.Context, path string, cells int) (*readback.Array, error) {
-	if r.command.Output == "nc" {
+func (j *runner) read(ctx context.Context, path string, cells int) (*readback.Array, error) {
+	if j.command.Output == "nc" {
 		ignored := []string{"axis_index", "cell_ids", "lon", "lat"}
-		for _, v := range r.describing() {
+		for _, v := range j.describing() {
 			ignored = append(ignored, v.Name)
 		}
-		return readback.NetCDF(ctx, path, cells, r.names, ignored)
+		return readback.NetCDF(ctx, path, cells, j.names, ignored)
 	}
 	file, err := os.Open(path)
 	if err != nil {
@@ -139,7 +139,7 @@ func (r *runner) read(ctx context.Context, path string, cells int) (*readback.Ar
 	if err != nil {
 		return nil, err
 	}
-	if r.command.Output == "tif" {
+	if j.command.Output == "tif" {
 		return readback.TIFF(io.NewSectionReader(file, 0, size), cells)
 	}
 	return readback.NPY(io.NewSectionReader(file, 0, size), cells)

@@ -13,7 +13,7 @@ import (
 // tile's own cells are those that its halo reaches. Chunks that border on work
 // outside this pass are left to the cache's budget.
 type releaser struct {
-	*pass
+	*run
 	tiles nd.Grid
 
 	mu      sync.Mutex
@@ -24,8 +24,8 @@ type releaser struct {
 // wait counts the tiles that read one tile's own cells. readers is 0 until that tile has finished itself.
 type wait struct{ readers, finished int }
 
-func newReleaser(p *pass) *releaser {
-	r := &releaser{pass: p, tiles: p.plan.Spec().Tiles, waiting: map[int]*wait{}}
+func newReleaser(p *run) *releaser {
+	r := &releaser{run: p, tiles: p.plan.Spec().Tiles, waiting: map[int]*wait{}}
 	for range p.inputs {
 		r.spent = append(r.spent, map[int]int{})
 	}

@@ -18,16 +18,16 @@ func TestPassHoldsFewRowsOfChunksWhateverTheBudget(t *testing.T) {
 	s, _ := New(ds, "z", Options{Workers: 1, Memory: 1 << 30})
 	plan, _ := s.Plan(t.Context(), 1)
 	inputs, _ := s.inputs(nil)
-	p, err := s.newPass(plan, inputs, footprint{perCell: 1})
+	r, err := s.newRun(plan, inputs, workspace{perCell: 1})
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer p.cache.Close()
-	err = p.run(t.Context(), nothingKept, func(ctx context.Context, chunk *planner.Chunk, _ turn) error {
-		_, err := p.read(ctx, inputs[0], chunk)
+	defer r.cache.Close()
+	err = r.forEach(t.Context(), nothingKept, func(ctx context.Context, chunk *planner.Chunk, _ turn) error {
+		_, err := r.read(ctx, inputs[0], chunk)
 		return err
 	})
-	if stats := p.cache.Stats(); err != nil || stats.Resident != 0 || stats.PeakResident > 3*columns*side*side {
+	if stats := r.cache.Stats(); err != nil || stats.Resident != 0 || stats.PeakResident > 3*columns*side*side {
 		t.Errorf("got %v and %+v, want at most three rows of chunks held, and none at the end", err, stats)
 	}
 }

@@ -101,7 +101,7 @@ func (z *Zarr) planFor(plan *planner.Plan) (*planner.Plan, error) {
 
 // zarrWriter is one call's access to a Zarr destination.
 type zarrWriter struct {
-	*pass
+	*run
 	options zarr.Options
 	result  array.Array // but for its type
 	folder  *outdir.Folder
@@ -112,8 +112,8 @@ type zarrWriter struct {
 	encoder *zarr.Encoder // nil until the type is known
 }
 
-func (z *Zarr) fill(ctx context.Context, p *pass, j job) error {
-	w, err := z.claim(ctx, p, j)
+func (z *Zarr) fill(ctx context.Context, r *run, j job) error {
+	w, err := z.claim(ctx, r, j)
 	if err != nil {
 		return err
 	}
@@ -122,7 +122,7 @@ func (z *Zarr) fill(ctx context.Context, p *pass, j job) error {
 	case w.folder.WasFinished:
 		status = FinishedBefore
 	case !z.Prepare:
-		if err = cmp.Or(p.computeInto(ctx, j, w.has, w.put), w.folder.Wait()); err == nil {
+		if err = cmp.Or(r.computeInto(ctx, j, w.has, w.put), w.folder.Wait()); err == nil {
 			status, err = w.finishIfComplete(ctx)
 		}
 		if err != nil && w.folder.FinishedByOther(ctx) {
@@ -135,14 +135,14 @@ func (z *Zarr) fill(ctx context.Context, p *pass, j job) error {
 	return err
 }
 
-func (z *Zarr) claim(ctx context.Context, p *pass, j job) (w *zarrWriter, err error) {
+func (z *Zarr) claim(ctx context.Context, r *run, j job) (w *zarrWriter, err error) {
 	if z.Path == "" || strings.Contains(z.Path, "://") {
 		return nil, errors.New("the output must be a folder on a local or shared filesystem")
 	}
-	w = &zarrWriter{pass: p, options: zarr.Options{Format: cmp.Or(z.Format, 2), Compression: cmp.Or(z.Compression, zarr.Blosc)}}
+	w = &zarrWriter{run: r, options: zarr.Options{Format: cmp.Or(z.Format, 2), Compression: cmp.Or(z.Compression, zarr.Blosc)}}
 	w.result = array.Array{
-		Name: cmp.Or(z.Name, p.variable.Name), Dims: p.variable.Dims, Chunks: p.plan.Spec().Tiles,
-		Attrs: resultAttrs(p.variable, cmp.Or(z.Units, j.units)),
+		Name: cmp.Or(z.Name, r.variable.Name), Dims: r.variable.Dims, Chunks: r.plan.Spec().Tiles,
+		Attrs: resultAttrs(r.variable, cmp.Or(z.Units, j.units)),
 	}
 	// Whatever would stop the sweep at its end stops it now.
 	if w.keys, err = w.encoderFor(cellType{DType: array.Uint8}); err != nil {
@@ -156,7 +156,7 @@ func (z *Zarr) claim(ctx context.Context, p *pass, j job) (w *zarrWriter, err er
 		return nil, err
 	}
 	total := nd.Cells(w.result.Chunks.Counts())
-	isPiece := p.plan.Len() < total
+	isPiece := r.plan.Len() < total
 	claim.Trusting = isPiece && total > trustAbove
 	if z.Overwrite && isPiece {
 		claim.Replace = outdir.IfOther

@@ -12,7 +12,7 @@ type address uint64
 
 const undefined address = math.MaxUint64
 
-// encoder writes HDF5 structures in one pass. No size depends on an address, so
+// encoder writes HDF5 structures front to back. No size depends on an address, so
 // addresses and the checksums that cover them are filled in at the end.
 type encoder struct {
 	bytes    []byte

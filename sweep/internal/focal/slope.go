@@ -33,16 +33,16 @@ func (f *Frame) Slope(p Places, rise float64) Kernel {
 		}
 	}
 	return Kernel{Cell: func(h *Hood) float64 {
-		var ground tangent
+		var surface tangent
 		if p.Sphere {
-			ground = tangentAt(points[h.At])
+			surface = tangentAt(points[h.At])
 		}
 		var fit planeFit
 		for j, offset := range h.Neighbors {
 			at := h.Base + int(offset)
 			var dx, dy float64
 			if p.Sphere {
-				dx, dy = ground.offsetTo(points[at])
+				dx, dy = surface.offsetTo(points[at])
 			} else {
 				dx, dy = shortest(p.X[at]-p.X[h.At], p.PeriodX), shortest(p.Y[at]-p.Y[h.At], p.PeriodY)
 			}

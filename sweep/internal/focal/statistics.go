@@ -38,7 +38,7 @@ func Mean(withCentre bool) Kernel {
 	}
 }
 
-// Std is the standard deviation, divided by n. It takes two passes, which lose nothing to a large mean.
+// Std is the standard deviation, divided by n. It finds the mean first, so that a large one costs no precision.
 func Std(withCentre bool) Kernel {
 	return Kernel{Cell: func(h *Hood) float64 {
 		sum, count := h.total(withCentre)

@@ -15,12 +15,12 @@ import (
 )
 
 const (
-	granule   = 16 << 10  // the unit of a footprint
+	granule   = 16 << 10  // the unit in which touched bytes are noted
 	pushBlock = 256 << 10 // bytes given to the kernel at once: they stay in the CPU's cache
 	// The kernel answers from its cache without telling us, so each push leaves
 	// out the bytes within tripwire of where the reader entered the slab before.
 	tripwire = 96 << 10
-	// For the same reason one slab in resampleEvery is not pushed, and shows the footprint afresh.
+	// For the same reason one slab in resampleEvery is not pushed, and shows afresh what readers touch.
 	resampleEvery = 32
 	// Slabs outside these sizes are not pushed.
 	minPushed, maxPushed = 1 << 20, 1 << 30
@@ -37,15 +37,15 @@ type feeder struct {
 	file  tree.Content
 	reach atomic.Int64 // how far ahead of a reader the kernel has shown that it may read
 
-	mu        sync.Mutex // taken after the track's
-	pages     tree.Pages
-	footprint map[int64]struct{} // granules that readers ask for, counted from a slab's start
-	entry     int64              // where in a slab readers enter it
-	moves     int
-	pushes    map[int]*push // by slab, until they end
+	mu      sync.Mutex // taken after the track's
+	pages   tree.Pages
+	touched map[int64]struct{} // granules that readers ask for, counted from a slab's start
+	entry   int64              // where in a slab readers enter it
+	moves   int
+	pushes  map[int]*push // by slab, until they end
 }
 
-// A push puts the footprint of one slab into the page cache.
+// A push puts the granules of one slab that readers are likely to touch into the page cache.
 type push struct {
 	slab    int
 	asked   []span // the kernel holds these pages locked until we answer it
@@ -59,7 +59,7 @@ type span struct{ start, stop int64 }
 func (s span) overlaps(other span) bool { return s.start < other.stop && other.start < s.stop }
 
 func newFeeder(t *track, file tree.Content, e extent) *feeder {
-	return &feeder{track: t, extent: e, file: file, footprint: map[int64]struct{}{}, pushes: map[int]*push{}, entry: -maxPushed}
+	return &feeder{track: t, extent: e, file: file, touched: map[int64]struct{}{}, pushes: map[int]*push{}, entry: -maxPushed}
 }
 
 func (f *feeder) slabBytes() int64 { return int64(f.axis.Longest()*f.levelCells) * f.cellSize }
@@ -125,11 +125,11 @@ func (f *feeder) record(pages tree.Pages, read span, slab int, move cache.Move) 
 			f.schedule(move.Upcoming[0])
 		}
 		if f.moves%resampleEvery == 1 && f.moves > 1 {
-			clear(f.footprint)
+			clear(f.touched)
 		}
 	}
 	for at := max(read.start, bounds.start) - bounds.start; at < min(read.stop, bounds.stop)-bounds.start; at += granule - at%granule {
-		f.footprint[at/granule] = struct{}{}
+		f.touched[at/granule] = struct{}{}
 	}
 
 	blocked := false
@@ -151,11 +151,11 @@ func (f *feeder) schedule(slab int) {
 	f.pushes[slab] = p
 	bounds := f.spanOf(f.cellsOf(one(slab)))
 	var spans []span
-	if _, ok := f.footprint[0]; ok {
+	if _, ok := f.touched[0]; ok {
 		// The page that two slabs share goes by itself, since the other's chunk may not be there.
 		spans = append(spans, span{pageFloor(bounds.start), min(pageCeil(bounds.start), f.file.Size())})
 	}
-	for _, g := range slices.Sorted(maps.Keys(f.footprint)) {
+	for _, g := range slices.Sorted(maps.Keys(f.touched)) {
 		at := g * granule
 		s := span{max(pageFloor(bounds.start+at), pageCeil(bounds.start)), pageFloor(min(bounds.start+at+granule, bounds.stop))}
 		switch last := len(spans) - 1; {

@@ -18,14 +18,14 @@ import (
 	"github.com/halofs/halofs/planner"
 )
 
-// footprint is the memory that a tile takes while it is in work.
-type footprint struct {
+// workspace is the memory that a tile takes while it is in work.
+type workspace struct {
 	perCell, perOwned int
 	// padding is the rings around the owned cells that count even where the halo is clipped.
 	padding int
 }
 
-func (f footprint) of(spec planner.Spec, shape, owned []int) int64 {
+func (f workspace) of(spec planner.Spec, shape, owned []int) int64 {
 	if len(spec.Space) == 2 {
 		for _, d := range spec.Space {
 			shape[d] = max(shape[d], owned[d]+2*f.padding)
@@ -35,7 +35,7 @@ func (f footprint) of(spec planner.Spec, shape, owned []int) int64 {
 }
 
 // typical is a raster's largest tile. A cell axis's halos are known only once they are planned.
-func (f footprint) typical(spec planner.Spec) int64 {
+func (f workspace) typical(spec planner.Spec) int64 {
 	shape := spec.Tiles.Largest()
 	for _, d := range spec.Space {
 		if len(spec.Space) == 2 {
@@ -47,12 +47,12 @@ func (f footprint) typical(spec planner.Spec) int64 {
 	return f.of(spec, shape, spec.Tiles.Largest())
 }
 
-// pass is one run over a plan. Most of its budget is divided between the tiles in work and a cache of source chunks.
-type pass struct {
+// A run is one call's work on a plan. Most of its budget is divided between the tiles in work and a cache of source chunks.
+type run struct {
 	*Sweep
 	plan      *planner.Plan
 	inputs    []input
-	footprint footprint
+	workspace workspace
 	tileRoom  int64
 	cache     *cache.Cache
 	reader    *region.Reader
@@ -61,7 +61,7 @@ type pass struct {
 	done, kept int
 }
 
-func (s *Sweep) newPass(plan *planner.Plan, inputs []input, f footprint) (*pass, error) {
+func (s *Sweep) newRun(plan *planner.Plan, inputs []input, f workspace) (*run, error) {
 	var chunkRoom int64
 	for _, v := range s.ds.Variables {
 		chunkRoom = max(chunkRoom, (&cache.Source{Borrows: v.Scratch}).Need(v.ChunkBytes()))
@@ -72,20 +72,20 @@ func (s *Sweep) newPass(plan *planner.Plan, inputs []input, f footprint) (*pass,
 	}
 	// The rest is for the runtime, and for buffers that wait to be reused.
 	budget = max(budget/5*3, tile+chunkRoom)
-	p := &pass{Sweep: s, plan: plan, inputs: inputs, footprint: f}
+	r := &run{Sweep: s, plan: plan, inputs: inputs, workspace: f}
 	if axis, _ := plan.CellAxis(); axis != nil || int64(s.options.Workers) > budget/max(tile, 1) {
-		p.tileRoom = budget / 2
+		r.tileRoom = budget / 2
 	} else {
-		p.tileRoom = min(budget/2, tile*int64(s.options.Workers))
+		r.tileRoom = min(budget/2, tile*int64(s.options.Workers))
 	}
-	p.tileRoom = min(max(p.tileRoom, tile), budget-chunkRoom)
-	p.cache = region.NewCache(s.ds, budget-p.tileRoom)
+	r.tileRoom = min(max(r.tileRoom, tile), budget-chunkRoom)
+	r.cache = region.NewCache(s.ds, budget-r.tileRoom)
 	var err error
-	if p.reader, err = region.New(p.cache, s.ds); err != nil {
-		p.cache.Close()
+	if r.reader, err = region.New(r.cache, s.ds); err != nil {
+		r.cache.Close()
 		return nil, err
 	}
-	return p, nil
+	return r, nil
 }
 
 func tooSmall(budget, needed int64) error {
@@ -118,43 +118,43 @@ func (t turn) take(ctx context.Context, step func() error) error {
 	return nil
 }
 
-// run calls work, in parallel, for each chunk that has not been done before.
+// forEach calls work, in parallel, for each chunk that has not been done before.
 // work may use its turn for a step that must happen in plan order.
-func (p *pass) run(ctx context.Context, has func(index []int) (bool, error), work func(context.Context, *planner.Chunk, turn) error) error {
+func (r *run) forEach(ctx context.Context, has func(index []int) (bool, error), work func(context.Context, *planner.Chunk, turn) error) error {
 	group, groupCtx := errgroup.WithContext(ctx)
-	group.SetLimit(p.options.Workers)
-	room, finished := semaphore.NewWeighted(p.tileRoom), newReleaser(p)
+	group.SetLimit(r.options.Workers)
+	room, finished := semaphore.NewWeighted(r.tileRoom), newReleaser(r)
 	admissions, steps := firstTurn(), firstTurn()
-	for i := 0; i < p.plan.Len() && groupCtx.Err() == nil; i++ {
-		if kept, err := has(p.plan.Index(i)); err != nil {
+	for i := 0; i < r.plan.Len() && groupCtx.Err() == nil; i++ {
+		if kept, err := has(r.plan.Index(i)); err != nil {
 			group.Go(func() error { return err })
 			break
 		} else if kept {
-			p.count(1)
+			r.count(1)
 			continue
 		}
 		admissions, steps = admissions.next(), steps.next()
 		admission, step := admissions, steps
 		group.Go(func() error {
-			chunk, err := p.plan.Chunk(i)
+			chunk, err := r.plan.Chunk(i)
 			if err != nil {
 				return err
 			}
-			need := p.footprint.of(p.plan.Spec(), chunk.Shape(), chunk.Owned.Shape())
-			if need > p.tileRoom {
-				return tooSmall(p.options.Memory, 4*need)
+			need := r.workspace.of(r.plan.Spec(), chunk.Shape(), chunk.Owned.Shape())
+			if need > r.tileRoom {
+				return tooSmall(r.options.Memory, 4*need)
 			}
 			// In order, or a later tile could hold the room that an earlier one needs while it waits for that one.
 			if err := admission.take(groupCtx, func() error { return room.Acquire(groupCtx, need) }); err != nil {
 				return err
 			}
 			defer room.Release(need)
-			p.prefetch(i + p.options.Workers)
+			r.prefetch(i + r.options.Workers)
 			if err := work(groupCtx, chunk, step); err != nil {
 				return fmt.Errorf("tile %s: %w", chunk.Key, err)
 			}
 			finished.add(chunk)
-			p.count(0)
+			r.count(0)
 			return nil
 		})
 	}
@@ -162,23 +162,23 @@ func (p *pass) run(ctx context.Context, has func(index []int) (bool, error), wor
 	return cmp.Or(ctx.Err(), err)
 }
 
-func (p *pass) count(kept int) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.done, p.kept = p.done+1, p.kept+kept
-	if p.options.Progress != nil {
-		p.options.Progress(p.done, p.kept, p.plan.Len())
+func (r *run) count(kept int) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.done, r.kept = r.done+1, r.kept+kept
+	if r.options.Progress != nil {
+		r.options.Progress(r.done, r.kept, r.plan.Len())
 	}
 }
 
 // prefetch hides a remote source's latency. On a local one the workers keep every processor busy as it is.
-func (p *pass) prefetch(i int) {
-	if !p.ds.Remote || i >= p.plan.Len() {
+func (r *run) prefetch(i int) {
+	if !r.ds.Remote || i >= r.plan.Len() {
 		return
 	}
-	if chunk, err := p.plan.Chunk(i); err == nil {
-		for _, in := range p.inputs {
-			p.reader.Region(in.Variable, in.pick(chunk.Cells)).Prefetch()
+	if chunk, err := r.plan.Chunk(i); err == nil {
+		for _, in := range r.inputs {
+			r.reader.Region(in.Variable, in.pick(chunk.Cells)).Prefetch()
 		}
 	}
 }
@@ -193,11 +193,11 @@ func (in input) pick(all nd.Selection) nd.Selection {
 }
 
 // read returns an input's cells in a tile, for buffers.Put when done.
-func (p *pass) read(ctx context.Context, in input, chunk *planner.Chunk) (Block, error) {
+func (r *run) read(ctx context.Context, in input, chunk *planner.Chunk) (Block, error) {
 	selection := in.pick(chunk.Cells)
 	block := Block{Dims: slices.Clone(in.Dims), Shape: selection.Shape(), DType: in.values.DType}
 	stored := buffers.Get(nd.Cells(block.Shape) * in.DType.Size)
-	if err := p.reader.Region(in.Variable, selection).ReadAt(ctx, stored, 0); err != nil {
+	if err := r.reader.Region(in.Variable, selection).ReadAt(ctx, stored, 0); err != nil {
 		return block, err
 	}
 	if block.Cells = stored; in.values.Convert != nil {

@@ -12,8 +12,8 @@ import (
 	"github.com/halofs/halofs/sweep/internal/focal"
 )
 
-// ground says where cells lie: by a cell axis's grid, by coordinates, or else by a raster's transform.
-type ground struct {
+// A locator says where cells lie: by a cell axis's grid, by coordinates, or else by a raster's transform.
+type locator struct {
 	space     dataset.Space
 	inputs    []input // x and y, if they are used
 	sphere    bool
@@ -21,23 +21,23 @@ type ground struct {
 	units     string // of distances
 }
 
-func (s *Sweep) ground() (*ground, error) {
+func (s *Sweep) locator() (*locator, error) {
 	space := s.variable.Space
-	g := &ground{space: space, sphere: space.CRS.Geographic}
+	l := &locator{space: space, sphere: space.CRS.Geographic}
 	if space.X != nil {
-		g.units = space.X.Attrs.Text("units")
+		l.units = space.X.Attrs.Text("units")
 	}
-	units := strings.ToLower(g.units)
+	units := strings.ToLower(l.units)
 	switch hasCoordinates := space.X != nil && space.Y != nil; {
 	case space.Cells != nil:
 		if space.Cells.ReadCorners != nil && space.Cells.ReadCentres == nil {
 			return nil, fmt.Errorf("the mesh of %s has no coordinates, so its cells have no distances", s.variable.Name)
 		}
-		g.sphere = !space.Cells.Planar()
+		l.sphere = !space.Cells.Planar()
 	// A satellite's scan angles are no distances, but its transform is in metres.
-	case hasCoordinates && (!strings.HasPrefix(units, "rad") || g.sphere || space.Transform == nil):
-		g.inRadians = strings.HasPrefix(units, "rad")
-		g.sphere = g.sphere || g.inRadians || strings.HasPrefix(units, "deg") ||
+	case hasCoordinates && (!strings.HasPrefix(units, "rad") || l.sphere || space.Transform == nil):
+		l.inRadians = strings.HasPrefix(units, "rad")
+		l.sphere = l.sphere || l.inRadians || strings.HasPrefix(units, "deg") ||
 			strings.HasSuffix(space.X.Attrs.Text("standard_name"), "longitude") || units == "" && strings.HasPrefix(strings.ToLower(space.X.Name), "lon")
 		for _, coordinate := range []*dataset.Variable{space.X, space.Y} {
 			in, err := s.input(coordinate)
@@ -45,44 +45,44 @@ func (s *Sweep) ground() (*ground, error) {
 				return nil, err
 			}
 			in.values = coordinate.Positions()
-			g.inputs = append(g.inputs, in)
+			l.inputs = append(l.inputs, in)
 		}
 	case space.Transform == nil:
 		return nil, fmt.Errorf("%s has no horizontal coordinates, so its cells have no distances", s.variable.Name)
 	default:
-		g.units = ""
+		l.units = ""
 	}
-	if g.sphere {
-		g.units = "m"
+	if l.sphere {
+		l.units = "m"
 	}
-	return g, nil
+	return l, nil
 }
 
 // places gives the source's own coordinates, also across a seam, so that they are the same in every tile.
-func (g *ground) places(ctx context.Context, p *pass, t *focalTile, chunk *planner.Chunk) (places focal.Places, err error) {
+func (l *locator) places(ctx context.Context, r *run, t *focalTile, chunk *planner.Chunk) (places focal.Places, err error) {
 	n := t.frame.PlaneLen()
-	places = focal.Places{Sphere: g.sphere, PeriodY: math.Abs(g.space.Wraps[0].Turn), PeriodX: math.Abs(g.space.Wraps[1].Turn)}
+	places = focal.Places{Sphere: l.sphere, PeriodY: math.Abs(l.space.Wraps[0].Turn), PeriodX: math.Abs(l.space.Wraps[1].Turn)}
 	switch {
-	case g.space.Cells != nil:
+	case l.space.Cells != nil:
 		places.X, places.Y = t.floats(n), t.floats(n)
 		chunk.CellTile().Centroids(places.X, places.Y, 0)
-	case g.inputs == nil:
-		g.transform(&places, t, chunk)
+	case l.inputs == nil:
+		l.transform(&places, t, chunk)
 	default:
-		if places.X, err = t.load(ctx, p, g.inputs[0], chunk, n); err != nil {
+		if places.X, err = t.load(ctx, r, l.inputs[0], chunk, n); err != nil {
 			return places, err
 		}
-		if places.Y, err = t.load(ctx, p, g.inputs[1], chunk, n); err != nil {
+		if places.Y, err = t.load(ctx, r, l.inputs[1], chunk, n); err != nil {
 			return places, err
 		}
-		for i := 0; g.inRadians && i < n; i++ {
+		for i := 0; l.inRadians && i < n; i++ {
 			places.X[i], places.Y[i] = places.X[i]*(180/math.Pi), places.Y[i]*(180/math.Pi)
 		}
 	}
 	return places, nil
 }
 
-func (g *ground) transform(places *focal.Places, t *focalTile, chunk *planner.Chunk) {
+func (l *locator) transform(places *focal.Places, t *focalTile, chunk *planner.Chunk) {
 	centres := func(dim int) []float64 {
 		var along []float64
 		for _, i := range chunk.Indices(dim) {
@@ -92,14 +92,14 @@ func (g *ground) transform(places *focal.Places, t *focalTile, chunk *planner.Ch
 		t.frame.Load(plane, array.BytesOf(along), array.Float64, []int{dim})
 		return plane
 	}
-	m := g.space.Transform
-	places.Y, places.X = centres(g.space.Dims[0]), centres(g.space.Dims[1])
+	m := l.space.Transform
+	places.Y, places.X = centres(l.space.Dims[0]), centres(l.space.Dims[1])
 	for i, column := range places.X {
 		row := places.Y[i]
 		places.X[i] = m[0] + float64(column*m[1]) + float64(row*m[2])
 		places.Y[i] = m[3] + float64(column*m[4]) + float64(row*m[5])
 	}
-	places.PeriodY, places.PeriodX = math.Abs(m[5])*float64(g.space.Wraps[0].Period), math.Abs(m[1])*float64(g.space.Wraps[1].Period)
+	places.PeriodY, places.PeriodX = math.Abs(m[5])*float64(l.space.Wraps[0].Period), math.Abs(m[1])*float64(l.space.Wraps[1].Period)
 }
 
 var metresIn = map[string]float64{
