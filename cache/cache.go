@@ -100,7 +100,7 @@ type Cache struct {
 	recent    *simplelru.LRU[*entry, struct{}] // the ready entries
 	charged   int64                            // against the budget: data, overhead and loads' scratch space
 	inFlight  int64                            // decoded size of the running loads
-	lastEnd   time.Time                        // when a load last ended
+	ended     int                              // loads that have ended
 	starved   int                              // readers waiting for room
 	urgent    queue
 	ahead     queue

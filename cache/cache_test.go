@@ -10,6 +10,8 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/halofs/halofs/internal/stall"
 )
 
 const chunkSize = 4096
@@ -165,8 +167,8 @@ func TestHungLoadTimesOutAndMayStillArrive(t *testing.T) {
 	resume := make(chan struct{})
 	s.before = func(int, int) error { <-resume; return nil }
 	for _, column := range []int{0, 0, 1} { // The last one waits for room.
-		if err := c.Use(s.key(0, column), func([]byte) {}); !errors.Is(err, errStalled) {
-			t.Errorf("got %v, want errStalled", err)
+		if err := c.Use(s.key(0, column), func([]byte) {}); !errors.Is(err, stall.Err) {
+			t.Errorf("got %v, want stall.Err", err)
 		}
 	}
 	c.Patience = time.Minute

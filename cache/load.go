@@ -1,21 +1,18 @@
 package cache
 
 import (
-	"errors"
 	"fmt"
 	"time"
 
 	"github.com/halofs/halofs/internal/buffers"
 	"github.com/halofs/halofs/internal/contain"
+	"github.com/halofs/halofs/internal/stall"
 )
 
 // A load needs scratch space of up to twice its chunk: the encoded bytes, and a
 // stage between two codecs. Running loads may decode up to freeInFlight bytes, or
 // a sixteenth of the budget, with that space not charged to the budget.
 const freeInFlight = 12 << 20
-
-// errStalled means that a load outlasted the cache's patience.
-var errStalled = errors.New("the source has stopped answering")
 
 // Need is the smallest budget in which a chunk of the given size can be loaded.
 func (s *Source) Need(size int) int64 { return int64(size) + entryOverhead + s.scratch(size) }
@@ -61,7 +58,7 @@ func (c *Cache) acquire(key Key) (*entry, error) {
 // waits for it. The load has a goroutine of its own, as a system call on a dead
 // file server cannot be interrupted.
 func (c *Cache) await(e *entry) error {
-	patience := c.Patience + time.Duration(e.key.Source.weight(e.size)>>20)*time.Second
+	patience := stall.Limit(c.Patience, e.key.Source.weight(e.size))
 	if e.state == queued && !e.claimed {
 		e.claimed = true
 		if err := c.awaitRoom(e, patience); err != nil {
@@ -78,10 +75,13 @@ func (c *Cache) await(e *entry) error {
 	for e.state == queued {
 		c.changed.Wait()
 	}
+	timer := stall.Start(time.Until(e.began.Add(patience)), c.wake)
+	defer timer.Stop()
 	for e.state == loading {
-		if !c.waitUntil(e.began.Add(patience)) {
-			return errStalled
+		if timer.Stalled() {
+			return stall.Err
 		}
+		c.changed.Wait()
 	}
 	return e.err
 }
@@ -95,31 +95,26 @@ func (c *Cache) awaitRoom(e *entry, patience time.Duration) error {
 		c.starved--
 		c.changed.Broadcast()
 	}()
-	for since := time.Now(); !c.mayStart(e) || !c.makeRoom(e.need()); {
-		if c.lastEnd.After(since) {
-			since = c.lastEnd
+	timer := stall.Start(patience, c.wake)
+	defer timer.Stop()
+	for !c.mayStart(e) || !c.makeRoom(e.need()) {
+		if timer.Stalled() {
+			return stall.Err
 		}
-		if !c.waitUntil(since.Add(patience)) {
-			return errStalled
+		ended := c.ended
+		c.changed.Wait()
+		if c.ended > ended {
+			timer.Progress()
 		}
 	}
 	return nil
 }
 
-// waitUntil waits for a change, and reports false if the deadline has passed.
-func (c *Cache) waitUntil(deadline time.Time) bool {
-	left := time.Until(deadline)
-	if left <= 0 {
-		return false
-	}
-	alarm := time.AfterFunc(left, func() {
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		c.changed.Broadcast()
-	})
-	defer alarm.Stop()
-	c.changed.Wait()
-	return true
+// wake makes those who wait for a change look at their timers.
+func (c *Cache) wake() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.changed.Broadcast()
 }
 
 func (c *Cache) mayStart(e *entry) bool {
@@ -144,7 +139,7 @@ func (c *Cache) load(e *entry) {
 
 	c.inFlight -= e.key.Source.weight(e.size)
 	c.charged -= e.key.Source.scratch(e.size)
-	c.lastEnd = time.Now()
+	c.ended++
 	e.users--
 	e.data = data
 	if err != nil {

@@ -199,24 +199,8 @@ func crop(a *array.Array, picks map[string]*pick) (*array.Array, error) {
 		if err := a.ReadChunk(ctx, stored, chunk); err != nil {
 			return err
 		}
-		gather(dst, chunk, box, kept)
+		nd.Pick(dst, kept, chunk, box, a.DType.Size)
 		return nil
 	}
 	return &cropped, nil
-}
-
-// gather copies the selected cells of a block to the start of dst, and returns the rest of dst.
-func gather(dst, block []byte, box nd.Box, kept nd.Selection) []byte {
-	stride := len(block) / box[0].Len()
-	for _, run := range kept[0] {
-		part := block[(run.Start-box[0].Start)*stride : (run.Stop-box[0].Start)*stride]
-		if len(box) == 1 {
-			dst = dst[copy(dst, part):]
-			continue
-		}
-		for ; len(part) > 0; part = part[stride:] {
-			dst = gather(dst, part[:stride], box[1:], kept[1:])
-		}
-	}
-	return dst
 }

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/halofs/halofs/internal/stall"
 )
 
 // answerTimeout is how long a live server may take over a request that reads no data.
@@ -83,12 +85,6 @@ func clearDead(point string) error {
 
 // isDead says whether a mount has lost its server. The kernel answers stat from its cache, but never statfs.
 func isDead(point string) bool {
-	answer := make(chan error, 1)
-	go func() { answer <- unix.Statfs(point, new(unix.Statfs_t)) }()
-	select {
-	case err := <-answer:
-		return errors.Is(err, unix.ENOTCONN) || errors.Is(err, unix.ECONNABORTED)
-	case <-time.After(answerTimeout):
-		return false
-	}
+	err := stall.Run(answerTimeout, func() error { return unix.Statfs(point, new(unix.Statfs_t)) })
+	return errors.Is(err, unix.ENOTCONN) || errors.Is(err, unix.ECONNABORTED)
 }

@@ -20,7 +20,7 @@ type CellAxis struct {
 	// The runs by ascending cell. On a sorted axis sortedFirsts is firsts and byCell is nil.
 	sortedFirsts []int
 	byCell       []int32
-	halos        haloCache
+	halos        *haloCache
 	ringRooms    [2]sync.Pool // for each Connectivity
 }
 
@@ -28,7 +28,7 @@ var _ Grid = (*CellAxis)(nil)
 
 // WholeAxis returns the axis that holds every cell of a tiling, in order.
 func WholeAxis(t Tiling) *CellAxis {
-	return &CellAxis{tiling: t, firsts: []int{0}, starts: []int{0, t.Len()}, sortedFirsts: []int{0}}
+	return &CellAxis{tiling: t, firsts: []int{0}, starts: []int{0, t.Len()}, sortedFirsts: []int{0}, halos: newHaloCache()}
 }
 
 // AxisOf returns the axis that holds the cells with the given ids, in that order.
@@ -91,7 +91,7 @@ func (b *AxisBuilder) AddCells(cells nd.Range) error {
 
 // Axis ends the building. It refuses an axis that holds a cell twice.
 func (b *AxisBuilder) Axis() (*CellAxis, error) {
-	a := &CellAxis{tiling: b.tiling, firsts: b.firsts, starts: append(b.starts, b.length), sortedFirsts: b.firsts}
+	a := &CellAxis{tiling: b.tiling, firsts: b.firsts, starts: append(b.starts, b.length), sortedFirsts: b.firsts, halos: newHaloCache()}
 	if !slices.IsSorted(a.firsts) {
 		a.sortRuns()
 	}

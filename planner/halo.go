@@ -2,19 +2,21 @@ package planner
 
 import (
 	"fmt"
-	"math"
 	"slices"
-	"sync"
 
-	"github.com/hashicorp/golang-lru/v2/simplelru"
-
+	"github.com/halofs/halofs/internal/bytelru"
 	"github.com/halofs/halofs/nd"
 )
 
 // Reach implements Grid. Steps are counted on the complete grid, so paths cross
 // cells that the axis lacks. Recent blocks are kept, for the next time level.
 func (a *CellAxis) Reach(owned nd.Box, width int, c Connectivity) (Block, error) {
-	return a.halos.get(haloKey{owned[0], width, c}, a.planBlock)
+	key := haloKey{owned[0], width, c}
+	found, _ := a.halos.Load(key, func() (foundHalo, error) {
+		block, err := a.planBlock(key)
+		return foundHalo{block, err}, nil
+	})
+	return found.block, found.err
 }
 
 // A search wider than narrowHalo may take tens of megabytes, so few run at once, however many are asked for.
@@ -113,51 +115,20 @@ const (
 	runBytes       = 16
 )
 
-// haloCache keeps the blocks used last, within haloCacheBytes but always the
-// newest. Callers that want the same block at once share one search.
-type haloCache struct {
-	mu      sync.Mutex
-	entries *simplelru.LRU[haloKey, *haloEntry]
-	bytes   int
+// foundHalo is the outcome of a search. A refusal is kept too, as it may take as long to reach as a block.
+type foundHalo struct {
+	block Block
+	err   error
 }
 
-type haloEntry struct {
-	block func() (Block, error)
-	bytes int // what haloCache.bytes counts for it; 0 until the search ends
-}
+type haloCache = bytelru.Cache[haloKey, foundHalo]
 
-func (h *haloCache) get(key haloKey, plan func(haloKey) (Block, error)) (Block, error) {
-	h.mu.Lock()
-	if h.entries == nil {
-		// NewLRU fails only for a size below 1.
-		h.entries, _ = simplelru.NewLRU(math.MaxInt, func(_ haloKey, e *haloEntry) { h.bytes -= e.bytes })
-	}
-	entry, found := h.entries.Get(key)
-	if !found {
-		entry = &haloEntry{block: sync.OnceValues(func() (Block, error) { return plan(key) })}
-		h.entries.Add(key, entry)
-	}
-	h.mu.Unlock()
-
-	block, err := entry.block()
-	if !found {
-		h.charge(key, entry, block)
-	}
-	return block, err
-}
-
-func (h *haloCache) charge(key haloKey, entry *haloEntry, block Block) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if kept, _ := h.entries.Peek(key); kept != entry {
-		return
-	}
-	entry.bytes = haloEntryBytes
-	for _, runs := range block.Cells {
-		entry.bytes += runBytes * cap(runs)
-	}
-	h.bytes += entry.bytes
-	for h.bytes > haloCacheBytes && h.entries.Len() > 1 {
-		h.entries.RemoveOldest()
-	}
+func newHaloCache() *haloCache {
+	return bytelru.New[haloKey](haloCacheBytes, func(found foundHalo) int {
+		bytes := haloEntryBytes
+		for _, runs := range found.block.Cells {
+			bytes += runBytes * cap(runs)
+		}
+		return bytes
+	})
 }

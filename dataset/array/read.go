@@ -2,14 +2,16 @@ package array
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/halofs/halofs/internal/buffers"
-	"github.com/halofs/halofs/internal/contain"
+	"github.com/halofs/halofs/internal/stall"
 	"github.com/halofs/halofs/nd"
 )
 
@@ -49,21 +51,16 @@ func (a *Array) Read(ctx context.Context, box nd.Box) ([]byte, error) {
 	return cells, ctx.Err()
 }
 
-// awaitChunk reads in a goroutine of its own, as a system call on a dead file server cannot be interrupted.
 func (a *Array) awaitChunk(ctx context.Context, index []int) ([]byte, error) {
-	chunk, done := buffers.Get(a.Chunks.Chunk(index).Cells()*a.DType.Size), make(chan error, 1)
-	read := contain.Panics(func() error { return a.ReadChunk(ctx, index, chunk) })
-	go func() { done <- read() }()
-	var stalled <-chan time.Time
+	chunk, limit := buffers.Get(a.Chunks.Chunk(index).Cells()*a.DType.Size), time.Duration(math.MaxInt64)
 	if a.Patience > 0 {
-		stalled = time.After(a.Patience + time.Duration(len(chunk)>>20)*time.Second)
+		limit = stall.Limit(a.Patience, int64(len(chunk)))
 	}
-	select {
-	case err := <-done:
-		return chunk, err
-	case <-stalled:
-		return nil, fmt.Errorf("%s: the source has stopped answering", a.Name)
+	err := stall.Run(limit, func() error { return a.ReadChunk(ctx, index, chunk) })
+	if errors.Is(err, stall.Err) {
+		err = fmt.Errorf("%s: %w", a.Name, stall.Err)
 	}
+	return chunk, err
 }
 
 // ReadAll decodes the whole array.

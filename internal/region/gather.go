@@ -11,34 +11,27 @@ import (
 )
 
 // A gather works out which cells of which chunks make up a range of a region.
-// The range is cut into boxes, each box's sides into segments, and each box into
+// The range is cut into boxes, each box's sides into spans, and each box into
 // one piece per chunk. Its slices are reused from read to read.
 type gather struct {
 	*Region
-	first    int
-	keys     []cache.Key // distinct and ascending
-	pieces   []piece     // in the order of keys
-	next     int         // the first piece not yet copied
-	segments []segment
-	groups   []nd.Range // for each piece and dimension, the segments in its chunk
+	first  int
+	keys   []cache.Key // distinct and ascending
+	pieces []piece     // in the order of keys
+	next   int         // the first piece not yet copied
+	spans  []nd.Span   // each lies in one chunk
+	chunks []int       // for each span, its chunk's index along its dimension
+	dims   []nd.Dim    // for each piece, what it copies along each dimension
 
-	box          nd.Box
-	sides        []nd.Range // for each dimension of box, its segments
-	current      []nd.Range
-	index        []int
-	chunkStrides []int
-}
-
-// A segment is consecutive indices along one dimension, all in one chunk.
-type segment struct {
-	chunk, chunkLen int
-	from, to        int // where it starts in the chunk, and in the region
-	length          int
+	box     nd.Box
+	sides   []nd.Range // for each dimension of box, its spans
+	current []nd.Dim
+	index   []int
 }
 
 type piece struct {
-	key    cache.Key
-	groups int // where its dimensions start in gather.groups
+	key  cache.Key
+	dims int // where its dimensions start in gather.dims
 }
 
 var gathers = sync.Pool{New: func() any { return new(gather) }}
@@ -53,7 +46,7 @@ func (r *Region) gather(first, count int, use func(*gather) bool) bool {
 	rank := len(r.shape)
 	g.Region, g.first = r, first
 	g.box, g.sides, g.current = resize(g.box, rank), resize(g.sides, rank), resize(g.current, rank)
-	g.index, g.chunkStrides = resize(g.index, rank), resize(g.chunkStrides, rank)
+	g.index = resize(g.index, rank)
 	for at, stop := first, first+count; at < stop; {
 		if at = g.nextBatch(at, stop); !use(g) {
 			return false
@@ -64,7 +57,8 @@ func (r *Region) gather(first, count int, use func(*gather) bool) bool {
 
 // nextBatch finds the pieces of the cells from at on, and returns where they end.
 func (g *gather) nextBatch(at, stop int) int {
-	g.keys, g.pieces, g.segments, g.groups, g.next = g.keys[:0], g.pieces[:0], g.segments[:0], g.groups[:0], 0
+	g.keys, g.pieces, g.next = g.keys[:0], g.pieces[:0], 0
+	g.spans, g.chunks, g.dims = g.spans[:0], g.chunks[:0], g.dims[:0]
 	for at < stop && len(g.pieces) < maxPieces {
 		at += g.nextBox(at, stop)
 		for d := range g.shape {
@@ -126,7 +120,12 @@ func (g *gather) chunksInBox() int {
 // cutSide cuts the box's side along d wherever a run or a chunk ends.
 func (g *gather) cutSide(d int) {
 	axis, stops := g.chunked.variable.Chunks[d], g.runStops[d]
-	g.sides[d].Start = len(g.segments)
+	g.sides[d].Start = len(g.spans)
+	// The reader's buffer starts at the cell first. Along the last dimension, an index counts cells.
+	origin := 0
+	if d == len(g.shape)-1 {
+		origin = g.first
+	}
 	run := sort.SearchInts(stops, g.box[d].Start+1)
 	for at := g.box[d].Start; at < g.box[d].Stop; {
 		for stops[run] <= at {
@@ -136,25 +135,31 @@ func (g *gather) cutSide(d int) {
 		chunk := axis.Find(source)
 		bounds := axis.Chunk(chunk)
 		length := min(g.box[d].Stop-at, stops[run]-at, bounds.Stop-source)
-		g.segments = append(g.segments, segment{chunk, bounds.Len(), source - bounds.Start, at, length})
+		g.spans = append(g.spans, nd.Span{To: at - origin, From: source - bounds.Start, Len: length})
+		g.chunks = append(g.chunks, chunk)
 		at += length
 	}
-	g.sides[d].Stop = len(g.segments)
+	g.sides[d].Stop = len(g.spans)
 }
 
 // addPieces adds a piece for every combination of chunks along d and the dimensions after it.
 func (g *gather) addPieces(d int) {
 	if d == len(g.shape) {
-		g.pieces = append(g.pieces, piece{g.chunked.key(g.index), len(g.groups)})
-		g.groups = append(g.groups, g.current...)
+		stride := 1
+		for k := d - 1; k >= 0; k-- {
+			g.current[k].SrcStride = stride
+			stride *= g.chunked.variable.Chunks[k].Chunk(g.index[k]).Len()
+		}
+		g.pieces = append(g.pieces, piece{g.chunked.key(g.index), len(g.dims)})
+		g.dims = append(g.dims, g.current...)
 		return
 	}
 	for start := g.sides[d].Start; start < g.sides[d].Stop; {
 		stop := start + 1
-		for stop < g.sides[d].Stop && g.segments[stop].chunk == g.segments[start].chunk {
+		for stop < g.sides[d].Stop && g.chunks[stop] == g.chunks[start] {
 			stop++
 		}
-		g.index[d], g.current[d] = g.segments[start].chunk, nd.Range{Start: start, Stop: stop}
+		g.index[d], g.current[d] = g.chunks[start], nd.Dim{Spans: g.spans[start:stop], DstStride: g.strides[d]}
 		g.addPieces(d + 1)
 		start = stop
 	}
@@ -162,37 +167,7 @@ func (g *gather) addPieces(d int) {
 
 // copyOut copies the pieces of one chunk. It is called for each of keys in turn.
 func (g *gather) copyOut(dst []byte, key cache.Key, chunk []byte) {
-	rank := len(g.shape)
-	if rank == 0 {
-		copy(dst, chunk)
-		return
-	}
 	for ; g.next < len(g.pieces) && g.pieces[g.next].key == key; g.next++ {
-		groups := g.groups[g.pieces[g.next].groups:][:rank]
-		// Trailing dimensions that are whole in both chunk and region are copied as one run.
-		last, stride := rank-1, g.cellSize()
-		for d := rank - 1; d >= 0; d-- {
-			s := g.segments[groups[d].Start]
-			g.chunkStrides[d] = stride
-			stride *= s.chunkLen
-			if d == last && d > 0 && s.length == s.chunkLen && s.length == g.shape[d] {
-				last--
-			}
-		}
-		g.copyAlong(0, groups[:last+1], dst, -g.first*g.cellSize(), chunk)
-	}
-}
-
-func (g *gather) copyAlong(d int, groups []nd.Range, dst []byte, to int, src []byte) {
-	dstStride, srcStride := g.strides[d]*g.cellSize(), g.chunkStrides[d]
-	for _, s := range g.segments[groups[d].Start:groups[d].Stop] {
-		to, from := to+s.to*dstStride, s.from*srcStride
-		if d == len(groups)-1 {
-			copy(dst[to:], src[from:from+s.length*srcStride])
-			continue
-		}
-		for i := range s.length {
-			g.copyAlong(d+1, groups, dst, to+i*dstStride, src[from+i*srcStride:])
-		}
+		nd.CopySpans(dst, chunk, g.dims[g.pieces[g.next].dims:][:len(g.shape)], g.cellSize())
 	}
 }

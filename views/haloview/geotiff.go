@@ -156,7 +156,5 @@ func transpose(block []byte, height, cellSize int) {
 	defer buffers.Put(columns)
 	copy(columns, block)
 	width := len(block) / cellSize / height
-	for i := range width * height {
-		copy(block[(i%height*width+i/height)*cellSize:], columns[i*cellSize:(i+1)*cellSize])
-	}
+	nd.Gather(block, []int{height, width}, columns, []int{1, height}, cellSize)
 }

@@ -1,13 +1,10 @@
 package haloview
 
 import (
-	"math"
 	"slices"
-	"sync"
-
-	"github.com/hashicorp/golang-lru/v2/simplelru"
 
 	"github.com/halofs/halofs/dataset"
+	"github.com/halofs/halofs/internal/bytelru"
 	"github.com/halofs/halofs/nd"
 	"github.com/halofs/halofs/planner"
 	"github.com/halofs/halofs/planner/raster"
@@ -17,16 +14,14 @@ import (
 const (
 	maxUsers       = 1 << 12 // tiles that need one chunk
 	maxSearches    = 64      // chunks along a cell axis whose own halos one tile may cause to be planned
-	maxLedgerWords = 1 << 20
-	wordsPerEntry  = 32
+	maxLedgerBytes = 8 << 20
+	bytesPerEntry  = 256
 )
 
 // ledger knows, for the source chunks that a pass has met, which tiles still
 // need each. So tiles may be read in any order, and by any number of readers.
 type ledger struct {
-	mu      sync.Mutex
-	waiting *simplelru.LRU[chunkID, *users]
-	words   int
+	waiting *bytelru.Cache[chunkID, *users]
 }
 
 type chunkID struct {
@@ -38,14 +33,9 @@ type chunkID struct {
 // users is the numbers of some tiles.
 type users []int
 
-func (u *users) words() int { return cap(*u) + wordsPerEntry }
+func (u *users) bytes() int { return 8*cap(*u) + bytesPerEntry }
 
-func newLedger() *ledger {
-	l := &ledger{}
-	// NewLRU fails only for a size below 1.
-	l.waiting, _ = simplelru.NewLRU(math.MaxInt, func(_ chunkID, u *users) { l.words -= u.words() })
-	return l
-}
+func newLedger() *ledger { return &ledger{bytelru.New[chunkID](maxLedgerBytes, (*users).bytes)} }
 
 // crossOff records that a tile has been read, and releases the chunks that only
 // waited for it. It keeps those of next, the tile that is about to be read.
@@ -66,7 +56,7 @@ func (l *ledger) crossOff(done, next *visit) {
 				continue
 			}
 			if next.id.folder == id.folder && touches(next.tile.selection(v), box) {
-				l.open(id, users{next.id.number})
+				l.waiting.Add(id, &users{next.id.number})
 			} else {
 				t.reader.Region(v, nd.Select(box)).Release()
 			}
@@ -76,35 +66,17 @@ func (l *ledger) crossOff(done, next *visit) {
 
 // isLast crosses a tile off a chunk's users, and reports whether that leaves none.
 func (l *ledger) isLast(id chunkID, number int, find func() users) bool {
-	l.mu.Lock()
-	waiting, known := l.waiting.Get(id)
-	l.mu.Unlock()
-	if !known {
-		// Finding them may plan a halo, so it happens outside the lock.
+	if _, known := l.waiting.Get(id); !known {
 		all := find()
 		if all == nil {
 			return false
 		}
-		waiting = l.open(id, all)
+		l.waiting.Add(id, &all)
 	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	*waiting = slices.DeleteFunc(*waiting, func(user int) bool { return user == number })
-	return len(*waiting) == 0 && l.waiting.Remove(id)
-}
-
-// open starts following a chunk, unless another reader just has.
-func (l *ledger) open(id chunkID, all users) *users {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if waiting, known := l.waiting.Get(id); known {
-		return waiting
-	}
-	l.waiting.Add(id, &all)
-	for l.words += all.words(); l.words > maxLedgerWords; {
-		l.waiting.RemoveOldest()
-	}
-	return &all
+	return l.waiting.RemoveIf(id, func(waiting *users) bool {
+		*waiting = slices.DeleteFunc(*waiting, func(user int) bool { return user == number })
+		return len(*waiting) == 0
+	})
 }
 
 // usersOf lists the tiles that need some of a variable's cells, or nil if they are too many.

@@ -189,7 +189,7 @@ func TestTheLedgerStaysWithinItsLimit(t *testing.T) {
 	for number := range 100_000 {
 		l.isLast(chunkID{number: number}, 0, func() users { return users{0, 1, 2} })
 	}
-	if l.words > maxLedgerWords || l.waiting.Len() > maxLedgerWords/wordsPerEntry {
-		t.Errorf("%d words in %d entries", l.words, l.waiting.Len())
+	if entries, bytes := l.waiting.Size(); bytes > maxLedgerBytes || entries > maxLedgerBytes/bytesPerEntry {
+		t.Errorf("%d bytes in %d entries", bytes, entries)
 	}
 }

@@ -79,9 +79,7 @@ func (s slab) readRuns(dst []byte, at int64, run int, stride int64) error {
 		if _, err := s.file.ReadAt(span[:(runs-1)*step+run], at); err != nil {
 			return err
 		}
-		for i := range runs {
-			copy(part[i*run:][:run], span[i*step:])
-		}
+		nd.Gather(part, []int{runs, run}, span, []int{step, 1}, 1)
 		at += int64(runs * step)
 	}
 	return nil

@@ -227,7 +227,7 @@ func (c *chain) decode(dst, src []byte, shape, kept []int) error {
 		if kept == nil {
 			kept = shape
 		}
-		gather(dst, kept, cells, unpermute(nd.Strides(stored), c.order), c.dtype.Size)
+		nd.Gather(dst, kept, cells, unpermute(nd.Strides(stored), c.order), c.dtype.Size)
 	case &cells[0] != &dst[0]:
 		copy(dst, cells)
 	}

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/halofs/halofs/dataset/array"
+	"github.com/halofs/halofs/nd"
 )
 
 // fillAttr marks missing cells. The field fill_value says what an absent chunk holds.
@@ -141,4 +142,12 @@ func withMarker(attrs array.Attrs, marker any, dtype array.DType) array.Attrs {
 		return attrs.With(fillAttr, array.FromHalf(binary.LittleEndian.Uint16(cell)))
 	}
 	return attrs.With(fillAttr, numbers[dtype].first(cell))
+}
+
+// fillCells repeats a fill value, which may be shorter than its cell, over dst.
+func fillCells(dst, fill []byte, cellSize int) {
+	if len(dst) > 0 {
+		clear(dst[copy(dst, fill):cellSize])
+		nd.Fill(dst, dst[:cellSize])
+	}
 }

@@ -146,13 +146,13 @@ func (r *reader) fetchInner(ctx context.Context, index []int, decode decoder) (p
 	position := nd.Ravel(permute(within, r.chain.order), r.chain.shard.indexShape(shape))
 	for again := true; ; again = false {
 		var shard *openShard
-		shard, err = r.source.indexes.get(ctx, key, func() (*openShard, error) { return r.openShard(ctx, key, shape) })
+		shard, err = r.source.indexes.Load(key, func() (*openShard, error) { return r.openShard(ctx, key, shape) })
 		if err == nil {
 			if present, err = r.fetchPart(ctx, key, shard, position, decode); err == nil {
 				return present, nil
 			}
 			// The shard may have been rewritten or may be repaired, so its index is not to be trusted.
-			r.source.indexes.drop(key, shard)
+			r.source.indexes.RemoveIf(key, func(kept *openShard) bool { return kept == shard })
 		}
 		if !again || !errors.Is(err, errStaleIndex) {
 			return false, fmt.Errorf("%s: shard %s, chunk %v: %w", r.name, key, within, err)

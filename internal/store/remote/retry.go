@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/halofs/halofs/internal/option"
+	"github.com/halofs/halofs/internal/stall"
 	"github.com/halofs/halofs/internal/store"
 )
 
@@ -66,19 +67,19 @@ func (c *Client) do(ctx context.Context, r *request, read func(*http.Response) e
 func (c *Client) attempt(ctx context.Context, r request, read func(*http.Response) error) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	stall := c.options.Timeout / stallsPerTimeout
-	watchdog := time.AfterFunc(stall, cancel)
-	defer watchdog.Stop()
+	limit := c.options.Timeout / stallsPerTimeout
+	timer := stall.Start(limit, cancel)
+	defer timer.Stop()
 
 	response, err := c.send(ctx, r)
 	if err == nil {
-		watchdog.Reset(stall)
-		response.Body = &watchedBody{ReadCloser: response.Body, progress: func() { watchdog.Reset(stall) }}
+		timer.Progress()
+		response.Body = &watchedBody{ReadCloser: response.Body, progress: timer.Progress}
 		err = read(response)
 		_ = response.Body.Close()
 	}
 	if err != nil && ctx.Err() != nil {
-		return &transientError{error: fmt.Errorf("the server stalled for %v", stall.Round(time.Millisecond))}
+		return &transientError{error: fmt.Errorf("the server stalled for %v", limit.Round(time.Millisecond))}
 	}
 	return err
 }

@@ -69,28 +69,20 @@ func (a *Array) Transpose(order []int) {
 		shape[d], strides[d], steps[d] = a.Shape[from], old[from], a.Steps[from]
 	}
 	a.Dims, a.Shape, a.Steps = nil, shape, steps
-	a.rearrange(0, strides)
+	a.rearrange(strides)
 }
 
 // Reverse turns one dimension round.
 func (a *Array) Reverse(dim int) {
 	strides := nd.Strides(a.Shape)
-	first := (a.Shape[dim] - 1) * strides[dim]
 	strides[dim] = -strides[dim]
-	a.rearrange(first, strides)
+	a.rearrange(strides)
 }
 
-// rearrange puts into C order the cells that lie at the given strides from first.
-func (a *Array) rearrange(first int, strides []int) {
-	size := a.DType.Size
-	cells := make([]byte, 0, len(a.Cells))
-	for index := range nd.Whole(a.Shape).Indices() {
-		from := first
-		for d, i := range index {
-			from += i * strides[d]
-		}
-		cells = append(cells, a.Cells[from*size:(from+1)*size]...)
-	}
+// rearrange puts into C order the cells that lie at the given strides.
+func (a *Array) rearrange(strides []int) {
+	cells := make([]byte, len(a.Cells))
+	nd.Gather(cells, a.Shape, a.Cells, strides, a.DType.Size)
 	a.Cells = cells
 }
 

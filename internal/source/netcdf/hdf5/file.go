@@ -33,7 +33,7 @@ type File struct {
 	reader                 io.ReaderAt
 	base, size             int64 // where the superblock starts, and the bytes from there on
 	offsetSize, lengthSize int
-	nodes                  nodeCache
+	nodes                  *nodeCache
 }
 
 // Open reads the superblock of a file of the given size.
@@ -46,7 +46,7 @@ func Open(reader io.ReaderAt, size int64) (*File, error) {
 			return nil, err
 		}
 		if bytes.HasPrefix(block, []byte(signature)) {
-			f := &File{reader: reader, base: base, size: size - base}
+			f := &File{reader: reader, base: base, size: size - base, nodes: newNodeCache()}
 			return f, f.parseSuperblock(block)
 		}
 	}

@@ -107,11 +107,12 @@ func TestDamagedIndexIsNoAbsentChunk(t *testing.T) {
 }
 
 func TestNodeCacheIsBounded(t *testing.T) {
-	var cache nodeCache
+	cache := newNodeCache()
 	for i := range 1000 {
-		cache.add(nodeKey{at: Address(i)}, make([]byte, 4096))
+		cache.Add(nodeKey{at: Address(i)}, make([]byte, 4096))
 	}
-	if _, ok := cache.get(nodeKey{at: 999}); !ok || cache.nodes.Len()*4096 > nodeCacheBytes {
-		t.Errorf("it holds %d nodes, the latest: %v", cache.nodes.Len(), ok)
+	nodes, _ := cache.Size()
+	if _, ok := cache.Get(nodeKey{at: 999}); !ok || nodes*4096 > nodeCacheBytes {
+		t.Errorf("it holds %d nodes, the latest: %v", nodes, ok)
 	}
 }

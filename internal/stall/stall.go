@@ -1,0 +1,51 @@
+// Package stall gives up on work that has stopped making progress.
+package stall
+
+import (
+	"errors"
+	"time"
+
+	"github.com/halofs/halofs/internal/contain"
+)
+
+// Err means that a wait outlasted its limit.
+var Err = errors.New("the source has stopped answering")
+
+// Limit is how long a read of some bytes may take: patience, and a second for each MiB.
+func Limit(patience time.Duration, bytes int64) time.Duration {
+	return patience + time.Duration(bytes>>20)*time.Second
+}
+
+// Timer tells when there has been no progress for some time. Its methods are for one goroutine at a time.
+type Timer struct {
+	limit    time.Duration
+	deadline time.Time
+	alarm    *time.Timer
+}
+
+// Start returns a Timer that calls wake, in a goroutine of its own, when limit passes without progress.
+func Start(limit time.Duration, wake func()) *Timer {
+	return &Timer{limit, time.Now().Add(limit), time.AfterFunc(limit, wake)}
+}
+
+// Progress starts the limit afresh.
+func (t *Timer) Progress() {
+	t.deadline = time.Now().Add(t.limit)
+	t.alarm.Reset(t.limit)
+}
+
+// Stalled reports whether the limit has passed.
+func (t *Timer) Stalled() bool { return !time.Now().Before(t.deadline) }
+
+// Stop ends the timer.
+func (t *Timer) Stop() { t.alarm.Stop() }
+
+// Run returns the error of work, or its panic as one, or Err once limit has
+// passed. work then goes on in its own goroutine, as a system call on a dead
+// file server cannot be interrupted, so what it uses must not be reused.
+func Run(limit time.Duration, work func() error) error {
+	result := make(chan error, 2) // Neither sender may block.
+	go func() { result <- contain.Panics(work)() }()
+	defer Start(limit, func() { result <- Err }).Stop()
+	return <-result
+}
