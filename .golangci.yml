@@ -38,8 +38,8 @@ linters:
           deny: [{ pkg: github.com/halofs/halofs/dataset/array, desc: "stores, the cache, the planner and FUSE know no arrays" }]
           files: [$all, "!$test", "!${base-path}/{tools,internal/testing,mount/mounttest,dataset,internal/cf,internal/source,internal/render,internal/region,internal/tile,internal/demo,views,sweep}/**"]
         cache:
-          deny: [{ pkg: github.com/halofs/halofs/cache, desc: "sources do not cache decoded chunks" }]
-          files: [$all, "!$test", "!${base-path}/{tools,internal/testing,mount/mounttest,cache,internal/region,internal/tile,views,sweep}/**"]
+          deny: [{ pkg: github.com/halofs/halofs/cache, desc: "sources do not cache decoded chunks, and tiles reach the cache through regions" }]
+          files: [$all, "!$test", "!${base-path}/{tools,internal/testing,mount/mounttest,cache,internal/region,views/internal/timeview}/**", "!${base-path}/{views,sweep}/*.go"]
         planner:
           deny: [{ pkg: github.com/halofs/halofs/planner, desc: "sources and the cache know no plans" }]
           files: [$all, "!$test", "!${base-path}/{tools,internal/testing,mount/mounttest,planner,internal/tile,views,sweep}/**"]
@@ -50,14 +50,14 @@ linters:
           deny: [{ pkg: github.com/halofs/halofs/internal/region, desc: "regions serve views and sweeps" }]
           files: [$all, "!$test", "!${base-path}/{tools,internal/testing,mount/mounttest,internal/region,internal/tile,views,sweep}/**"]
         tile:
-          deny: [{ pkg: github.com/halofs/halofs/internal/tile, desc: "tiles serve views and sweeps" }]
-          files: [$all, "!$test", "!${base-path}/{tools,internal/testing,mount/mounttest,internal/tile,views,sweep}/**"]
+          deny: [{ pkg: github.com/halofs/halofs/internal/tile, desc: "tiles serve halo/ and sweeps" }]
+          files: [$all, "!$test", "!${base-path}/{tools,internal/testing,mount/mounttest,internal/tile,views/internal/haloview,sweep}/**"]
         tree:
           deny: [{ pkg: github.com/halofs/halofs/views/tree, desc: "sources know no virtual files" }]
-          files: [$all, "!$test", "!${base-path}/{tools,internal/testing,mount/mounttest,internal/render,internal/region,internal/tile,views,sweep,fs,mount}/**"]
+          files: [$all, "!$test", "!${base-path}/{tools,internal/testing,mount/mounttest,internal/render,internal/region,internal/tile,views,sweep/internal/program,fs,mount}/**"]
         space:
           deny: [{ pkg: github.com/halofs/halofs/views/space, desc: "a variable's plan serves views and sweeps" }]
-          files: [$all, "!$test", "!${base-path}/{tools,internal/testing,mount/mounttest,internal/tile,views,sweep}/**"]
+          files: [$all, "!$test", "!${base-path}/{tools,internal/testing,mount/mounttest,views}/**", "!${base-path}/sweep/*.go"]
         views:
           deny: [{ pkg: github.com/halofs/halofs/views$, desc: "views are below what serves them" }]
           files: [$all, "!$test", "!${base-path}/{tools,internal/testing,mount/mounttest,fs,mount}/**"]

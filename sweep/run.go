@@ -12,48 +12,19 @@ import (
 
 	"github.com/halofs/halofs/cache"
 	"github.com/halofs/halofs/internal/buffers"
-	"github.com/halofs/halofs/internal/option"
 	"github.com/halofs/halofs/internal/region"
+	"github.com/halofs/halofs/internal/tile"
 	"github.com/halofs/halofs/nd"
 	"github.com/halofs/halofs/planner"
 )
 
-// workspace is the memory that a tile takes while it is in work.
-type workspace struct {
-	perCell, perOwned int
-	// padding is the rings around the owned cells that count even where the halo is clipped.
-	padding int
-}
-
-func (f workspace) of(spec planner.Spec, shape, owned []int) int64 {
-	if len(spec.Space) == 2 {
-		for _, d := range spec.Space {
-			shape[d] = max(shape[d], owned[d]+2*f.padding)
-		}
-	}
-	return int64(nd.Cells(shape)*f.perCell + nd.Cells(owned)*f.perOwned)
-}
-
-// typical is a raster's largest tile. A cell axis's halos are known only once they are planned.
-func (f workspace) typical(spec planner.Spec) int64 {
-	shape := spec.Tiles.Largest()
-	for _, d := range spec.Space {
-		if len(spec.Space) == 2 {
-			shape[d] += 2 * spec.Halo
-		} else {
-			shape[d] += min(shape[d]/8, spec.Tiles[d].Len()-shape[d])
-		}
-	}
-	return f.of(spec, shape, spec.Tiles.Largest())
-}
-
-// A run is one call's work on a plan. Most of its budget is divided between the tiles in work and a cache of source chunks.
+// A run is one call's work on a plan.
 type run struct {
 	*Sweep
 	plan      *planner.Plan
 	inputs    []input
 	workspace workspace
-	tileRoom  int64
+	tileRoom  int64 // for the workspaces of all tiles in work
 	cache     *cache.Cache
 	reader    *region.Reader
 
@@ -61,36 +32,17 @@ type run struct {
 	done, kept int
 }
 
-func (s *Sweep) newRun(plan *planner.Plan, inputs []input, f workspace) (*run, error) {
-	var chunkRoom int64
-	for _, v := range s.ds.Variables {
-		chunkRoom = max(chunkRoom, (&cache.Source{Borrows: v.Scratch}).Need(v.ChunkBytes()))
+func (s *Sweep) newRun(plan *planner.Plan, inputs []input, w workspace) (*run, error) {
+	tileRoom, cacheRoom, err := s.divideBudget(plan, w)
+	if err != nil {
+		return nil, err
 	}
-	budget, tile := s.options.Memory, f.typical(plan.Spec())
-	if tile+chunkRoom > budget {
-		return nil, tooSmall(budget, tile+chunkRoom)
-	}
-	// The rest is for the runtime, and for buffers that wait to be reused.
-	budget = max(budget/5*3, tile+chunkRoom)
-	r := &run{Sweep: s, plan: plan, inputs: inputs, workspace: f}
-	if axis, _ := plan.CellAxis(); axis != nil || int64(s.options.Workers) > budget/max(tile, 1) {
-		r.tileRoom = budget / 2
-	} else {
-		r.tileRoom = min(budget/2, tile*int64(s.options.Workers))
-	}
-	r.tileRoom = min(max(r.tileRoom, tile), budget-chunkRoom)
-	r.cache = region.NewCache(s.ds, budget-r.tileRoom)
-	var err error
+	r := &run{Sweep: s, plan: plan, inputs: inputs, workspace: w, tileRoom: tileRoom, cache: region.NewCache(s.ds, cacheRoom)}
 	if r.reader, err = region.New(r.cache, s.ds); err != nil {
 		r.cache.Close()
 		return nil, err
 	}
 	return r, nil
-}
-
-func tooSmall(budget, needed int64) error {
-	return option.Errorf("a memory budget of %.1f MiB is too small for one tile and one source chunk: give --memory %dMiB or more, or smaller --chunks",
-		float64(budget)/(1<<20), needed>>20+1)
 }
 
 // turn lets goroutines do one step in the order that they started in.
@@ -123,7 +75,13 @@ func (t turn) take(ctx context.Context, step func() error) error {
 func (r *run) forEach(ctx context.Context, has func(index []int) (bool, error), work func(context.Context, *planner.Chunk, turn) error) error {
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.SetLimit(r.options.Workers)
-	room, finished := semaphore.NewWeighted(r.tileRoom), newReleaser(r)
+	pass := tile.Pass{Plan: r.plan}
+	for _, in := range r.inputs {
+		pass.Variables = append(pass.Variables, in.Variable)
+	}
+	policy := tile.NewPolicy(r.ds, r.reader, tile.PolicyOptions{Workers: r.options.Workers})
+	defer policy.Flush()
+	room := semaphore.NewWeighted(r.tileRoom)
 	admissions, steps := firstTurn(), firstTurn()
 	for i := 0; i < r.plan.Len() && groupCtx.Err() == nil; i++ {
 		if kept, err := has(r.plan.Index(i)); err != nil {
@@ -144,16 +102,17 @@ func (r *run) forEach(ctx context.Context, has func(index []int) (bool, error), 
 			if need > r.tileRoom {
 				return tooSmall(r.options.Memory, 4*need)
 			}
-			// In order, or a later tile could hold the room that an earlier one needs while it waits for that one.
+			// Room is given out in plan order. Otherwise a later tile could take it all, and then wait for an earlier one's turn for ever.
 			if err := admission.take(groupCtx, func() error { return room.Acquire(groupCtx, need) }); err != nil {
 				return err
 			}
 			defer room.Release(need)
-			r.prefetch(i + r.options.Workers)
+			visit := policy.Visit(pass, i, chunk)
+			visit.Begin()
 			if err := work(groupCtx, chunk, step); err != nil {
 				return fmt.Errorf("tile %s: %w", chunk.Key, err)
 			}
-			finished.add(chunk)
+			visit.Finish()
 			r.count(0)
 			return nil
 		})
@@ -171,30 +130,9 @@ func (r *run) count(kept int) {
 	}
 }
 
-// prefetch hides a remote source's latency. On a local one the workers keep every processor busy as it is.
-func (r *run) prefetch(i int) {
-	if !r.ds.Remote || i >= r.plan.Len() {
-		return
-	}
-	if chunk, err := r.plan.Chunk(i); err == nil {
-		for _, in := range r.inputs {
-			r.reader.Region(in.Variable, in.pick(chunk.Cells)).Prefetch()
-		}
-	}
-}
-
-// pick returns the input's part of a selection of the swept variable.
-func (in input) pick(all nd.Selection) nd.Selection {
-	picked := make(nd.Selection, len(in.dims))
-	for i, d := range in.dims {
-		picked[i] = all[d]
-	}
-	return picked
-}
-
 // read returns an input's cells in a tile, for buffers.Put when done.
 func (r *run) read(ctx context.Context, in input, chunk *planner.Chunk) (Block, error) {
-	selection := in.pick(chunk.Cells)
+	selection := tile.Align(chunk.Cells, r.variable, in.Variable)
 	block := Block{Dims: slices.Clone(in.Dims), Shape: selection.Shape(), DType: in.values.DType}
 	stored := buffers.Get(nd.Cells(block.Shape) * in.DType.Size)
 	if err := r.reader.Region(in.Variable, selection).ReadAt(ctx, stored, 0); err != nil {

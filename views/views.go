@@ -12,7 +12,7 @@ import (
 	"github.com/halofs/halofs/internal/region"
 	"github.com/halofs/halofs/internal/store"
 	"github.com/halofs/halofs/nd"
-	"github.com/halofs/halofs/views/haloview"
+	"github.com/halofs/halofs/views/internal/haloview"
 	"github.com/halofs/halofs/views/internal/timeview"
 	"github.com/halofs/halofs/views/space"
 	"github.com/halofs/halofs/views/tree"

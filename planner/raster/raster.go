@@ -55,6 +55,17 @@ func (g *Grid) Reach(owned nd.Box, width int, _ planner.Connectivity) (planner.B
 	return block, nil
 }
 
+// Near returns the indices along an axis within width steps of some. It takes in the
+// columns that repeat at a seam, which a halo skips, so that being near is mutual.
+func (g *Grid) Near(axis int, indices nd.Range, width int) nd.Runs {
+	length := g.shape[axis]
+	if g.periods[axis] == 0 {
+		return nd.Runs{nd.Range{Start: indices.Start - width, Stop: indices.Stop + width}.Intersect(nd.Range{Stop: length})}
+	}
+	width += length - g.periods[axis]
+	return wrap(nd.Range{Start: indices.Start - width, Stop: indices.Stop + width}, length, length)
+}
+
 // wrap finds positions on the unrolled axis in the stored one. Those beyond
 // either end lie whole periods away, which skips any repeated columns.
 func wrap(wanted nd.Range, length, period int) nd.Runs {

@@ -51,8 +51,8 @@ func Parse(args []string) (*Command, error) {
 	return &Command{Args: args, Inputs: inputs, Output: outputs[0]}, nil
 }
 
-// InputPath is where Run expects the tile in a format.
-func InputPath(folder, format string) string { return filepath.Join(folder, "in."+format) }
+// inputPath is where Run expects the tile in a format.
+func inputPath(folder, format string) string { return filepath.Join(folder, "in."+format) }
 
 // Run runs the command on the tile in folder, and returns the path of its result.
 // $HALOFS_TILE tells the program the tile's key. An error holds what it printed.
@@ -60,7 +60,7 @@ func (c *Command) Run(ctx context.Context, folder, key string) (string, error) {
 	result := filepath.Join(folder, "out."+c.Output)
 	pairs := []string{"{out." + c.Output + "}", result}
 	for _, format := range c.Inputs {
-		pairs = append(pairs, "{in."+format+"}", InputPath(folder, format))
+		pairs = append(pairs, "{in."+format+"}", inputPath(folder, format))
 	}
 	cmd := exec.CommandContext(ctx, c.Args[0])
 	replacer := strings.NewReplacer(pairs...)

@@ -1,4 +1,4 @@
-package haloview
+package tile
 
 import (
 	"context"
@@ -22,11 +22,11 @@ var wholeRasterAttrs = []string{
 }
 
 func (t tile) netCDF(ctx context.Context) (tree.Content, error) {
-	spec := netcdf4.Spec{Attrs: t.ds.Attrs, DataOffset: t.dataOffset}
+	spec := netcdf4.Spec{Attrs: t.ds.Attrs, DataOffset: t.DataOffset}
 	if t.first().Time != nil {
 		spec.Unlimited = t.first().Time.Dim
 	}
-	for _, v := range slices.Concat(t.variables, t.companions) {
+	for _, v := range slices.Concat(t.Variables, t.companions) {
 		if err := t.checkSize(v); err != nil {
 			return nil, err
 		}
@@ -78,7 +78,7 @@ func (t tile) isCostly(v *dataset.Variable) bool {
 	everywhere := len(first.Space.Dims) > 0 && !slices.ContainsFunc(first.Space.Dims, func(d int) bool {
 		return !slices.Contains(v.Dims, first.Dims[d])
 	})
-	return everywhere || v.IsData || slices.Contains(t.variables, v)
+	return everywhere || v.IsData || slices.Contains(t.Variables, v)
 }
 
 // distinct renames the second use of a dimension, which a tile cuts differently from the first.

@@ -13,6 +13,7 @@ import (
 	"github.com/halofs/halofs/dataset/array"
 	"github.com/halofs/halofs/internal/render/netcdf4"
 	"github.com/halofs/halofs/internal/testing/testenv"
+	"github.com/halofs/halofs/internal/tile"
 	"github.com/halofs/halofs/nd"
 	"github.com/halofs/halofs/views/tree"
 )
@@ -56,9 +57,9 @@ func TestListingStatAndOpenDecodeNothing(t *testing.T) {
 func TestAPassDecodesEachChunkOnceWithinThreeRows(t *testing.T) {
 	for _, degrees := range []float64{40, 360} {
 		for _, budget := range []int64{threeRows, 1 << 30} {
-			for _, formats := range [][]Format{{NPY}, {NPY, GeoTIFF, NPY}} {
+			for _, formats := range [][]tile.Format{{tile.NPY}, {tile.NPY, tile.GeoTIFF, tile.NPY}} {
 				f := terrain(t, settings{budget: budget}, degrees)
-				for _, path := range f.tiles("1/U", NPY) {
+				for _, path := range f.tiles("1/U", tile.NPY) {
 					for _, format := range formats {
 						f.read(strings.TrimSuffix(path, "npy") + string(format))
 					}
@@ -73,7 +74,7 @@ func TestAPassDecodesEachChunkOnceWithinThreeRows(t *testing.T) {
 
 func TestABackwardPassAndASecondOneStayWithinThreeRows(t *testing.T) {
 	f := terrain(t, settings{}, 40)
-	paths := f.tiles("2/U", NPY)
+	paths := f.tiles("2/U", tile.NPY)
 	slices.Reverse(paths)
 	for _, path := range slices.Concat(paths, paths) {
 		f.read(path)
@@ -98,7 +99,7 @@ func TestReadersThatShareAPassShareItsDecodes(t *testing.T) {
 			}
 		})
 	}
-	for _, path := range f.tiles("1/U,V", NetCDF) {
+	for _, path := range f.tiles("1/U,V", tile.NetCDF) {
 		paths <- path
 	}
 	close(paths)
@@ -149,7 +150,7 @@ func TestAPassAlongACellAxisDecodesEachChunkOnce(t *testing.T) {
 			numbered("crs", "", nil, "grid_mapping_name", "healpix", "healpix_nside", int64(64), "healpix_order", "nest"))
 	}
 	f := healpix()
-	for _, path := range f.tiles("1/v", NPY) {
+	for _, path := range f.tiles("1/v", tile.NPY) {
 		f.read(path)
 	}
 	if stats := f.stats(); stats.Decoded != levels*chunks || stats.PeakResident >= 4*chunks*chunkCells {
@@ -181,15 +182,5 @@ func TestADamagedChunkFailsOnlyTheReadsThatNeedIt(t *testing.T) {
 		if _, err := tree.ReadAll(t.Context(), tree.Slice(handle, 0, int64(128+4*array.Int32.Size))); err != nil && index[0] < 3 {
 			t.Errorf("the first row of tile %v: %v", index, err)
 		}
-	}
-}
-
-func TestTheLedgerStaysWithinItsLimit(t *testing.T) {
-	l := newLedger()
-	for number := range 100_000 {
-		l.isLast(chunkID{number: number}, 0, func() users { return users{0, 1, 2} })
-	}
-	if entries, bytes := l.waiting.Size(); bytes > maxLedgerBytes || entries > maxLedgerBytes/bytesPerEntry {
-		t.Errorf("%d bytes in %d entries", bytes, entries)
 	}
 }

@@ -1,4 +1,4 @@
-package sweep
+package program
 
 import (
 	"context"
@@ -8,26 +8,27 @@ import (
 	"slices"
 
 	"github.com/halofs/halofs/dataset"
+	"github.com/halofs/halofs/internal/tile"
 	"github.com/halofs/halofs/nd"
-	"github.com/halofs/halofs/sweep/internal/program"
 	"github.com/halofs/halofs/sweep/internal/readback"
-	"github.com/halofs/halofs/views/haloview"
 )
 
-// fileLayout is how a program's result holds a tile: as the file that it was given does.
+// fileLayout is how a result is expected to hold a tile. Programs keep the layout of the file that they were given.
 type fileLayout struct {
 	dims  []string
 	order []int // the variable's dimension for each of the file's
-	// banded allows all but the last two dimensions to be one, as in a TIFF.
+	// banded allows all but the last two dimensions to be merged into one, as a TIFF's bands are.
 	banded  bool
 	courses []course // for each of the variable's dimensions
 }
 
-// course is how a tile's coordinate runs along one dimension, to tell whether a program has turned it round.
+// course is which way a tile's coordinate runs along one dimension. A result whose coordinate
+// runs the other way has been flipped, as GDAL does to south-up rasters.
 type course struct {
 	direction   float64 // has the sign of its steps, and is 0 where a result's cannot be compared
 	isLongitude bool
-	// neverByOne is set for an uneven coordinate with no step of 1. GDAL cannot place one, and writes indices instead.
+	// GDAL replaces an uneven coordinate by indices. neverByOne says that the
+	// true one has no step of 1, so that such a step in a result means nothing.
 	neverByOne bool
 	// mustShow refuses a result that does not say how it runs.
 	mustShow bool
@@ -50,8 +51,7 @@ func (c course) isTurned(step float64) (bool, error) {
 var errUnsureRows = errors.New("GDAL may turn over the rows of an {in.nc} that it cannot place, and the TIFF cannot show that: " +
 	"give the program {in.tif}, or have it write {out.nc} or {out.npy}")
 
-func (s *Sweep) layoutFor(ctx context.Context, command *program.Command) (l fileLayout, err error) {
-	v := s.variable
+func layoutFor(ctx context.Context, command *Command, v *dataset.Variable) (l fileLayout, err error) {
 	fromTIFF, fromNetCDF := slices.Contains(command.Inputs, "tif"), slices.Contains(command.Inputs, "nc")
 	toTIFF := command.Output == "tif"
 	l = fileLayout{dims: v.Dims, banded: fromTIFF || toTIFF, courses: make([]course, len(v.Dims))}
@@ -76,7 +76,7 @@ func (s *Sweep) layoutFor(ctx context.Context, command *program.Command) (l file
 	}
 	y, x := &l.courses[v.Space.Dims[0]], &l.courses[v.Space.Dims[1]]
 	if v.Space.Transform != nil || onlyTIFF || fromTIFF && toTIFF {
-		m := haloview.Transform(v.Space)
+		m := tile.Transform(v.Space)
 		y.direction, x.direction = m[5], m[1]
 	} else if *y, err = courseOf(ctx, v.Space.Y); err != nil {
 		return l, err

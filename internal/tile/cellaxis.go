@@ -1,4 +1,4 @@
-package haloview
+package tile
 
 import (
 	"context"
@@ -40,7 +40,7 @@ func (t tile) describeCells(ctx context.Context, spec *netcdf4.Spec) error {
 		}
 	}
 
-	data := spec.Variables[:len(t.variables)]
+	data := spec.Variables[:len(t.Variables)]
 	companions := slices.DeleteFunc(spec.Variables[len(data):], func(c render.Variable) bool {
 		return hasVariable(tables, c.Name) || t.definesWholeAxis(c, axis.dim)
 	})

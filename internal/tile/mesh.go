@@ -1,9 +1,7 @@
-package haloview
+package tile
 
 import (
 	"context"
-
-	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/halofs/halofs/dataset/array"
 	"github.com/halofs/halofs/internal/cf/cellgrid"
@@ -27,11 +25,6 @@ type meshKey struct {
 	owned        nd.Range
 	halo         int
 	connectivity planner.Connectivity
-}
-
-func newOutlines() *lru.Cache[meshKey, meshOutline] {
-	outlines, _ := lru.New[meshKey, meshOutline](keptOutlines) // Fails only for a size below 1.
-	return outlines
 }
 
 // mesh returns the tile's cells as a mesh of their own, and the attributes that put data on it.

@@ -13,6 +13,7 @@ import (
 	"github.com/halofs/halofs/internal/region"
 	"github.com/halofs/halofs/internal/testing/arraytest"
 	"github.com/halofs/halofs/internal/testing/testenv"
+	"github.com/halofs/halofs/internal/tile"
 	"github.com/halofs/halofs/nd"
 	"github.com/halofs/halofs/views/space"
 	"github.com/halofs/halofs/views/tree"
@@ -103,7 +104,7 @@ func (f folder) list(path string) []string {
 }
 
 // tiles lists the paths of a folder's tiles in one format, in plan order.
-func (f folder) tiles(path string, format Format) (paths []string) {
+func (f folder) tiles(path string, format tile.Format) (paths []string) {
 	for _, name := range f.list(path) {
 		if strings.HasSuffix(name, "."+string(format)) {
 			paths = append(paths, path+"/"+name)

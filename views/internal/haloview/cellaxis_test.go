@@ -72,7 +72,11 @@ func TestACellTileOpensAsAPartialGrid(t *testing.T) {
 			local := nd.Range{Start: int(start), Stop: int(start) + owned.Len()}
 			check := func(how string, locals []int) {
 				locals = slices.DeleteFunc(locals, func(i int) bool { return i < 0 || local.Contains(i) })
-				if got := each(indices, slices.Compact(slices.Sorted(slices.Values(locals)))); !slices.Equal(got, want) {
+				var got []int
+				for _, i := range slices.Compact(slices.Sorted(slices.Values(locals))) {
+					got = append(got, indices[i])
+				}
+				if !slices.Equal(got, want) {
 					t.Errorf("%s gives the ring %v, want %v", how, got, want)
 				}
 			}

@@ -1,7 +1,5 @@
 // Package haloview is the folder halo/: for each halo width and each variable,
 // a plan and the tiles of that plan as .npy, .nc and .tif files.
-//
-// A Tiler makes single tiles with no folder around them.
 package haloview
 
 import (
@@ -12,11 +10,10 @@ import (
 	"slices"
 	"strconv"
 
-	lru "github.com/hashicorp/golang-lru/v2"
-
 	"github.com/halofs/halofs/dataset"
 	"github.com/halofs/halofs/internal/option"
 	"github.com/halofs/halofs/internal/region"
+	"github.com/halofs/halofs/internal/tile"
 	"github.com/halofs/halofs/planner"
 	"github.com/halofs/halofs/views/space"
 	"github.com/halofs/halofs/views/tree"
@@ -33,12 +30,10 @@ type Options struct {
 // view is halo/ itself.
 type view struct {
 	ds     *dataset.Dataset
-	reader *region.Reader
 	spaces *space.Spaces
 	names  names
-	passes *passes
-	// outlines serves every folder's Tiler, so that there is one bound on them.
-	outlines *lru.Cache[meshKey, meshOutline]
+	files  *tile.Files
+	policy *tile.Policy
 
 	widths []int
 	// The entries of halo/0, and of every other width.
@@ -50,8 +45,8 @@ type view struct {
 // New returns halo/. It reads nothing.
 func New(ds *dataset.Dataset, reader *region.Reader, spaces *space.Spaces, options Options) (tree.Dir, error) {
 	v := &view{
-		ds: ds, reader: reader, spaces: spaces,
-		names: newNames(ds), passes: newPasses(tilesAhead(ds, options)), outlines: newOutlines(),
+		ds: ds, spaces: spaces, names: newNames(ds), files: tile.NewFiles(ds, reader),
+		policy: tile.NewPolicy(ds, reader, tile.PolicyOptions{NoPrefetch: options.NoPrefetch}),
 	}
 	for _, variable := range ds.Variables {
 		if !variable.IsData {
@@ -77,16 +72,6 @@ func New(ds *dataset.Dataset, reader *region.Reader, spaces *space.Spaces, optio
 		v.widths = []int{0}
 	}
 	return v, nil
-}
-
-func tilesAhead(ds *dataset.Dataset, options Options) int {
-	switch {
-	case options.NoPrefetch:
-		return 0
-	case ds.Remote:
-		return 8 // enough requests at once to hide their latency
-	}
-	return 1
 }
 
 // allOnCells reports whether there are halos, and only on cell axes.
@@ -160,17 +145,16 @@ func (w widthDir) Lookup(ctx context.Context, name string) (tree.Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	tiler, err := NewTiler(w.ds, w.reader, variables[0], variables[1:]...)
+	tiler, err := w.files.Of(variables...)
 	if err != nil {
 		return nil, refused(err)
 	}
-	tiler.outlines = w.outlines
 	keys, err := w.keys(ctx, variables[0])
 	if err != nil {
 		return nil, planError(err)
 	}
-	folder := &tileDir{view: w.view, id: folderID{name, w.width}, tiler: tiler, keys: keys}
-	for _, f := range []Format{NPY, NetCDF, GeoTIFF} {
+	folder := &tileDir{view: w.view, width: w.width, path: fmt.Sprint(w.width, "/", name), tiler: tiler, keys: keys}
+	for _, f := range tile.Formats {
 		if tiler.Check(keys, f) == nil {
 			folder.formats = append(folder.formats, f)
 		}

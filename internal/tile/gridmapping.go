@@ -1,4 +1,4 @@
-package haloview
+package tile
 
 import (
 	"strings"
@@ -18,7 +18,7 @@ func (t tile) withGridMapping(variables []render.Variable) []render.Variable {
 		first.Attrs.Has("grid_mapping") || hasVariable(variables, gridMappingName) {
 		return variables
 	}
-	for i, v := range variables[:len(t.variables)] {
+	for i, v := range variables[:len(t.Variables)] {
 		if !v.Attrs.Has("grid_mapping") {
 			variables[i].Attrs = v.Attrs.With("grid_mapping", gridMappingName)
 		}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/halofs/halofs/dataset/array"
 	"github.com/halofs/halofs/internal/testing/testenv"
+	"github.com/halofs/halofs/internal/tile"
 	"github.com/halofs/halofs/nd"
 	"github.com/halofs/halofs/views/space"
 	"github.com/halofs/halofs/views/tree"
@@ -102,8 +103,8 @@ func (m model) cells(index []int, order []string) (shape []int, cells []int32) {
 	return shape, cells
 }
 
-func (m model) path(index []int, format Format) string {
-	return fmt.Sprintf("%d/v/%s.%s", m.halo, strings.ReplaceAll(words(index), " ", "."), format)
+func (m model) path(index []int, format tile.Format) string {
+	return fmt.Sprintf("%d/v/%s.%s", m.halo, strings.ReplaceAll(strings.Trim(fmt.Sprint(index), "[]"), " ", "."), format)
 }
 
 func TestTilesAndByteRangesMatchTheModel(t *testing.T) {
@@ -117,13 +118,13 @@ func TestTilesAndByteRangesMatchTheModel(t *testing.T) {
 		}
 		bandsFirst := append(slices.DeleteFunc(slices.Clone(m.dims), func(dim string) bool { return len(dim) == 3 }), "lat", "lon")
 		for index := range nd.Whole(m.tiles.Counts()).Indices() {
-			for _, format := range []Format{NPY, NetCDF, GeoTIFF} {
+			for _, format := range tile.Formats {
 				order := m.dims
-				if format == GeoTIFF {
+				if format == tile.GeoTIFF {
 					order = bandsFirst
 				}
 				shape, cells := m.cells(index, order)
-				if got := plan.Chunks[nd.Ravel(index, m.tiles.Counts())].Shape; format == NPY && !slices.Equal(got, shape) {
+				if got := plan.Chunks[nd.Ravel(index, m.tiles.Counts())].Shape; format == tile.NPY && !slices.Equal(got, shape) {
 					t.Fatalf("seed %d: the plan gives %v the shape %v, want %v", seed, index, got, shape)
 				}
 				// The cells end a file of any format.
@@ -150,7 +151,7 @@ func TestAFileIsTheSameHoweverItIsRead(t *testing.T) {
 		random := rand.New(rand.NewPCG(seed, 2))
 		m := randomModel(random)
 		f := m.show(t, Options{})
-		for _, format := range []Format{NPY, NetCDF, GeoTIFF} {
+		for _, format := range tile.Formats {
 			path := m.path(make([]int, len(m.dims)), format)
 			whole, handle := f.read(path), f.open(path)
 			pieces := bytes.Repeat([]byte{0xa5}, len(whole))
@@ -174,7 +175,7 @@ func TestAPassInAnyOrderDecodesEachChunkOnceAndFreesIt(t *testing.T) {
 		m := randomModel(random)
 		shuffled := seed%2 == 0
 		f := m.show(t, Options{NoPrefetch: shuffled})
-		paths := f.tiles(fmt.Sprint(m.halo, "/v"), NPY)
+		paths := f.tiles(fmt.Sprint(m.halo, "/v"), tile.NPY)
 		if shuffled {
 			random.Shuffle(len(paths), func(i, j int) { paths[i], paths[j] = paths[j], paths[i] })
 		}

@@ -1,4 +1,6 @@
-package haloview
+// Package tile makes the files of a chunk and its halo (.npy, .nc and .tif), and
+// decides what the cache holds while a plan's tiles are read. Mounts and sweeps share both.
+package tile
 
 import (
 	"context"
@@ -31,21 +33,34 @@ const (
 	GeoTIFF Format = "tif"
 )
 
-// Tiler makes the tile files of one variable, or of several on the first one's
-// chunks. It is safe for concurrent use.
-type Tiler struct {
-	ds         *dataset.Dataset
-	reader     *region.Reader
-	variables  []*dataset.Variable
-	companions []*dataset.Variable
-	outlines   *lru.Cache[meshKey, meshOutline]
+// Formats lists them all.
+var Formats = []Format{NPY, NetCDF, GeoTIFF}
+
+// Files makes the tile files of one dataset. It is safe for concurrent use, as are its Tilers.
+type Files struct {
+	ds       *dataset.Dataset
+	reader   *region.Reader
+	outlines *lru.Cache[meshKey, meshOutline]
 }
 
-// NewTiler refuses variables that lack the first one's spatial dimensions.
-func NewTiler(ds *dataset.Dataset, reader *region.Reader, first *dataset.Variable, others ...*dataset.Variable) (*Tiler, error) {
-	t := &Tiler{ds: ds, reader: reader, variables: append([]*dataset.Variable{first}, others...), outlines: newOutlines()}
-	for i, v := range t.variables {
-		if slices.Contains(t.variables[:i], v) {
+// NewFiles returns files whose cells come from reader.
+func NewFiles(ds *dataset.Dataset, reader *region.Reader) *Files {
+	outlines, _ := lru.New[meshKey, meshOutline](keptOutlines) // Fails only for a size below 1.
+	return &Files{ds, reader, outlines}
+}
+
+// Tiler makes the tile files of one variable, or of several on the first one's chunks.
+type Tiler struct {
+	*Files
+	Variables  []*dataset.Variable
+	companions []*dataset.Variable
+}
+
+// Of refuses variables that lack the first one's spatial dimensions.
+func (f *Files) Of(variables ...*dataset.Variable) (*Tiler, error) {
+	t, first := &Tiler{Files: f, Variables: variables}, variables[0]
+	for i, v := range t.Variables {
+		if slices.Contains(t.Variables[:i], v) {
 			return nil, fmt.Errorf("%s is named twice", v.Name)
 		}
 		for _, d := range first.Space.Dims {
@@ -53,8 +68,8 @@ func NewTiler(ds *dataset.Dataset, reader *region.Reader, first *dataset.Variabl
 				return nil, fmt.Errorf("%s cannot share the tiles of %s: it has no dimension %s", v.Name, first.Name, first.Dims[d])
 			}
 		}
-		for _, c := range slices.Concat(ds.Companions(v), slices.DeleteFunc(ds.Terms(v), t.isOnOtherGrid)) {
-			if !slices.Contains(t.variables, c) && !slices.Contains(t.companions, c) {
+		for _, c := range slices.Concat(f.ds.Companions(v), slices.DeleteFunc(f.ds.Terms(v), t.isOnOtherGrid)) {
+			if !slices.Contains(t.Variables, c) && !slices.Contains(t.companions, c) {
 				t.companions = append(t.companions, c)
 			}
 		}
@@ -64,17 +79,17 @@ func NewTiler(ds *dataset.Dataset, reader *region.Reader, first *dataset.Variabl
 
 // isOnOtherGrid is true of a variable, such as a staggered one, that every tile would have to hold whole.
 func (t *Tiler) isOnOtherGrid(v *dataset.Variable) bool {
-	return slices.ContainsFunc(v.Space.Dims, func(d int) bool { return !slices.Contains(t.variables[0].Dims, v.Dims[d]) })
+	return slices.ContainsFunc(v.Space.Dims, func(d int) bool { return !slices.Contains(t.Variables[0].Dims, v.Dims[d]) })
 }
 
 // Check says why a plan of the first variable has no tiles in a format. It reads nothing.
 func (t *Tiler) Check(plan *planner.Plan, f Format) error {
-	switch first := t.variables[0]; {
+	switch first := t.Variables[0]; {
 	case f == NetCDF:
 		return nil
 	case f != NPY && f != GeoTIFF:
 		return fmt.Errorf("tiles are .npy, .nc or .tif, not .%s", f)
-	case len(t.variables) > 1:
+	case len(t.Variables) > 1:
 		return fmt.Errorf("only .nc tiles hold several variables, not .%s", f)
 	case f == GeoTIFF:
 		if err := checkGeoTIFF(first, plan.Spec().Tiles.Largest()); err != nil {
@@ -84,27 +99,28 @@ func (t *Tiler) Check(plan *planner.Plan, f Format) error {
 	return nil
 }
 
-// File returns one tile of a plan of the first variable, with no padding, for a
-// caller that writes it out. It decodes no data.
-func (t *Tiler) File(ctx context.Context, plan *planner.Plan, chunk *planner.Chunk, f Format) (tree.Content, error) {
-	if err := t.Check(plan, f); err != nil {
-		return nil, err
-	}
-	return tile{Tiler: t, plan: plan, Chunk: chunk}.file(ctx, f)
+// FileOptions are for a file in a mount. The zero value suits one that is written out.
+type FileOptions struct {
+	// DataOffset is where the data of a .nc file start at the earliest.
+	DataOffset int64
+	// Visit, if set, is begun and finished by the reads of the file's data.
+	Visit *Visit
 }
 
 // tile is one chunk and its halo, on the way into a file.
 type tile struct {
 	*Tiler
 	*planner.Chunk
+	FileOptions
 	plan *planner.Plan
-	// dataOffset is where the data of a .nc file start at the earliest.
-	dataOffset int64
-	// watch wraps the stored cells of each of the Tiler's variables. It may be nil.
-	watch func(tree.Content) tree.Content
 }
 
-func (t tile) first() *dataset.Variable { return t.variables[0] }
+func (t tile) first() *dataset.Variable { return t.Variables[0] }
+
+// File returns one tile of a plan of the first variable, in a format that Check accepts. It decodes no data.
+func (t *Tiler) File(ctx context.Context, plan *planner.Plan, chunk *planner.Chunk, f Format, options FileOptions) (tree.Content, error) {
+	return tile{t, chunk, options, plan}.file(ctx, f)
+}
 
 func (t tile) file(ctx context.Context, f Format) (tree.Content, error) {
 	switch f {
@@ -118,21 +134,7 @@ func (t tile) file(ctx context.Context, f Format) (tree.Content, error) {
 }
 
 // selection picks the tile's cells of any variable.
-func (t tile) selection(v *dataset.Variable) nd.Selection { return t.align(t.Cells, v) }
-
-// align carries a selection of the first variable over to v. Dimensions that only v has are taken whole.
-func (t tile) align(ofFirst nd.Selection, v *dataset.Variable) nd.Selection {
-	if v == t.first() {
-		return ofFirst
-	}
-	picked := nd.Select(nd.Whole(v.Shape()))
-	for d, dim := range v.Dims {
-		if k := slices.Index(t.first().Dims, dim); k >= 0 {
-			picked[d] = ofFirst[k]
-		}
-	}
-	return picked
-}
+func (t tile) selection(v *dataset.Variable) nd.Selection { return Align(t.Cells, t.first(), v) }
 
 // show returns the tile's part of a variable.
 func (t tile) show(v *dataset.Variable, values dataset.Values) render.Variable {
@@ -141,8 +143,8 @@ func (t tile) show(v *dataset.Variable, values dataset.Values) render.Variable {
 }
 
 func (t tile) showCells(v *dataset.Variable, values dataset.Values, shape []int, stored tree.Content) render.Variable {
-	if t.watch != nil && slices.Contains(t.variables, v) {
-		stored = t.watch(stored)
+	if t.Visit != nil && slices.Contains(t.Variables, v) {
+		stored = t.Visit.watch(stored)
 	}
 	shown := render.Variable{Name: v.Name, Dims: v.Dims, Shape: shape, DType: v.DType, Cells: stored}
 	return region.Shown(shown, values)

@@ -67,7 +67,7 @@ func TestFolderNames(t *testing.T) {
 		"u%2Fv,%2E%2E": {"u/v", ".."}, "u%252Fv": {"u%2Fv"}, "tempe\u0301rature,U": {"température", "U"},
 	} {
 		var got []string
-		for _, v := range testenv.Must(f.lookup("1/" + name)).(*tileDir).tiler.variables {
+		for _, v := range testenv.Must(f.lookup("1/" + name)).(*tileDir).tiler.Variables {
 			got = append(got, v.Name)
 		}
 		if !slices.Equal(got, want) {

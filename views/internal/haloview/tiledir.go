@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/halofs/halofs/internal/render/netcdf4"
+	"github.com/halofs/halofs/internal/tile"
 	"github.com/halofs/halofs/planner"
 	"github.com/halofs/halofs/views/space"
 	"github.com/halofs/halofs/views/tree"
@@ -14,19 +15,14 @@ import (
 
 const planName = "plan.json"
 
-// folderID tells one tileDir from another, however often it is looked up.
-type folderID struct {
-	name  string
-	width int
-}
-
 // tileDir is halo/1/elevation.
 type tileDir struct {
-	view    *view
-	id      folderID
-	tiler   *Tiler
+	*view
+	width   int
+	path    string // below halo/
+	tiler   *tile.Tiler
 	keys    *planner.Plan // only for the tiles' names
-	formats []Format
+	formats []tile.Format
 }
 
 // List implements tree.Dir: the plan, then each tile in plan order.
@@ -44,51 +40,48 @@ func (d *tileDir) List() tree.Listing {
 // Lookup implements tree.Dir.
 func (d *tileDir) Lookup(ctx context.Context, name string) (tree.Node, error) {
 	if name == planName {
-		plan, err := d.plan(ctx)
+		plan, err := d.spaces.Plan(ctx, d.tiler.Variables[0], d.width)
 		if err != nil {
-			return nil, err
+			return nil, planError(err)
 		}
 		return tree.NewFile(space.JSON(plan)), nil
 	}
 	dot := strings.LastIndexByte(name, '.')
 	number, ok := d.keys.Find(name[:max(dot, 0)])
-	f := Format(name[dot+1:])
+	f := tile.Format(name[dot+1:])
 	switch {
-	case !ok || !slices.Contains([]Format{NPY, NetCDF, GeoTIFF}, f):
+	case !ok || !slices.Contains(tile.Formats, f):
 		return nil, tree.ErrNoEntry
 	case !slices.Contains(d.formats, f):
 		return nil, refused(d.tiler.Check(d.keys, f))
 	}
-	t, err := d.tile(ctx, number)
-	if err != nil {
-		return nil, err
-	}
-	content, err := t.file(ctx, f)
+	content, _, err := d.file(ctx, number, f)
 	if err != nil {
 		return nil, planError(err)
 	}
 	return &tileFile{d, number, f, content.Size()}, nil
 }
 
-func (d *tileDir) plan(ctx context.Context) (*planner.Plan, error) {
-	plan, err := d.view.spaces.Plan(ctx, d.tiler.variables[0], d.id.width)
-	return plan, planError(err)
-}
-
-func (d *tileDir) tile(ctx context.Context, number int) (tile, error) {
-	plan, err := d.plan(ctx)
+// file returns a tile's content, and the visit that reading it makes.
+func (d *tileDir) file(ctx context.Context, number int, f tile.Format) (tree.Content, *tile.Visit, error) {
+	plan, err := d.spaces.Plan(ctx, d.tiler.Variables[0], d.width)
 	if err != nil {
-		return tile{}, err
+		return nil, nil, err
 	}
 	chunk, err := plan.Chunk(number)
-	return tile{Tiler: d.tiler, Chunk: chunk, plan: plan, dataOffset: netcdf4.QuietOpen}, planError(err)
+	if err != nil {
+		return nil, nil, err
+	}
+	visit := d.policy.Visit(tile.Pass{Name: d.path, Plan: plan, Variables: d.tiler.Variables}, number, chunk)
+	content, err := d.tiler.File(ctx, plan, chunk, f, tile.FileOptions{DataOffset: netcdf4.QuietOpen, Visit: visit})
+	return content, visit, err
 }
 
 // tileFile is halo/1/elevation/0.1.npy. The kernel may keep millions, so it holds not even a header.
 type tileFile struct {
 	dir    *tileDir
 	number int
-	format Format
+	format tile.Format
 	size   int64
 }
 
@@ -101,15 +94,9 @@ func (f *tileFile) Caching() tree.Caching { return tree.Streamed }
 
 // Open implements tree.File.
 func (f *tileFile) Open(ctx context.Context, _ tree.Opener) (tree.Handle, error) {
-	t, err := f.dir.tile(ctx, f.number)
+	content, visit, err := f.dir.file(ctx, f.number, f.format)
 	if err != nil {
 		return nil, err
 	}
-	visit := f.dir.view.passes.visit(tileID{f.dir.id, f.number}, t)
-	t.watch = visit.watch
-	content, err := t.file(ctx, f.format)
-	if err != nil {
-		return nil, err
-	}
-	return tree.NewHandle(content, visit.finish), nil
+	return tree.NewHandle(content, visit.Finish), nil
 }

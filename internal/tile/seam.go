@@ -1,4 +1,4 @@
-package haloview
+package tile
 
 import (
 	"context"

@@ -1,0 +1,99 @@
+package tile
+
+import (
+	"slices"
+
+	"github.com/halofs/halofs/dataset"
+	"github.com/halofs/halofs/nd"
+	"github.com/halofs/halofs/planner"
+	"github.com/halofs/halofs/planner/raster"
+)
+
+// release crosses a finished tile off the bundles near it, and evicts those that no tile needs any more.
+// Blocks that also serve tiles which nobody reads, as at the ends of a piece of a plan, are left to the cache's budget.
+func (v *Visit) release(next *Visit) {
+	first, near := v.pass.Variables[0], v.near(v.chunk.Owned)
+	for k, variable := range v.pass.Variables {
+		bundles := v.bundles(variable)
+		counts := bundles.Counts()
+		for index := range planner.ChunksUnder(bundles, Align(near, first, variable)).Indices() {
+			id, bundle := bundleID{v.id.pass, k, nd.Ravel(index, counts)}, bundles.Chunk(index)
+			switch {
+			case !v.crossOff(id, alignBox(bundle, variable, first)):
+			case next != nil && next.id.pass == id.pass && touches(Align(next.chunk.Cells, first, variable), bundle):
+				v.policy.ledger.keepFor(id, next.number())
+			default:
+				v.policy.reader.Region(variable, nd.Select(bundle)).Release()
+			}
+		}
+	}
+}
+
+// number is the tile's place in C order, which reordering or splitting a plan does not change.
+func (v *Visit) number() int { return v.pass.Plan.Number(v.id.place) }
+
+// crossOff reports whether the tile was the last to need a bundle, which is given in the plan's dimensions.
+func (v *Visit) crossOff(id bundleID, bundle nd.Box) bool {
+	var users []int
+	owned := bundle.Intersect(v.chunk.Owned)
+	if owned.Cells() > 0 {
+		tiles := v.pass.Plan.Spec().Tiles
+		counts, under := tiles.Counts(), planner.ChunksUnder(tiles, v.near(owned))
+		if nd.Cells(under.Shape()) > maxUsers {
+			return false
+		}
+		for index := range under.Indices() {
+			users = append(users, nd.Ravel(index, counts))
+		}
+	}
+	return v.policy.ledger.crossOff(id, bundle.Cells(), v.number(), owned.Cells(), users)
+}
+
+// near returns cells that include the halo of some of the tile's owned cells. Being
+// near is mutual, so the tiles that own the result include all that need those cells.
+func (v *Visit) near(owned nd.Box) nd.Selection {
+	spec, near := v.pass.Plan.Spec(), nd.Select(owned)
+	if spec.Halo == 0 {
+		return near
+	}
+	grid, isRaster := spec.Grid.(*raster.Grid)
+	for k, d := range spec.Space {
+		if isRaster {
+			near[d] = grid.Near(k, owned[d], spec.Halo)
+			continue
+		}
+		// Another halo would be slow to plan. So all of the tiles that this one's halo reaches count as near.
+		axis := spec.Tiles[d]
+		near[d] = planner.ChunksUnder(nd.Grid{axis}, v.chunk.Cells[d:d+1])[0]
+		for i, tiles := range near[d] {
+			near[d][i] = nd.Range{Start: axis.Chunk(tiles.Start).Start, Stop: axis.Chunk(tiles.Stop - 1).Stop}
+		}
+	}
+	return near
+}
+
+// bundles groups the chunks of a variable that are released together, to keep the ledger small. Where a
+// tile is a whole number of chunks long, near tells none of them apart, except along a raster's axes.
+func (v *Visit) bundles(variable *dataset.Variable) nd.Grid {
+	spec, bundles := v.pass.Plan.Spec(), slices.Clone(variable.Chunks)
+	_, isRaster := spec.Grid.(*raster.Grid)
+	for d, chunks := range bundles {
+		k := dimensionIn(v.pass.Variables[0], variable, d)
+		if k < 0 || isRaster && slices.Contains(spec.Space, k) {
+			continue
+		}
+		if tiles := spec.Tiles[k]; tiles.IsRegular() && chunks.IsRegular() && tiles.Longest()%chunks.Longest() == 0 {
+			bundles[d] = tiles
+		}
+	}
+	return bundles
+}
+
+func touches(picked nd.Selection, box nd.Box) bool {
+	for d, runs := range picked {
+		if !slices.ContainsFunc(runs, func(run nd.Range) bool { return run.Intersect(box[d]).Len() > 0 }) {
+			return false
+		}
+	}
+	return true
+}
