@@ -18,12 +18,12 @@ func (c *Cache) Expect(keys []Key) int {
 			if room -= key.Source.Need(size); i > 0 && room < 0 {
 				return i
 			}
-			if i > 0 && c.urgent.len() < c.maxQueued() {
+			if i > 0 && len(c.urgent) < c.maxQueued() {
 				c.enqueue(&c.urgent, c.insert(key, size))
 			}
 		case e.state == ready:
 			c.recent.Get(e) // Or loading its siblings might evict it.
-		case e.state == queued && i > 0 && c.urgent.len() < c.maxQueued():
+		case e.state == queued && i > 0 && len(c.urgent) < c.maxQueued():
 			c.enqueue(&c.urgent, e)
 		}
 	}
@@ -35,14 +35,14 @@ func (c *Cache) Prefetch(keys ...Key) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, key := range keys {
-		if c.find(key) == nil && c.ahead.len() < c.maxQueued() {
+		if c.find(key) == nil && len(c.ahead) < c.maxQueued() {
 			c.enqueue(&c.ahead, c.insert(key, key.Source.Size(key.Slab, key.Column)))
 		}
 	}
 }
 
 func (c *Cache) enqueue(q *queue, e *entry) {
-	q.push(e)
+	*q = append(*q, e)
 	if c.workers < c.maxWorkers() && c.ctx.Err() == nil {
 		c.workers++
 		go c.work()
@@ -53,12 +53,12 @@ func (c *Cache) enqueue(q *queue, e *entry) {
 func (c *Cache) work() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for c.urgent.len()+c.ahead.len() > 0 {
+	for len(c.urgent)+len(c.ahead) > 0 {
 		q := &c.urgent
-		if q.len() == 0 {
+		if len(*q) == 0 {
 			q = &c.ahead
 		}
-		e := q.first()
+		e := (*q)[0]
 		switch {
 		case e.state != queued || e.claimed || e.removed:
 			q.pop()
@@ -86,13 +86,9 @@ func (c *Cache) Settle() {
 	}
 }
 
-type queue struct{ entries []*entry }
-
-func (q *queue) len() int      { return len(q.entries) }
-func (q *queue) first() *entry { return q.entries[0] }
-func (q *queue) push(e *entry) { q.entries = append(q.entries, e) }
+type queue []*entry
 
 func (q *queue) pop() {
-	q.entries[0] = nil
-	q.entries = q.entries[1:]
+	(*q)[0] = nil
+	*q = (*q)[1:]
 }

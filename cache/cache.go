@@ -94,19 +94,19 @@ type Cache struct {
 	ctx    context.Context // loads are shared, so no single reader may cancel one
 	cancel context.CancelFunc
 
-	mu        sync.Mutex
-	changed   sync.Cond // a load ended or memory was freed
-	slabs     map[slabKey]map[int]*entry
-	recent    *simplelru.LRU[*entry, struct{}] // the ready entries
-	charged   int64                            // against the budget: data, overhead and loads' scratch space
-	inFlight  int64                            // decoded size of the running loads
-	ended     int                              // loads that have ended
-	starved   int                              // readers waiting for room
-	urgent    queue
-	ahead     queue
-	workers   int
-	footprint int64 // bytes that one slab takes, summed over all moving clocks
-	stats     Stats
+	mu             sync.Mutex
+	changed        sync.Cond // a load ended or memory was freed
+	slabs          map[slabKey]map[int]*entry
+	recent         *simplelru.LRU[*entry, struct{}] // the ready entries
+	charged        int64                            // against the budget: data, overhead and loads' scratch space
+	inFlight       int64                            // decoded size of the running loads
+	ended          int                              // loads that have ended
+	starved        int                              // readers waiting for room
+	urgent         queue
+	ahead          queue
+	workers        int
+	footprintBytes int64 // the sum of all clocks'
+	stats          Stats
 }
 
 // New returns an empty cache.

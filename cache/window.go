@@ -209,13 +209,13 @@ func (w *Window) columnBytes(column int) int64 {
 func (c *Cache) footprints() int64 {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.footprint
+	return c.footprintBytes
 }
 
 func (w *Window) resize(k *clock, bytes int64) {
 	w.cache.mu.Lock()
 	defer w.cache.mu.Unlock()
-	w.cache.footprint += bytes - k.footprintBytes
+	w.cache.footprintBytes += bytes - k.footprintBytes
 	k.footprintBytes = bytes
 }
 
@@ -247,7 +247,7 @@ func (w *Window) depth(k *clock, span int) int {
 	}
 	k.waited = false
 	// Every clock's bracket comes before any clock's prefetch.
-	affordable := int(c.Budget/max(c.footprint, 1)) - 2
+	affordable := int(c.Budget/max(c.footprintBytes, 1)) - 2
 	return max(min(max(k.ahead, span), affordable, w.Slabs), 0)
 }
 
@@ -281,13 +281,13 @@ func (w *Window) held(slab int) bool {
 // retire evicts the slabs that no clock holds.
 func (w *Window) retire() {
 	w.cache.mu.Lock()
-	footprint, spare := w.cache.footprint, w.cache.Budget*3/4-w.cache.charged
+	slabBytes, spare := w.cache.footprintBytes, w.cache.Budget*3/4-w.cache.charged
 	w.cache.mu.Unlock()
 
 	w.slack = 0
 	if w.Readers.count() > len(w.clocks) {
-		affordable := w.cache.Budget*3/4/max(footprint, 1) - int64(2+w.Ahead)
-		w.slack = int(max(min(max(slackBytes/max(footprint, 1), minSlack), maxSlack, affordable), 0))
+		affordable := w.cache.Budget*3/4/max(slabBytes, 1) - int64(2+w.Ahead)
+		w.slack = int(max(min(max(slackBytes/max(slabBytes, 1), minSlack), maxSlack, affordable), 0))
 	}
 	if w.history == nil {
 		w.history = make([]slabHistory, w.Slabs)

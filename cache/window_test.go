@@ -309,8 +309,8 @@ func TestAnyReadsLeaveTheAccountsRight(t *testing.T) {
 			columns += int64(len(k.footprint))
 		}
 		const charge = chunkSize + entryOverhead
-		if c := s.cache; c.footprint != columns*charge || c.charged != int64(c.recent.Len())*charge || c.charged > c.Budget {
-			t.Fatalf("%d bytes are counted for %d columns, and %d of %d for %d chunks", c.footprint, columns, c.charged, c.Budget, c.recent.Len())
+		if c := s.cache; c.footprintBytes != columns*charge || c.charged != int64(c.recent.Len())*charge || c.charged > c.Budget {
+			t.Fatalf("%d bytes are counted for %d columns, and %d of %d for %d chunks", c.footprintBytes, columns, c.charged, c.Budget, c.recent.Len())
 		}
 	}
 }

@@ -47,6 +47,17 @@ func product(lengths ...int) float64 {
 	return total
 }
 
+// CheckHalo refuses a width that is past the limit for a raster or for a cell axis.
+func CheckHalo(width int, onCellAxis bool) error {
+	switch {
+	case onCellAxis && width > MaxRings:
+		return overLimit(fmt.Sprint("a halo of width ", width), MaxRings, "rings on a cell axis")
+	case width > MaxHalo:
+		return overLimit(fmt.Sprint("a halo of width ", width), MaxHalo, "rings")
+	}
+	return nil
+}
+
 func checkTile(shape []int) error {
 	if product(shape...) > MaxTileCells {
 		return overLimit(fmt.Sprintf("a tile of shape %v", shape), MaxTileCells, "cells in a tile")

@@ -147,13 +147,10 @@ func (s Spec) checkShapes() error {
 // checkLimits refuses what is plainly too large. Each chunk is checked again once its halo is known.
 func (l *layout) checkLimits() error {
 	s := l.spec
-	halo := fmt.Sprintf("a halo of width %d", s.Halo)
-	switch {
-	case l.axis != nil && s.Halo > MaxRings:
-		return overLimit(halo, MaxRings, "rings on a cell axis")
-	case s.Halo > MaxHalo:
-		return overLimit(halo, MaxHalo, "rings")
-	case product(l.counts...) > MaxChunks:
+	if err := CheckHalo(s.Halo, l.axis != nil); err != nil {
+		return err
+	}
+	if product(l.counts...) > MaxChunks {
 		return overLimit(fmt.Sprintf("a grid of %v chunks", l.counts), MaxChunks, "chunks in a plan")
 	}
 	largest := s.Tiles.Largest()

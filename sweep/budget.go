@@ -1,8 +1,8 @@
 package sweep
 
 import (
-	"github.com/halofs/halofs/cache"
 	"github.com/halofs/halofs/internal/option"
+	"github.com/halofs/halofs/internal/region"
 	"github.com/halofs/halofs/nd"
 	"github.com/halofs/halofs/planner"
 )
@@ -39,10 +39,7 @@ func (w workspace) typical(spec planner.Spec) int64 {
 
 // divideBudget shares memory between the tiles in work and the cache of source chunks. Each gets room for at least one.
 func (s *Sweep) divideBudget(plan *planner.Plan, w workspace) (tileRoom, cacheRoom int64, err error) {
-	var oneChunk int64
-	for _, v := range s.ds.Variables {
-		oneChunk = max(oneChunk, (&cache.Source{Borrows: v.Scratch}).Need(v.ChunkBytes()))
-	}
+	oneChunk, _ := region.MinBudget(s.ds)
 	oneTile := w.typical(plan.Spec())
 	if oneTile+oneChunk > s.options.Memory {
 		return 0, 0, tooSmall(s.options.Memory, oneTile+oneChunk)

@@ -55,7 +55,7 @@ func (s *Sweep) ForEachChunk(ctx context.Context, plan *planner.Plan, visit func
 	if err != nil {
 		return err
 	}
-	defer r.cache.Close()
+	defer r.reader.Cache().Close()
 	return r.forEach(ctx, nothingKept, func(ctx context.Context, chunk *planner.Chunk, inOrder turn) error {
 		blocks := make([]Block, len(inputs))
 		for i, in := range inputs {

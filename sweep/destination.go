@@ -25,8 +25,6 @@ type job struct {
 	workspace workspace
 	settings  map[string]string // what else decides the result
 	units     string
-	// prepare, if set, runs before the destination is touched.
-	prepare func(r *run) error
 	// compute returns a chunk's owned cells, for buffers.Put when done.
 	compute func(ctx context.Context, r *run, chunk *planner.Chunk) (cellType, []byte, error)
 }
@@ -49,12 +47,7 @@ func (s *Sweep) execute(ctx context.Context, dst Destination, j job) (err error)
 	if err != nil {
 		return err
 	}
-	defer r.cache.Close()
-	if j.prepare != nil {
-		if err := j.prepare(r); err != nil {
-			return err
-		}
-	}
+	defer r.reader.Cache().Close()
 	return dst.fill(ctx, r, j)
 }
 
@@ -81,10 +74,6 @@ func floatType(dtype array.DType) cellType {
 	return cellType{dtype, packing.Encoding{DType: dtype}.Physical().Missing}
 }
 
-func (t cellType) equal(other cellType) bool {
-	return t.DType == other.DType && bytes.Equal(t.Missing, other.Missing)
-}
-
 // marker is Missing as a number.
 func (t cellType) marker() any {
 	switch t.DType.Kind {
@@ -104,7 +93,7 @@ func (t cellType) String() string {
 }
 
 func (t cellType) mustMatch(earlier cellType) error {
-	if t.equal(earlier) {
+	if t.DType == earlier.DType && bytes.Equal(t.Missing, earlier.Missing) {
 		return nil
 	}
 	return fmt.Errorf("the result is %s, but other tiles' is %s", t, earlier)

@@ -1,6 +1,7 @@
 package sweep
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -39,24 +40,21 @@ func (s *Sweep) MapProgram(ctx context.Context, dst Destination, p Program) erro
 			return err
 		}
 	}
-	runner, err := program.NewRunner(ctx, command, s.variable, p.Variable, s.describing())
+	tiler, err := tile.NewFiles(s.ds).Of(s.variable)
+	if err = cmp.Or(err, s.checkPlan(p.Plan)); err != nil {
+		return err
+	}
+	runner, err := program.NewRunner(ctx, command, tiler, p.Plan, p.Variable, s.describing())
 	if err != nil {
 		return err
 	}
-	var tiler *tile.Tiler
 	const widest = 8 // The result's type is not known yet.
 	return s.execute(ctx, dst, job{
 		plan: p.Plan, inputs: inputs,
 		workspace: workspace{perCell: 2 * widest, perOwned: widest},
 		settings:  map[string]string{"kernel": fmt.Sprintf("%q", p.Args), "halo": fmt.Sprint(p.Plan.Halo())},
-		prepare: func(r *run) (err error) {
-			if tiler, err = tile.NewFiles(s.ds, r.reader).Of(s.variable); err != nil {
-				return err
-			}
-			return runner.Check(tiler, r.plan)
-		},
 		compute: func(ctx context.Context, r *run, chunk *planner.Chunk) (cellType, []byte, error) {
-			result, err := runner.Run(ctx, tiler, r.plan, chunk)
+			result, err := runner.Run(ctx, r.reader, r.plan, chunk)
 			if err != nil {
 				return cellType{}, nil, err
 			}

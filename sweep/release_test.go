@@ -22,12 +22,12 @@ func TestPassHoldsFewRowsOfChunksWhateverTheBudget(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer r.cache.Close()
+	defer r.reader.Cache().Close()
 	err = r.forEach(t.Context(), nothingKept, func(ctx context.Context, chunk *planner.Chunk, _ turn) error {
 		_, err := r.read(ctx, inputs[0], chunk)
 		return err
 	})
-	if stats := r.cache.Stats(); err != nil || stats.Resident != 0 || stats.PeakResident > 3*columns*side*side {
+	if stats := r.reader.Cache().Stats(); err != nil || stats.Resident != 0 || stats.PeakResident > 3*columns*side*side {
 		t.Errorf("got %v and %+v, want at most three rows of chunks held, and none at the end", err, stats)
 	}
 }

@@ -10,7 +10,6 @@ import (
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
 
-	"github.com/halofs/halofs/cache"
 	"github.com/halofs/halofs/internal/buffers"
 	"github.com/halofs/halofs/internal/region"
 	"github.com/halofs/halofs/internal/tile"
@@ -25,7 +24,6 @@ type run struct {
 	inputs    []input
 	workspace workspace
 	tileRoom  int64 // for the workspaces of all tiles in work
-	cache     *cache.Cache
 	reader    *region.Reader
 
 	mu         sync.Mutex // orders calls of Progress
@@ -37,12 +35,8 @@ func (s *Sweep) newRun(plan *planner.Plan, inputs []input, w workspace) (*run, e
 	if err != nil {
 		return nil, err
 	}
-	r := &run{Sweep: s, plan: plan, inputs: inputs, workspace: w, tileRoom: tileRoom, cache: region.NewCache(s.ds, cacheRoom)}
-	if r.reader, err = region.New(r.cache, s.ds); err != nil {
-		r.cache.Close()
-		return nil, err
-	}
-	return r, nil
+	reader, err := region.New(s.ds, cacheRoom)
+	return &run{Sweep: s, plan: plan, inputs: inputs, workspace: w, tileRoom: tileRoom, reader: reader}, err
 }
 
 // turn lets goroutines do one step in the order that they started in.

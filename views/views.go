@@ -42,8 +42,12 @@ type Tree struct {
 
 // New builds the tree. It decodes no data. The dataset stays the caller's to close.
 func New(ctx context.Context, ds *dataset.Dataset, options Options) (*Tree, error) {
-	t := &Tree{dataset: ds, options: options, cache: region.NewCache(ds, options.Memory)}
-	if err := t.build(); err != nil {
+	reader, err := region.New(ds, options.Memory)
+	if err != nil {
+		return nil, err
+	}
+	t := &Tree{dataset: ds, options: options, cache: reader.Cache()}
+	if err := t.build(reader); err != nil {
 		t.Close()
 		return nil, err
 	}
@@ -69,11 +73,7 @@ func readLastTimes(ctx context.Context, ds *dataset.Dataset) {
 	}
 }
 
-func (t *Tree) build() error {
-	reader, err := region.New(t.cache, t.dataset)
-	if err != nil {
-		return err
-	}
+func (t *Tree) build(reader *region.Reader) error {
 	spaces, err := space.New(t.dataset, t.options.Space)
 	if err != nil {
 		return err

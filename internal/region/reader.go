@@ -12,6 +12,7 @@ import (
 	"github.com/halofs/halofs/dataset"
 	"github.com/halofs/halofs/internal/option"
 	"github.com/halofs/halofs/nd"
+	"github.com/halofs/halofs/views/tree"
 )
 
 // Reader reads the variables of one dataset through one cache.
@@ -20,21 +21,23 @@ type Reader struct {
 	variables sync.Map // *dataset.Variable to *chunked
 }
 
-// New refuses a cache whose budget is too small for one of the dataset's chunks.
-func New(c *cache.Cache, ds *dataset.Dataset) (*Reader, error) {
-	r := &Reader{cache: c}
-	var largest *dataset.Variable
-	var need int64
-	for _, v := range ds.Variables {
-		if n := r.Source(v).Need(v.ChunkBytes()); n > need {
-			largest, need = v, n
-		}
-	}
-	if need > c.Budget {
+// New returns a reader with a cache of its own, which the caller closes. It refuses a budget below MinBudget.
+func New(ds *dataset.Dataset, budget int64) (*Reader, error) {
+	if need, largest := MinBudget(ds); need > budget {
 		return nil, option.Errorf("--memory is too small to decode one chunk of %s, of shape %v: it needs at least %s",
 			largest.Name, largest.Chunks.Largest(), roundUp(need))
 	}
-	return r, nil
+	return &Reader{cache: cache.New(cache.Options{Budget: budget, Distant: ds.Remote, Patience: ds.Patience()})}, nil
+}
+
+// MinBudget is the memory that decoding any one chunk of ds takes, and the variable that needs the most.
+func MinBudget(ds *dataset.Dataset) (need int64, largest *dataset.Variable) {
+	for _, v := range ds.Variables {
+		if n := (&cache.Source{Borrows: v.Scratch}).Need(v.ChunkBytes()); n > need {
+			largest, need = v, n
+		}
+	}
+	return need, largest
 }
 
 // roundUp spells a size for --memory, never below the size itself.
@@ -43,11 +46,6 @@ func roundUp(bytes int64) string {
 		return fmt.Sprintf("%dMiB", (bytes-1)>>20+1)
 	}
 	return fmt.Sprintf("%dKiB", (bytes-1)>>10+1)
-}
-
-// NewCache returns a cache that suits where a dataset lies.
-func NewCache(ds *dataset.Dataset, budget int64) *cache.Cache {
-	return cache.New(cache.Options{Budget: budget, Distant: ds.Remote, Patience: ds.Patience()})
 }
 
 // Cache is the cache that r reads through.
@@ -126,6 +124,8 @@ func (r *Reader) Region(v *dataset.Variable, selection nd.Selection) *Region {
 			region.runStops[d] = append(region.runStops[d], stop)
 		}
 	}
-	region.Content = newContent(region)
+	region.Content = tree.Cells(nd.Cells(region.shape), v.DType.Size, func(_ context.Context, dst []byte, first int) error {
+		return region.Read(dst, first)
+	})
 	return region
 }

@@ -1,7 +1,6 @@
 package region
 
 import (
-	"context"
 	"slices"
 
 	"github.com/halofs/halofs/cache"
@@ -21,12 +20,6 @@ type Region struct {
 	shape     []int
 	strides   []int
 	runStops  [][]int // for each dimension, where each run ends in the region
-}
-
-func newContent(r *Region) tree.Content {
-	return tree.Cells(nd.Cells(r.shape), r.cellSize(), func(_ context.Context, dst []byte, first int) error {
-		return r.Read(dst, first)
-	})
 }
 
 // Show is the region as a file format takes it, with the kind of values that the format prefers.

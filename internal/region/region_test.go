@@ -60,8 +60,7 @@ func TestAnyRangeOfAnySelection(t *testing.T) {
 		}
 
 		ds, v := numbered(t, dims[:rank], chunks)
-		c := cache.New(cache.Options{Budget: new(cache.Source).Need(v.ChunkBytes()) * int64(1+random.IntN(20))})
-		reader, err := region.New(c, ds)
+		reader, err := region.New(ds, new(cache.Source).Need(v.ChunkBytes())*int64(1+random.IntN(20)))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -79,7 +78,7 @@ func TestAnyRangeOfAnySelection(t *testing.T) {
 				t.Fatalf("%v of %v: wrong bytes from %d to %d", selection, chunks, start, start+len(got))
 			}
 		}
-		c.Close()
+		reader.Cache().Close()
 	}
 }
 
@@ -88,7 +87,7 @@ func TestARangeOverVeryManyChunksComesInBatches(t *testing.T) {
 	shape := []int{5, 70, 90}
 	for _, chunk := range [][]int{{1, 1, 1}, {5, 1, 2}, {2, 3, 1}} {
 		ds, v := numbered(t, []string{"time", "y", "x"}, nd.RegularGrid(shape, chunk))
-		reader, err := region.New(cache.New(cache.Options{Budget: 1 << 30}), ds)
+		reader, err := region.New(ds, 1<<30)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -114,25 +113,21 @@ func TestARangeOverVeryManyChunksComesInBatches(t *testing.T) {
 
 func TestBudgetOfOneChunkDecodesEachOnceInARead(t *testing.T) {
 	ds, v := numbered(t, []string{"a", "b"}, nd.RegularGrid([]int{40, 40}, []int{10, 10}))
-	c := cache.New(cache.Options{Budget: new(cache.Source).Need(400)})
-	defer c.Close()
-	reader, err := region.New(c, ds)
+	reader, err := region.New(ds, new(cache.Source).Need(400))
 	if err != nil {
 		t.Fatal(err)
 	}
 	if err := reader.Whole(v).Read(make([]byte, 4*(1600-10)), 5); err != nil {
 		t.Fatal(err)
 	}
-	if got := c.Stats().Decoded; got != 16 {
+	if got := reader.Cache().Stats().Decoded; got != 16 {
 		t.Errorf("decoded %d chunks, want 16", got)
 	}
 }
 
 func TestBudgetBelowOneChunkIsRefusedWithTheSizeNeeded(t *testing.T) {
 	ds, _ := numbered(t, []string{"a", "b"}, nd.RegularGrid([]int{512, 512}, []int{512, 512}))
-	c := cache.New(cache.Options{Budget: 1 << 20})
-	defer c.Close()
-	if _, err := region.New(c, ds); err == nil || !strings.Contains(err.Error(), "of v") || !strings.Contains(err.Error(), "1025KiB") {
+	if _, err := region.New(ds, 1<<20); err == nil || !strings.Contains(err.Error(), "of v") || !strings.Contains(err.Error(), "1025KiB") {
 		t.Errorf("got %v, want the variable and the size", err)
 	}
 }

@@ -46,7 +46,7 @@ func (t tile) describeCells(ctx context.Context, spec *netcdf4.Spec) error {
 	})
 	tables = slices.DeleteFunc(tables, func(table render.Variable) bool { return hasVariable(data, table.Name) })
 	spec.Variables = slices.Concat(data, companions, tables)
-	// xarray takes coordinates from the file's attribute too. CDO warns of labels in a variable's.
+	// CDO warns if a variable's coordinates attribute names the labels. xarray also reads the file's, so they go there.
 	spec.Attrs = withCoordinates(cellgrid.Undeclare(spec.Attrs), labels, nil)
 	for i := range len(data) + len(companions) {
 		v := &spec.Variables[i]
@@ -114,7 +114,8 @@ func (c cellTables) indices() render.Variable {
 	})
 }
 
-// ids returns cell_ids, and the index that the source's convention wants if the source implies it.
+// ids returns cell_ids. A source that holds a whole HEALPix grid may leave its index out, but a tile
+// is only a part, so ids also supplies the index in the form that the source's convention asks for.
 func (c cellTables) ids(present []render.Variable) []render.Variable {
 	if !c.HasIDs() {
 		return nil

@@ -72,7 +72,7 @@ func each(items, positions []int) []int {
 func (t tile) geoTIFF() (tree.Content, error) {
 	v, values := t.first(), geoTIFFValues(t.first())
 	order := append(bandDims(v), v.Space.Dims...)
-	var stored tree.Content = t.reader.Region(v, t.Cells)
+	var stored tree.Content = t.Reader.Region(v, t.Cells)
 	if !slices.IsSorted(order) {
 		stored = t.reordered()
 	}
@@ -80,7 +80,7 @@ func (t tile) geoTIFF() (tree.Content, error) {
 		Raster:    t.showCells(v, values, each(t.Shape(), order), stored),
 		Transform: t.shifted(), CRS: crsOf(v.Space), Missing: values.Missing, BandName: t.bandName,
 	}
-	for _, attr := range t.window() {
+	for _, attr := range t.ownedAttrs() {
 		spec.Metadata = append(spec.Metadata, geotiff.Item{Name: attr.Name, Value: words(attr.Value)})
 	}
 	for _, name := range []string{"long_name", "standard_name"} {
@@ -90,7 +90,7 @@ func (t tile) geoTIFF() (tree.Content, error) {
 	if err != nil {
 		return nil, err
 	}
-	// The exact place may take a coordinate, so it waits for the first read. It changes no size.
+	// The exact transform may need longitudes to be decoded, so it waits for the first read. The file's size is the same.
 	return tree.Lazy(file.Size(), func(ctx context.Context) (tree.Content, error) {
 		transform, err := t.transform(ctx)
 		if err != nil || transform == spec.Transform {
@@ -138,7 +138,7 @@ func (t tile) reordered() tree.Content {
 			picked := t.band(row / height)
 			picked[y] = pick(picked[y], nd.Range{Start: row % height, Stop: row%height + count})
 			block := dst[:count*rowSize]
-			if err := t.reader.Region(v, picked).ReadAt(ctx, block, 0); err != nil {
+			if err := t.Reader.Region(v, picked).ReadAt(ctx, block, 0); err != nil {
 				return err
 			}
 			if x < y {

@@ -10,7 +10,7 @@ import (
 
 const gridMappingName = "spatial_ref"
 
-// withGridMapping says in CF's terms where a raster lies whose source says so in others, such
+// withGridMapping adds a CF grid mapping to a raster whose CRS is given some other way, such
 // as GDAL's _CRS. Without that, GDAL reads a .nc tile with no place and upside down.
 func (t tile) withGridMapping(variables []render.Variable) []render.Variable {
 	first, space := t.first(), t.first().Space
@@ -28,7 +28,7 @@ func (t tile) withGridMapping(variables []render.Variable) []render.Variable {
 	})
 }
 
-// markAxes names an even raster's x and y where their attributes do not, for the same reason.
+// markAxes gives an even raster's x and y an axis attribute. GDAL needs that, or units of degrees, to place a tile.
 func (t tile) markAxes(variables []render.Variable) {
 	space := t.first().Space
 	if space.X == nil || space.Y == nil || space.Transform == nil {

@@ -3,7 +3,6 @@ package tile
 import (
 	"cmp"
 	"slices"
-	"sync"
 
 	"github.com/halofs/halofs/internal/bytelru"
 )
@@ -16,8 +15,8 @@ const (
 )
 
 // A ledger knows, for each bundle of source chunks that a pass has met, which tiles still need it.
+// So tiles may be read in any order, and more than once. It is not safe for concurrent use.
 type ledger struct {
-	mu      sync.Mutex // makes taking an entry out and putting it back one step
 	entries *bytelru.Cache[bundleID, entry]
 }
 
@@ -47,9 +46,8 @@ func newLedger() *ledger {
 // reports whether no other tile needs the bundle. The tile owns some of the cells,
 // perhaps none, and users are the tiles that need those.
 func (l *ledger) crossOff(id bundleID, size, tile, owned int, users []int) bool {
-	l.mu.Lock()
-	defer l.mu.Unlock()
 	e := entry{unnamed: size}
+	// The entry is taken out and put back, since it may grow.
 	l.entries.RemoveIf(id, func(known entry) bool {
 		e = known
 		return true
@@ -57,11 +55,9 @@ func (l *ledger) crossOff(id bundleID, size, tile, owned int, users []int) bool 
 	if u := e.add(tile); !u.finished {
 		u.finished = true
 		e.waiting--
-		if e.unnamed > 0 {
-			e.unnamed -= owned
-			for _, other := range users {
-				e.add(other)
-			}
+		e.unnamed -= owned
+		for _, other := range users {
+			e.add(other)
 		}
 	}
 	done := e.unnamed == 0 && e.waiting == 0
@@ -69,13 +65,6 @@ func (l *ledger) crossOff(id bundleID, size, tile, owned int, users []int) bool 
 		l.entries.Add(id, e)
 	}
 	return done
-}
-
-// keepFor makes a bundle that has no users left wait for one more tile.
-func (l *ledger) keepFor(id bundleID, tile int) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.entries.Add(id, entry{users: []user{{tile: tile}}, waiting: 1})
 }
 
 // add makes a tile one of the users, unless it is already.

@@ -11,6 +11,7 @@ import (
 	"github.com/halofs/halofs/views/tree"
 )
 
+// keptOutlines bounds the meshOutlines that one dataset keeps.
 const keptOutlines = 2048
 
 // meshOutline is a tile's own UGRID mesh without its tables. Finding their sizes
@@ -33,7 +34,7 @@ func (t tile) mesh(ctx context.Context, c cellTables) ([]render.Variable, array.
 	if c.hasCentroids() {
 		centres = "lon lat"
 	}
-	key := meshKey{c.grid, t.Owned[c.Dim], t.plan.Halo(), t.plan.Spec().Connectivity}
+	key := meshKey{c.grid, t.Owned[c.Dim], t.Plan.Halo(), t.Plan.Spec().Connectivity}
 	outline, known := t.outlines.Get(key)
 	if !known {
 		arrays, dataAttrs, err := c.grid.PartialMesh(ctx, c.runs.Indices(), centres)

@@ -47,20 +47,20 @@ func (t tile) netCDF(ctx context.Context) (tree.Content, error) {
 
 	var err error
 	for i, v := range spec.Variables {
-		if spec.Variables[i].Attrs, err = t.truthful(ctx, v.Attrs, spec.Variables); err != nil {
+		if spec.Variables[i].Attrs, err = t.correctAttrs(ctx, v.Attrs, spec.Variables); err != nil {
 			return nil, err
 		}
 	}
-	if spec.Attrs, err = t.truthful(ctx, spec.Attrs, spec.Variables); err != nil {
+	if spec.Attrs, err = t.correctAttrs(ctx, spec.Attrs, spec.Variables); err != nil {
 		return nil, err
 	}
-	for _, attr := range t.window() {
+	for _, attr := range t.ownedAttrs() {
 		spec.Attrs = spec.Attrs.With(attr.Name, attr.Value)
 	}
 	return netcdf4.New(spec)
 }
 
-// checkSize holds the other variables to the limit that the plan holds the first to.
+// checkSize refuses too many cells. The plan has checked only the first variable, and another may have more dimensions.
 func (t tile) checkSize(v *dataset.Variable) error {
 	count := 1.0
 	for _, runs := range t.selection(v) {
@@ -72,7 +72,7 @@ func (t tile) checkSize(v *dataset.Variable) error {
 	return nil
 }
 
-// isCostly is true of the data, and of coordinates with a value for each place.
+// isCostly is true of the data, and of coordinates with a value for each place, such as 2-D longitudes.
 func (t tile) isCostly(v *dataset.Variable) bool {
 	first := t.first()
 	everywhere := len(first.Space.Dims) > 0 && !slices.ContainsFunc(first.Space.Dims, func(d int) bool {
@@ -92,8 +92,8 @@ func distinct(dims []string) []string {
 	return dims
 }
 
-// truthful corrects the attributes that are true of the source but not of the tile.
-func (t tile) truthful(ctx context.Context, attrs array.Attrs, present []render.Variable) (array.Attrs, error) {
+// correctAttrs rewrites or drops the attributes that are true of the source but not of the tile.
+func (t tile) correctAttrs(ctx context.Context, attrs array.Attrs, present []render.Variable) (array.Attrs, error) {
 	attrs = withoutAbsentCoordinates(attrs.Without(wholeRasterAttrs...), present)
 	if !attrs.Has("GeoTransform") || t.first().Space.Transform == nil {
 		return attrs.Without("GeoTransform"), nil

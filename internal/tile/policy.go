@@ -48,12 +48,10 @@ type PolicyOptions struct {
 type Policy struct {
 	reader *region.Reader
 	ahead  int // tiles to prefetch
-	ledger *ledger
-	// planned keeps the tiles being prefetched, since planning a halo on a cell axis is slow.
-	planned *lru.Cache[tileID, *planner.Chunk]
 
 	mu     sync.Mutex // guards the rest, and is taken before the cache's lock
-	recent *lru.Cache[tileID, struct{}]
+	ledger *ledger
+	recent *lru.Cache[tileID, struct{}] // the tiles begun last
 	// Programs often open one tile twice, or in two formats. So a finished
 	// tile's chunks are only released when another tile begins.
 	finished []*Visit
@@ -69,9 +67,7 @@ func NewPolicy(ds *dataset.Dataset, reader *region.Reader, options PolicyOptions
 	case options.Workers == 0: // Workers keep the processors busy as it is.
 		p.ahead = 1
 	}
-	// New fails only for a size below 1.
-	p.recent, _ = lru.New[tileID, struct{}](recentTiles)
-	p.planned, _ = lru.New[tileID, *planner.Chunk](2*p.ahead + 1)
+	p.recent, _ = lru.New[tileID, struct{}](recentTiles) // Fails only for a size below 1.
 	return p
 }
 
@@ -97,8 +93,8 @@ func (v *Visit) Begin() {
 		return
 	}
 	p := v.policy
-	p.releaseFinished(v)
 	p.mu.Lock()
+	p.releaseFinished(v)
 	inOrder := p.recent.Contains(tileID{v.id.pass, v.id.place - 1})
 	p.recent.Add(v.id, struct{}{})
 	p.mu.Unlock()
@@ -118,37 +114,32 @@ func (v *Visit) Finish() {
 }
 
 // Flush releases what the finished tiles leave unneeded, for a caller that begins no more.
-func (p *Policy) Flush() { p.releaseFinished(nil) }
-
-// releaseFinished spares the chunks of next, the tile that is beginning, if there is one.
-func (p *Policy) releaseFinished(next *Visit) {
+func (p *Policy) Flush() {
 	p.mu.Lock()
-	finished := p.finished
-	p.finished = nil
-	p.mu.Unlock()
-	for _, v := range finished {
+	defer p.mu.Unlock()
+	p.releaseFinished(nil)
+}
+
+func (p *Policy) releaseFinished(next *Visit) {
+	for _, v := range p.finished {
 		if next == nil || next.id != v.id {
 			v.release(next)
 		}
 	}
+	p.finished = nil
 }
 
 func (v *Visit) prefetch() {
 	p := v.policy
 	v.prefetchTile(v.chunk) // First, so that the tiles ahead never take its room.
-	for id := v.id; id.place < min(v.id.place+p.ahead, v.pass.Plan.Len()-1); {
-		id.place++
-		chunk, known := p.planned.Get(id)
-		if !known {
-			var err error
-			if chunk, err = v.pass.Plan.Chunk(id.place); err != nil {
-				return // The tile's own reader meets the error again.
-			}
-			p.planned.Add(id, chunk)
+	for place := v.id.place + 1; place <= v.id.place+p.ahead && place < v.pass.Plan.Len(); place++ {
+		chunk, err := v.pass.Plan.Chunk(place)
+		if err != nil {
+			return // The tile's own reader meets the error again.
 		}
 		p.mu.Lock()
 		// Another reader may have got there first, and its chunks may be released by now.
-		if !p.recent.Contains(id) {
+		if !p.recent.Contains(tileID{v.id.pass, place}) {
 			v.prefetchTile(chunk)
 		}
 		p.mu.Unlock()
@@ -165,19 +156,12 @@ func (v *Visit) prefetchTile(chunk *planner.Chunk) {
 // once as many bytes have been read as they hold, since a file's close may come late.
 func (v *Visit) watch(cells tree.Content) tree.Content {
 	v.unread.Add(cells.Size())
-	return watched{cells, v}
-}
-
-type watched struct {
-	tree.Content
-	visit *Visit
-}
-
-func (w watched) ReadAt(ctx context.Context, dst []byte, offset int64) error {
-	w.visit.Begin()
-	err := w.Content.ReadAt(ctx, dst, offset)
-	if w.visit.unread.Add(-int64(len(dst))) <= 0 {
-		w.visit.Finish()
-	}
-	return err
+	return tree.Cells(int(cells.Size()), 1, func(ctx context.Context, dst []byte, offset int) error {
+		v.Begin()
+		err := cells.ReadAt(ctx, dst, int64(offset))
+		if v.unread.Add(-int64(len(dst))) <= 0 {
+			v.Finish()
+		}
+		return err
+	})
 }

@@ -10,7 +10,8 @@ import (
 )
 
 // release crosses a finished tile off the bundles near it, and evicts those that no tile needs any more.
-// Blocks that also serve tiles which nobody reads, as at the ends of a piece of a plan, are left to the cache's budget.
+// It spares those of next, the tile that is beginning, if there is one. A bundle that also
+// serves a tile which nobody reads, as at the ends of a piece of a plan, is left to the cache's budget.
 func (v *Visit) release(next *Visit) {
 	first, near := v.pass.Variables[0], v.near(v.chunk.Owned)
 	for k, variable := range v.pass.Variables {
@@ -18,19 +19,13 @@ func (v *Visit) release(next *Visit) {
 		counts := bundles.Counts()
 		for index := range planner.ChunksUnder(bundles, Align(near, first, variable)).Indices() {
 			id, bundle := bundleID{v.id.pass, k, nd.Ravel(index, counts)}, bundles.Chunk(index)
-			switch {
-			case !v.crossOff(id, alignBox(bundle, variable, first)):
-			case next != nil && next.id.pass == id.pass && touches(Align(next.chunk.Cells, first, variable), bundle):
-				v.policy.ledger.keepFor(id, next.number())
-			default:
+			unneeded := v.crossOff(id, align(nd.Whole(first.Shape()), first, bundle, variable))
+			if unneeded && (next == nil || next.id.pass != id.pass || !touches(Align(next.chunk.Cells, first, variable), bundle)) {
 				v.policy.reader.Region(variable, nd.Select(bundle)).Release()
 			}
 		}
 	}
 }
-
-// number is the tile's place in C order, which reordering or splitting a plan does not change.
-func (v *Visit) number() int { return v.pass.Plan.Number(v.id.place) }
 
 // crossOff reports whether the tile was the last to need a bundle, which is given in the plan's dimensions.
 func (v *Visit) crossOff(id bundleID, bundle nd.Box) bool {
@@ -46,7 +41,7 @@ func (v *Visit) crossOff(id bundleID, bundle nd.Box) bool {
 			users = append(users, nd.Ravel(index, counts))
 		}
 	}
-	return v.policy.ledger.crossOff(id, bundle.Cells(), v.number(), owned.Cells(), users)
+	return v.policy.ledger.crossOff(id, bundle.Cells(), v.pass.Plan.Number(v.id.place), owned.Cells(), users)
 }
 
 // near returns cells that include the halo of some of the tile's owned cells. Being
@@ -62,7 +57,7 @@ func (v *Visit) near(owned nd.Box) nd.Selection {
 			near[d] = grid.Near(k, owned[d], spec.Halo)
 			continue
 		}
-		// Another halo would be slow to plan. So all of the tiles that this one's halo reaches count as near.
+		// Another halo would be slow to plan on a cell axis, so the whole of each tile that this one's halo reaches counts as near.
 		axis := spec.Tiles[d]
 		near[d] = planner.ChunksUnder(nd.Grid{axis}, v.chunk.Cells[d:d+1])[0]
 		for i, tiles := range near[d] {
@@ -72,13 +67,13 @@ func (v *Visit) near(owned nd.Box) nd.Selection {
 	return near
 }
 
-// bundles groups the chunks of a variable that are released together, to keep the ledger small. Where a
-// tile is a whole number of chunks long, near tells none of them apart, except along a raster's axes.
+// bundles cuts a variable into the sets of chunks that are released together. A bundle is one chunk,
+// except where tiles are a whole number of chunks long and near could not tell those apart anyway.
 func (v *Visit) bundles(variable *dataset.Variable) nd.Grid {
 	spec, bundles := v.pass.Plan.Spec(), slices.Clone(variable.Chunks)
 	_, isRaster := spec.Grid.(*raster.Grid)
 	for d, chunks := range bundles {
-		k := dimensionIn(v.pass.Variables[0], variable, d)
+		k := slices.Index(v.pass.Variables[0].Dims, variable.Dims[d])
 		if k < 0 || isRaster && slices.Contains(spec.Space, k) {
 			continue
 		}

@@ -42,7 +42,7 @@ func (s *seam) monotonic(v *dataset.Variable) render.Variable {
 	if shown.DType != array.Float32 {
 		shown.DType = array.Float64
 	}
-	// Readers would mask the values beyond the seam by these.
+	// A valid range would make readers mask the values beyond the seam.
 	shown.Attrs = shown.Attrs.Without(packing.RangeAttrs...)
 
 	along := slices.Index(v.Dims, s.coordinate.Dims[0])
@@ -95,6 +95,6 @@ func (s *seam) turns(ctx context.Context) ([]int, error) {
 // positions returns the tile's part of a coordinate.
 func (t tile) positions(ctx context.Context, v *dataset.Variable) ([]float64, error) {
 	values := v.Positions()
-	cells, err := tree.ReadAll(ctx, tree.Convert(t.reader.Region(v, t.selection(v)), v.DType.Size, values.DType.Size, values.Convert))
+	cells, err := tree.ReadAll(ctx, tree.Convert(t.Reader.Region(v, t.selection(v)), v.DType.Size, values.DType.Size, values.Convert))
 	return array.As[float64](cells), err
 }

@@ -39,24 +39,23 @@ var Formats = []Format{NPY, NetCDF, GeoTIFF}
 // Files makes the tile files of one dataset. It is safe for concurrent use, as are its Tilers.
 type Files struct {
 	ds       *dataset.Dataset
-	reader   *region.Reader
 	outlines *lru.Cache[meshKey, meshOutline]
 }
 
-// NewFiles returns files whose cells come from reader.
-func NewFiles(ds *dataset.Dataset, reader *region.Reader) *Files {
+// NewFiles reads nothing.
+func NewFiles(ds *dataset.Dataset) *Files {
 	outlines, _ := lru.New[meshKey, meshOutline](keptOutlines) // Fails only for a size below 1.
-	return &Files{ds, reader, outlines}
+	return &Files{ds, outlines}
 }
 
 // Tiler makes the tile files of one variable, or of several on the first one's chunks.
 type Tiler struct {
 	*Files
 	Variables  []*dataset.Variable
-	companions []*dataset.Variable
+	companions []*dataset.Variable // the coordinates and their like that a .nc tile holds too
 }
 
-// Of refuses variables that lack the first one's spatial dimensions.
+// Of returns the Tiler of some variables. It refuses those that lack the first one's spatial dimensions.
 func (f *Files) Of(variables ...*dataset.Variable) (*Tiler, error) {
 	t, first := &Tiler{Files: f, Variables: variables}, variables[0]
 	for i, v := range t.Variables {
@@ -87,8 +86,6 @@ func (t *Tiler) Check(plan *planner.Plan, f Format) error {
 	switch first := t.Variables[0]; {
 	case f == NetCDF:
 		return nil
-	case f != NPY && f != GeoTIFF:
-		return fmt.Errorf("tiles are .npy, .nc or .tif, not .%s", f)
 	case len(t.Variables) > 1:
 		return fmt.Errorf("only .nc tiles hold several variables, not .%s", f)
 	case f == GeoTIFF:
@@ -99,8 +96,12 @@ func (t *Tiler) Check(plan *planner.Plan, f Format) error {
 	return nil
 }
 
-// FileOptions are for a file in a mount. The zero value suits one that is written out.
-type FileOptions struct {
+// Spec says which file to make.
+type Spec struct {
+	Reader         *region.Reader
+	Plan           *planner.Plan // of the Tiler's first variable
+	*planner.Chunk               // one of Plan's
+	Format         Format        // one that Check accepts
 	// DataOffset is where the data of a .nc file start at the earliest.
 	DataOffset int64
 	// Visit, if set, is begun and finished by the reads of the file's data.
@@ -110,36 +111,49 @@ type FileOptions struct {
 // tile is one chunk and its halo, on the way into a file.
 type tile struct {
 	*Tiler
-	*planner.Chunk
-	FileOptions
-	plan *planner.Plan
+	Spec
 }
 
 func (t tile) first() *dataset.Variable { return t.Variables[0] }
 
-// File returns one tile of a plan of the first variable, in a format that Check accepts. It decodes no data.
-func (t *Tiler) File(ctx context.Context, plan *planner.Plan, chunk *planner.Chunk, f Format, options FileOptions) (tree.Content, error) {
-	return tile{t, chunk, options, plan}.file(ctx, f)
-}
-
-func (t tile) file(ctx context.Context, f Format) (tree.Content, error) {
-	switch f {
-	case NPY:
-		content, _ := npy.New(t.show(t.first(), t.first().Values(dataset.Physical)), 0)
-		return content, nil
+// File returns one tile. It decodes no data.
+func (t *Tiler) File(ctx context.Context, spec Spec) (tree.Content, error) {
+	switch spec.Format {
+	case NetCDF:
+		return tile{t, spec}.netCDF(ctx)
 	case GeoTIFF:
-		return t.geoTIFF()
+		return tile{t, spec}.geoTIFF()
 	}
-	return t.netCDF(ctx)
+	content, _ := npy.New(tile{t, spec}.show(t.Variables[0], t.Variables[0].Values(dataset.Physical)), 0)
+	return content, nil
 }
 
 // selection picks the tile's cells of any variable.
 func (t tile) selection(v *dataset.Variable) nd.Selection { return Align(t.Cells, t.first(), v) }
 
+// Align carries a selection of one variable over to another, by the names of
+// their dimensions. Dimensions that only the other has are taken whole.
+func Align(cells nd.Selection, from, to *dataset.Variable) nd.Selection {
+	return align(nd.Select(nd.Whole(to.Shape())), to, cells, from)
+}
+
+// align copies from src, which has an item for each dimension of from, into dst, which has one for each of to.
+func align[S ~[]E, E any](dst S, to *dataset.Variable, src S, from *dataset.Variable) S {
+	if from == to {
+		return src // Even if one name stands for two dimensions.
+	}
+	for d, dim := range to.Dims {
+		if k := slices.Index(from.Dims, dim); k >= 0 {
+			dst[d] = src[k]
+		}
+	}
+	return dst
+}
+
 // show returns the tile's part of a variable.
 func (t tile) show(v *dataset.Variable, values dataset.Values) render.Variable {
 	picked := t.selection(v)
-	return t.showCells(v, values, picked.Shape(), t.reader.Region(v, picked))
+	return t.showCells(v, values, picked.Shape(), t.Reader.Region(v, picked))
 }
 
 func (t tile) showCells(v *dataset.Variable, values dataset.Values, shape []int, stored tree.Content) render.Variable {
@@ -150,23 +164,16 @@ func (t tile) showCells(v *dataset.Variable, values dataset.Values, shape []int,
 	return region.Shown(shown, values)
 }
 
-// window is the attributes that say where a tile and its own cells lie.
-func (t tile) window() array.Attrs {
-	starts, stops := ends(t.Owned)
-	localStarts, localStops := ends(t.Local)
-	return array.Attrs{
-		{Name: "halofs_halo", Value: int64(t.plan.Halo())},
-		{Name: "halofs_owned_start", Value: starts},
-		{Name: "halofs_owned_stop", Value: stops},
-		{Name: "halofs_local_start", Value: localStarts},
-		{Name: "halofs_local_stop", Value: localStops},
-	}
+// ownedAttrs say where the tile's own cells lie, in the source and in the tile.
+func (t tile) ownedAttrs() array.Attrs {
+	return slices.Concat(array.Attrs{{Name: "halofs_halo", Value: int64(t.Plan.Halo())}},
+		boxAttrs("halofs_owned", t.Owned), boxAttrs("halofs_local", t.Local))
 }
 
-func ends(box nd.Box) (starts, stops []int64) {
-	starts, stops = make([]int64, len(box)), make([]int64, len(box))
+func boxAttrs(name string, box nd.Box) array.Attrs {
+	starts, stops := make([]int64, len(box)), make([]int64, len(box))
 	for d, r := range box {
 		starts[d], stops[d] = int64(r.Start), int64(r.Stop)
 	}
-	return starts, stops
+	return array.Attrs{{Name: name + "_start", Value: starts}, {Name: name + "_stop", Value: stops}}
 }

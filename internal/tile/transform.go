@@ -24,8 +24,8 @@ func (t tile) shifted() [6]float64 {
 	return m
 }
 
-// transform is shifted, with the first owned column at its stored longitude, as in a .nc tile.
-// The raster's transform runs on past a jump such as 179, -180, and is a turn away from there on.
+// transform is shifted, moved by whole turns so that the first owned column has its stored longitude, as in
+// a .nc tile. The two differ after a jump such as 179, -180, where the raster's transform goes on to 180.
 func (t tile) transform(ctx context.Context) ([6]float64, error) {
 	raster, m := t.first().Space, t.shifted()
 	if raster.Transform == nil || raster.Y == nil || !raster.HasLongitudes() {

@@ -9,6 +9,7 @@ import (
 	"os"
 
 	"github.com/halofs/halofs/dataset"
+	"github.com/halofs/halofs/internal/region"
 	"github.com/halofs/halofs/internal/render"
 	"github.com/halofs/halofs/internal/tile"
 	"github.com/halofs/halofs/nd"
@@ -20,41 +21,41 @@ import (
 // Runner takes a variable's tiles through a command. It is safe for concurrent use.
 type Runner struct {
 	command *Command
+	tiler   *tile.Tiler
 	layout  fileLayout
 	// In an {out.nc}, the result may have one of names, and is none of ignored.
 	names, ignored []string
 }
 
-// NewRunner prepares for the tiles of v. In an {out.nc}, the result is the variable
+// NewRunner prepares for tiles of the plan's size. In an {out.nc}, the result is the variable
 // named result if there is one, and never one of the companions that a tile brings along.
-func NewRunner(ctx context.Context, command *Command, v *dataset.Variable, result string, companions []*dataset.Variable) (r *Runner, err error) {
-	r = &Runner{command: command, names: []string{result, v.Name}, ignored: []string{"axis_index", "cell_ids", "lon", "lat"}}
-	for _, c := range companions {
-		r.ignored = append(r.ignored, c.Name)
+func NewRunner(ctx context.Context, command *Command, tiler *tile.Tiler, plan *planner.Plan, result string, companions []*dataset.Variable) (*Runner, error) {
+	v := tiler.Variables[0]
+	layout, err := layoutFor(ctx, command, v)
+	if err != nil {
+		return nil, err
 	}
-	r.layout, err = layoutFor(ctx, command, v)
-	return r, err
-}
-
-// Check says why a plan has no tiles in a format that the command wants.
-func (r *Runner) Check(tiler *tile.Tiler, plan *planner.Plan) error {
-	for _, format := range r.command.Inputs {
+	for _, format := range command.Inputs {
 		if err := tiler.Check(plan, tile.Format(format)); err != nil {
-			return fmt.Errorf("there is no {in.%s}: %w", format, err)
+			return nil, fmt.Errorf("there is no {in.%s}: %w", format, err)
 		}
 	}
-	return nil
+	ignored := []string{"axis_index", "cell_ids", "lon", "lat"}
+	for _, c := range companions {
+		ignored = append(ignored, c.Name)
+	}
+	return &Runner{command, tiler, layout, []string{result, v.Name}, ignored}, nil
 }
 
 // Run returns the command's result for one tile, in the tile's own shape, halo included.
-func (r *Runner) Run(ctx context.Context, tiler *tile.Tiler, plan *planner.Plan, chunk *planner.Chunk) (*readback.Array, error) {
+func (r *Runner) Run(ctx context.Context, reader *region.Reader, plan *planner.Plan, chunk *planner.Chunk) (*readback.Array, error) {
 	folder, err := os.MkdirTemp("", "halofs-tile-")
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = os.RemoveAll(folder) }()
 	for _, format := range r.command.Inputs {
-		content, err := tiler.File(ctx, plan, chunk, tile.Format(format), tile.FileOptions{})
+		content, err := r.tiler.File(ctx, tile.Spec{Reader: reader, Plan: plan, Chunk: chunk, Format: tile.Format(format)})
 		if err == nil {
 			err = save(ctx, inputPath(folder, format), content)
 		}

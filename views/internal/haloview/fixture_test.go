@@ -79,12 +79,13 @@ func showDataset(t testing.TB, s settings, ds *dataset.Dataset) folder {
 	if s.budget == 0 {
 		s.budget = 1 << 30
 	}
-	c := cache.New(cache.Options{Budget: s.budget})
+	reader := testenv.Must(region.New(ds, s.budget))
+	c := reader.Cache()
 	t.Cleanup(func() {
 		c.Close()
 		ds.Close()
 	})
-	return folder{t, testenv.Must(New(ds, testenv.Must(region.New(c, ds)), testenv.Must(space.New(ds, s.space)), s.view)), c}
+	return folder{t, testenv.Must(New(ds, reader, testenv.Must(space.New(ds, s.space)), s.view)), c}
 }
 
 func (f folder) lookup(path string) (tree.Node, error) {

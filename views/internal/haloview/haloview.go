@@ -30,31 +30,32 @@ type Options struct {
 // view is halo/ itself.
 type view struct {
 	ds     *dataset.Dataset
+	reader *region.Reader
 	spaces *space.Spaces
 	names  names
 	files  *tile.Files
 	policy *tile.Policy
 
 	widths []int
-	// The entries of halo/0, and of every other width.
-	bare, ringed []string
-	// whyBare says why the first variable that has only halo 0 has no more.
+	bare   []string // the entries of halo/0
+	ringed []string // the entries of every other width
+	// whyBare is the reason of the first variable that can have no halo.
 	whyBare string
 }
 
 // New returns halo/. It reads nothing.
 func New(ds *dataset.Dataset, reader *region.Reader, spaces *space.Spaces, options Options) (tree.Dir, error) {
 	v := &view{
-		ds: ds, spaces: spaces, names: newNames(ds), files: tile.NewFiles(ds, reader),
+		ds: ds, reader: reader, spaces: spaces, names: newNames(ds), files: tile.NewFiles(ds),
 		policy: tile.NewPolicy(ds, reader, tile.PolicyOptions{NoPrefetch: options.NoPrefetch}),
 	}
 	for _, variable := range ds.Variables {
 		if !variable.IsData {
 			continue
 		}
-		v.bare = append(v.bare, v.names.of[variable])
+		v.bare = append(v.bare, tree.EntryName(variable.Name))
 		if variable.Space.Why == "" {
-			v.ringed = append(v.ringed, v.names.of[variable])
+			v.ringed = append(v.ringed, tree.EntryName(variable.Name))
 		} else if v.whyBare == "" {
 			v.whyBare = variable.Space.Why
 		}
@@ -64,7 +65,7 @@ func New(ds *dataset.Dataset, reader *region.Reader, spaces *space.Spaces, optio
 		if width < 0 {
 			return nil, option.Errorf("--halo: a width cannot be negative: %d", width)
 		}
-		if err := checkLimit(width, v.allOnCells()); err != nil {
+		if err := planner.CheckHalo(width, v.allOnCells()); err != nil {
 			return nil, option.Errorf("--halo: %w", err)
 		}
 	}
@@ -79,16 +80,6 @@ func (v *view) allOnCells() bool {
 	return len(v.ringed) > 0 && !slices.ContainsFunc(v.ds.Variables, func(variable *dataset.Variable) bool {
 		return variable.IsData && variable.Space.IsRaster()
 	})
-}
-
-func checkLimit(width int, onCells bool) error {
-	switch {
-	case onCells && width > planner.MaxRings:
-		return fmt.Errorf("a halo of width %d is %w of %d rings on a cell axis", width, planner.ErrLimit, planner.MaxRings)
-	case width > planner.MaxHalo:
-		return fmt.Errorf("a halo of width %d is %w of %d rings", width, planner.ErrLimit, planner.MaxHalo)
-	}
-	return nil
 }
 
 // List implements tree.Dir.
@@ -107,7 +98,7 @@ func (v *view) Lookup(_ context.Context, name string) (tree.Node, error) {
 	case width > 0 && len(v.ringed) == 0:
 		return nil, refused(fmt.Errorf("there is only halo/0: %s", cmp.Or(v.whyBare, "the source has no data variable")))
 	}
-	if err := checkLimit(width, v.allOnCells()); err != nil {
+	if err := planner.CheckHalo(width, v.allOnCells()); err != nil {
 		return nil, refused(err)
 	}
 	return widthDir{v, width}, nil
@@ -168,7 +159,7 @@ func (w widthDir) keys(ctx context.Context, v *dataset.Variable) (*planner.Plan,
 	if v.Space.Cells == nil || v.Space.Why != "" {
 		return w.spaces.Plan(ctx, v, w.width)
 	}
-	if err := checkLimit(w.width, true); err != nil {
+	if err := planner.CheckHalo(w.width, true); err != nil {
 		return nil, err
 	}
 	return w.spaces.Keys(v)

@@ -12,22 +12,20 @@ import (
 // maxFolderName is the longest name that FUSE passes on.
 const maxFolderName = 1024
 
-// names translates between variables and their folders.
+// names finds the variables that a folder's name stands for.
 type names struct {
-	of       map[*dataset.Variable]string
 	variable map[string]*dataset.Variable
 	refused  map[string]error
 }
 
 func newNames(ds *dataset.Dataset) names {
-	n := names{of: map[*dataset.Variable]string{}, variable: map[string]*dataset.Variable{}, refused: map[string]error{}}
+	n := names{variable: map[string]*dataset.Variable{}, refused: map[string]error{}}
 	// An accent may be typed either composed or not, but an exact match wins.
 	for _, v := range ds.Variables {
-		n.of[v] = tree.EntryName(v.Name)
-		n.variable[norm.NFC.String(n.of[v])] = v
+		n.variable[norm.NFC.String(tree.EntryName(v.Name))] = v
 	}
 	for _, v := range ds.Variables {
-		n.variable[n.of[v]] = v
+		n.variable[tree.EntryName(v.Name)] = v
 	}
 	for _, refusal := range ds.Refused {
 		_, n.refused[tree.EntryName(refusal.Name)] = ds.Variable(refusal.Name)

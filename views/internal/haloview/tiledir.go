@@ -73,11 +73,11 @@ func (d *tileDir) file(ctx context.Context, number int, f tile.Format) (tree.Con
 		return nil, nil, err
 	}
 	visit := d.policy.Visit(tile.Pass{Name: d.path, Plan: plan, Variables: d.tiler.Variables}, number, chunk)
-	content, err := d.tiler.File(ctx, plan, chunk, f, tile.FileOptions{DataOffset: netcdf4.QuietOpen, Visit: visit})
+	content, err := d.tiler.File(ctx, tile.Spec{Reader: d.reader, Plan: plan, Chunk: chunk, Format: f, DataOffset: netcdf4.QuietOpen, Visit: visit})
 	return content, visit, err
 }
 
-// tileFile is halo/1/elevation/0.1.npy. The kernel may keep millions, so it holds not even a header.
+// tileFile is halo/1/elevation/0.1.npy. The kernel may keep millions of them, so the header is made again at each open.
 type tileFile struct {
 	dir    *tileDir
 	number int

@@ -41,12 +41,12 @@ func newFixture(t *testing.T, arrays ...*array.Array) *fixture {
 	if err != nil {
 		t.Fatal(err)
 	}
-	f := &fixture{T: t, cache: cache.New(cache.Options{Budget: 1 << 30})}
-	t.Cleanup(f.cache.Close)
-	reader, err := region.New(f.cache, ds)
+	reader, err := region.New(ds, 1<<30)
 	if err != nil {
 		t.Fatal(err)
 	}
+	f := &fixture{T: t, cache: reader.Cache()}
+	t.Cleanup(f.cache.Close)
 	if f.View, err = New(ds, reader, Options{Prefetch: 1, OnPush: func(int) {}}); err != nil {
 		t.Fatal(err)
 	}
