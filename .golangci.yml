@@ -30,7 +30,7 @@ linters:
           files: [$all, "!$test", "!${base-path}/{tools,internal/testing,mount/mounttest,internal/source,views/internal/timeview,sweep}/**", "!${base-path}/dataset/*.go"]
         cf:
           deny: [{ pkg: github.com/halofs/halofs/internal/cf, desc: "CF's rules are above arrays, stores and geometry" }]
-          files: [$all, "!$test", "!${base-path}/{tools,internal/testing,mount/mounttest,internal/cf,internal/source,internal/render,internal/tile,views,sweep}/**", "!${base-path}/dataset/*.go"]
+          files: [$all, "!$test", "!${base-path}/{tools,internal/testing,mount/mounttest,internal/cf,internal/source,internal/render,internal/tile,views,sweep,dataset/internal}/**", "!${base-path}/dataset/*.go"]
         dataset:
           deny: [{ pkg: github.com/halofs/halofs/dataset$, desc: "source formats and writers know no datasets" }]
           files: [$all, "!$test", "!${base-path}/{tools,internal/testing,mount/mounttest,internal/region,internal/tile,views,sweep}/**"]

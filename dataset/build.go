@@ -2,11 +2,18 @@ package dataset
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/halofs/halofs/dataset/array"
+	"github.com/halofs/halofs/dataset/internal/load"
+	"github.com/halofs/halofs/dataset/internal/names"
+	"github.com/halofs/halofs/dataset/internal/subset"
 	"github.com/halofs/halofs/internal/cf/cellgrid"
+	"github.com/halofs/halofs/internal/cf/place"
 	"github.com/halofs/halofs/internal/option"
+	"github.com/halofs/halofs/internal/quote"
+	"github.com/halofs/halofs/internal/store/remote"
 )
 
 // build goes from the source's arrays to variables with a time and a place.
@@ -15,54 +22,56 @@ func (d *Dataset) build(ctx context.Context) error {
 	if err := d.options.check(); err != nil {
 		return err
 	}
-	group, err := d.load(ctx)
+	loaded, err := d.load(ctx)
 	if err != nil {
 		return err
 	}
-	cells := d.adopt(ctx, group)
-	if len(d.Groups) > 0 && len(d.Refused) == 0 && !slices.ContainsFunc(d.Variables, func(v *Variable) bool { return v.IsData }) {
-		return option.Errorf("%s keeps its data in groups; choose one with --group: %s", d.Name, listNames(d.Groups))
+	g := subset.NewGroup(ctx, loaded)
+	d.group = g.Group
+	if len(d.Groups) > 0 && len(g.Refused) == 0 && !slices.ContainsFunc(g.Arrays, g.IsData) {
+		return option.Errorf("%s keeps its data in groups; choose one with --group: %s", d.Name, quote.List(d.Groups))
 	}
-	timeDim, err := d.chosenTimeDim()
+	timeDim, placing, err := d.namedDimensions()
 	if err != nil {
 		return err
 	}
-	clocks := d.findClocks(timeDim)
-	whole, err := d.newPlacer(cells, clocks)
+	times := g.TimeDims(timeDim)
+	var notSpace []string
+	for _, t := range times {
+		notSpace = append(notSpace, t.Name)
+	}
+	finder, err := place.NewFinder(g.Group, g.Cells, notSpace, placing)
 	if err != nil {
 		return err
 	}
-	picks, err := d.findPicks(ctx, clocks)
+	picks, err := subset.Pick(ctx, g.Group, times, d.options.Isel, d.options.Sel)
 	if err != nil {
 		return err
 	}
 	if len(picks) > 0 {
-		if cells, err = d.subset(ctx, group, whole, picks); err != nil {
+		if g, err = subset.Cut(ctx, g, finder, picks); err != nil {
 			return err
 		}
-		clocks = d.findClocks(timeDim)
+		times = g.TimeDims(timeDim)
 	}
-	added, err := d.addDims(clocks)
+	added, err := subset.AddDims(g.Group, times, d.options.AddDims)
 	if err != nil {
 		return err
 	}
-	shown, err := d.newPlacer(cells, clocks)
-	if err != nil {
+	if finder, err = place.NewFinder(g.Group, g.Cells, append(notSpace, added...), placing); err != nil {
 		return err
 	}
-	for _, dim := range added {
-		shown.notSpace[dim] = true
-	}
-	return d.bind(ctx, shown, clocks)
+	d.adopt(g)
+	return d.bind(ctx, finder, times)
 }
 
 // load reads the chosen group, with the mesh of --grid.
 func (d *Dataset) load(ctx context.Context) (*array.Group, error) {
-	group, err := readGroup(ctx, d.sources[0], d.options.Group)
+	group, err := load.Group(ctx, d.sources[0], d.options.Group)
 	if err != nil {
 		return nil, err
 	}
-	d.tidy(ctx, group)
+	d.note(load.Tidy(ctx, group, d.Patience())...)
 	d.Groups = group.Groups
 	if d.options.GridFile != "" {
 		if err := d.addGridFile(ctx, group); err != nil {
@@ -72,97 +81,55 @@ func (d *Dataset) load(ctx context.Context) (*array.Group, error) {
 	return group, cellgrid.FlattenSubzones(group)
 }
 
-// adopt makes variables of a group's arrays, and recognises their cell axes.
-func (d *Dataset) adopt(ctx context.Context, group *array.Group) map[string]*cellgrid.Axis {
-	variables := make([]*Variable, len(group.Arrays))
-	for i, a := range group.Arrays {
-		variables[i] = &Variable{Array: a, TimeDim: -1, options: &d.options}
-	}
-	d.Attrs, d.Refused = group.Attrs, group.Refused
-	d.setVariables(variables)
-	d.markData()
-	cells := cellgrid.Recognise(ctx, group)
-	for _, axis := range cells {
-		for _, name := range axis.Parts {
-			if part := d.byName[name]; part != nil {
-				part.IsData = false
-			}
-		}
-	}
-	return cells
-}
-
-func (d *Dataset) chosenTimeDim() (string, error) {
-	if d.options.TimeDim == "" {
-		return "", nil
-	}
-	dim, err := d.Dimension(d.options.TimeDim)
-	if err != nil {
-		return "", option.Errorf("--time-dim: %w", err)
-	}
-	return dim, nil
-}
-
-// bind gives the variables that --vars asks for their time and space, and drops all that they do not need.
-func (d *Dataset) bind(ctx context.Context, placer *placer, clocks []clock) error {
-	shown, err := d.chosenVariables()
+func (d *Dataset) addGridFile(ctx context.Context, group *array.Group) error {
+	src, err := d.openSource(ctx, d.options.GridFile)
 	if err != nil {
 		return err
 	}
-	if err := d.bindTimes(ctx, clocks, shown); err != nil {
+	d.sources = append(d.sources, src)
+	grid, err := load.Group(ctx, src, "")
+	if err != nil {
 		return err
 	}
-	needed := map[*Variable]bool{}
-	for _, v := range shown {
-		v.Space, needed[v] = placer.place(ctx, v), true
+	d.note(load.Tidy(ctx, grid, d.Patience())...)
+	if err := cellgrid.Borrow(ctx, group, grid); err != nil {
+		return fmt.Errorf("%s: %w", remote.Redact(d.options.GridFile), err)
 	}
-	for _, v := range shown {
-		for _, c := range []*Variable{v.Space.X, v.Space.Y} {
-			if c != nil && v != v.Space.X && v != v.Space.Y {
-				c.IsData = false
-			}
-		}
-		if v.Time != nil && v.Time.Coordinate != nil {
-			v.Time.Coordinate.IsData = false
-		}
-	}
-	if len(shown) == len(d.Variables) {
-		return nil
-	}
-	var added []*Variable
-	for _, v := range shown {
-		for _, other := range slices.Concat(d.Companions(v), d.GridParts(v)) {
-			if !needed[other] {
-				other.Space, needed[other], added = placer.place(ctx, other), true, append(added, other)
-			}
-		}
-	}
-	d.Refused = nil
-	d.setVariables(d.inOrder(func(v *Variable) bool { return needed[v] }))
-	return d.bindTimes(ctx, clocks, added)
+	d.note(load.Tidy(ctx, group, d.Patience())...)
+	return nil
 }
 
-func (d *Dataset) chosenVariables() ([]*Variable, error) {
-	if len(d.options.Vars) == 0 {
-		return d.Variables, nil
+// namedDimensions finds the dimensions that --time-dim, --space-dims and --periodic name.
+func (d *Dataset) namedDimensions() (timeDim string, placing place.Options, err error) {
+	o := d.options
+	if o.TimeDim != "" {
+		if timeDim, err = d.Dimension(o.TimeDim); err != nil {
+			return "", placing, option.Errorf("--time-dim: %w", err)
+		}
 	}
-	var names []string
-	for _, v := range d.Variables {
-		names = append(names, v.Name)
+	if placing.SpaceDims, err = d.dimensionsIn(o.SpaceDims); err != nil {
+		return "", placing, option.Errorf("--space-dims: %w", err)
 	}
-	chosen := map[*Variable]bool{}
-	for _, name := range splitNames(d.options.Vars, names) {
-		v, err := d.Variable(name)
+	placing.PeriodicGiven = len(o.Periodic) > 0
+	if !slices.Equal(o.Periodic, []string{"none"}) {
+		if placing.Periodic, err = d.dimensionsIn(o.Periodic); err != nil {
+			return "", placing, option.Errorf("--periodic: %w", err)
+		}
+	}
+	return timeDim, placing, nil
+}
+
+func (d *Dataset) dimensionsIn(lists []string) ([]string, error) {
+	known, _ := d.Dimensions()
+	var dims []string
+	for _, item := range names.Split(lists, known) {
+		dim, err := d.Dimension(item)
 		if err != nil {
-			return nil, option.Errorf("--vars: %w", err)
+			return nil, err
 		}
-		chosen[v] = true
-		for _, term := range d.Terms(v) {
-			chosen[term] = true
+		if !slices.Contains(dims, dim) {
+			dims = append(dims, dim)
 		}
 	}
-	if len(chosen) == 0 {
-		return nil, option.Errorf("--vars names no variable; known: %s", listNames(names))
-	}
-	return d.inOrder(func(v *Variable) bool { return chosen[v] }), nil
+	return dims, nil
 }

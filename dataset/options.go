@@ -35,7 +35,7 @@ type Options struct {
 	FillMissing *float64
 	Float32     bool
 
-	Remote remote.Options
+	Remote RemoteOptions
 	// Progress is called while a series of files is opened.
 	Progress func(done, total int)
 }

@@ -2,11 +2,9 @@ package dataset
 
 import (
 	"context"
-	"fmt"
-	"math"
-	"slices"
 
 	"github.com/halofs/halofs/dataset/array"
+	"github.com/halofs/halofs/internal/cf"
 	"github.com/halofs/halofs/internal/cf/packing"
 	"github.com/halofs/halofs/nd"
 )
@@ -24,25 +22,30 @@ type Variable struct {
 	// whole stored chunk in order to crop it.
 	Scratch int
 
-	options  *Options
-	position int // among the dataset's variables
+	options *Options
 }
 
-// Values is one way to show a variable's cells.
-type Values = packing.Values
+// TimeAxis is one dimension that is time. Its other fields and its methods are those of [Times].
+type TimeAxis struct {
+	*Times
+	Coordinate *Variable // nil if the dimension has none; then levels count from 0
+}
+
+// Space is where a variable's cells lie. Its other fields and its methods are those of [Location].
+type Space struct {
+	Location
+	// X and Y are a raster's 1-D coordinates, the 2-D longitude and latitude of a
+	// curvilinear grid, or those along a cell axis. Either may be nil.
+	X, Y *Variable
+}
 
 func (v *Variable) encoding() packing.Encoding { return packing.Of(v.Array) }
 
 // Packed reports whether the stored cells have a scale or an offset.
 func (v *Variable) Packed() bool { return v.encoding().Packed() }
 
-// flagAttrs mark categories, which xarray stores as floats where some are missing.
-var flagAttrs = []string{"flag_values", "flag_masks", "flag_meanings"}
-
 // IsDiscrete reports whether the cells are flags or counts, which have no values between them.
-func (v *Variable) IsDiscrete() bool {
-	return v.WasInteger || v.encoding().IsPlainInteger() || slices.ContainsFunc(flagAttrs, v.Attrs.Has)
-}
+func (v *Variable) IsDiscrete() bool { return cf.IsDiscrete(v.Array) }
 
 // Physical is the values that xarray gives, whatever the options: unpacked, and NaN where missing.
 func (v *Variable) Physical() Values { return v.encoding().Physical() }
@@ -86,7 +89,7 @@ func (v *Variable) Computed(dtype array.DType) Values {
 
 // adjustable reports whether --float32 and --fill-missing apply. They would damage times, coordinates and ids.
 func (v *Variable) adjustable() bool {
-	return v.IsData && !hasDates(v)
+	return v.IsData && !cf.HasDates(v.Array)
 }
 
 func (v *Variable) adjusted(values Values, from array.DType) Values {
@@ -101,49 +104,5 @@ func (v *Variable) adjusted(values Values, from array.DType) Values {
 
 // ReadFloats reads the physical values of part of a coordinate, with no cache.
 func (v *Variable) ReadFloats(ctx context.Context, box nd.Box) ([]float64, error) {
-	if !v.DType.IsNumber() {
-		return nil, fmt.Errorf("coordinate %s holds %s, not numbers", v.Name, v.DType)
-	}
-	cells, err := v.readCoordinate(ctx, box)
-	if err != nil {
-		return nil, err
-	}
-	return v.encoding().Coordinates(cells), nil
-}
-
-func (v *Variable) readCoordinate(ctx context.Context, box nd.Box) ([]byte, error) {
-	cells, err := v.Read(ctx, box)
-	if err != nil {
-		return nil, fmt.Errorf("cannot read coordinate %s: %w", v.Name, err)
-	}
-	return cells, nil
-}
-
-// maxCoordinateCells bounds a coordinate that is read whole while a source opens.
-const maxCoordinateCells = 1 << 25
-
-func (v *Variable) allFloats(ctx context.Context) ([]float64, error) {
-	if cells := nd.Cells(v.Shape()); cells > maxCoordinateCells {
-		return nil, fmt.Errorf("coordinate %s has %d values, past the limit of %d", v.Name, cells, maxCoordinateCells)
-	}
-	return v.ReadFloats(ctx, nd.Whole(v.Shape()))
-}
-
-// rounding is how far a coordinate's value may lie from the number that was meant.
-func (v *Variable) rounding(value float64) float64 {
-	if v.Physical().DType.Size <= 4 && (v.DType.Kind == array.Float || v.Packed()) {
-		return math.Abs(value) * 0x1p-23
-	}
-	return math.Abs(value) * 1e-13
-}
-
-// spans reports whether v has all the dimensions of other.
-func (v *Variable) spans(other *Variable) bool {
-	return !slices.ContainsFunc(other.Dims, func(dim string) bool { return !slices.Contains(v.Dims, dim) })
-}
-
-func (v *Variable) setAttrs(attrs array.Attrs) {
-	changed := *v.Array
-	changed.Attrs = attrs
-	v.Array = &changed
+	return cf.ReadFloats(ctx, v.Array, box)
 }

@@ -5,6 +5,7 @@ package array
 import (
 	"context"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/halofs/halofs/nd"
@@ -63,6 +64,18 @@ type Array struct {
 
 // Shape is the array's length along each dimension.
 func (a *Array) Shape() []int { return a.Chunks.Shape() }
+
+// HasDims reports whether the array has all of some dimensions.
+func (a *Array) HasDims(dims ...string) bool {
+	return !slices.ContainsFunc(dims, func(dim string) bool { return !slices.Contains(a.Dims, dim) })
+}
+
+// WithAttrs returns a copy of the array with other attributes.
+func (a *Array) WithAttrs(attrs Attrs) *Array {
+	changed := *a
+	changed.Attrs = attrs
+	return &changed
+}
 
 // ChunkBytes is the decoded size of the largest chunk.
 func (a *Array) ChunkBytes() int { return nd.Cells(a.Chunks.Largest()) * a.DType.Size }

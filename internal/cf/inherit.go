@@ -1,10 +1,7 @@
-// Package cf holds the rules of the CF conventions.
 package cf
 
 import (
-	"path"
 	"slices"
-	"strings"
 
 	"github.com/halofs/halofs/dataset/array"
 )
@@ -42,43 +39,9 @@ func inherit(group, parent *array.Group) {
 	for i := 0; i < len(group.Arrays); i++ {
 		a := group.Arrays[i]
 		for _, name := range slices.Concat(a.Dims, referencedNames(a.Attrs)) {
-			if inherited := offered[path.Base(name)]; inherited != nil && !has[inherited.Name] {
+			if inherited := offered[name]; inherited != nil && !has[inherited.Name] {
 				group.Arrays, has[inherited.Name] = append(group.Arrays, inherited), true
 			}
 		}
 	}
-}
-
-// referencedNames lists the variables that attributes name as coordinates, bounds or grid mappings.
-func referencedNames(attrs array.Attrs) []string {
-	names := slices.Concat(coordinateNames(attrs), gridMappingNames(attrs))
-	for _, attr := range []string{"bounds", "climatology", "edges"} {
-		if name := attrs.Text(attr); name != "" {
-			names = append(names, name)
-		}
-	}
-	return names
-}
-
-func coordinateNames(attrs array.Attrs) []string {
-	names := strings.Fields(attrs.Text("coordinates"))
-	for i, name := range names {
-		names[i] = path.Base(name)
-	}
-	return names
-}
-
-// gridMappingNames reads both "crs" and the extended form, "crs: x y other: lat lon".
-func gridMappingNames(attrs array.Attrs) []string {
-	text := strings.TrimSpace(attrs.Text("grid_mapping"))
-	if text != "" && !strings.Contains(text, ":") {
-		return []string{path.Base(text)}
-	}
-	var names []string
-	for field := range strings.FieldsSeq(text) {
-		if name, ok := strings.CutSuffix(field, ":"); ok {
-			names = append(names, name)
-		}
-	}
-	return names
 }

@@ -2,6 +2,7 @@
 package quote
 
 import (
+	"fmt"
 	"regexp"
 	"strings"
 	"unicode"
@@ -28,4 +29,25 @@ func Shell(text string) string {
 		return text
 	}
 	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}
+
+// maxListed bounds the names in one message.
+const maxListed = 60
+
+// List spells names for a message, with quotes where a name could be taken for two.
+func List(names []string) string {
+	if len(names) == 0 {
+		return "none"
+	}
+	var shown []string
+	for _, name := range names[:min(len(names), maxListed)] {
+		if strings.ContainsFunc(name, func(r rune) bool { return r <= ' ' || r == ',' }) {
+			name = fmt.Sprintf("%q", name)
+		}
+		shown = append(shown, name)
+	}
+	if len(names) > maxListed {
+		shown = append(shown, fmt.Sprintf("and %d more", len(names)-maxListed))
+	}
+	return strings.Join(shown, ", ")
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -131,4 +132,10 @@ func (c Calendar) periodSeconds(d date, fields []string) int64 {
 		next = date{d.year, d.month + 1, 1}
 	}
 	return (c.rule.number(next) - c.rule.number(d)) * daySeconds
+}
+
+// Agrees reports whether two calendars count alike around t, as the standard and the proleptic Gregorian do from 1582 on.
+func (c Calendar) Agrees(other Calendar, t Instant) bool {
+	both := []rule{c.rule, other.rule}
+	return c.rule == other.rule || slices.Contains(both, mixed) && slices.Contains(both, gregorian) && c.Format(t) == other.Format(t)
 }

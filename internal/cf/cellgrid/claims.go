@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/halofs/halofs/dataset/array"
+	"github.com/halofs/halofs/internal/cf"
 )
 
 // claim is what one convention says of a cell axis on a global grid.
@@ -162,14 +163,14 @@ func (r *recogniser) mappingClaim(mapping, a *array.Array) (claim, bool) {
 		}
 	}
 	at := slices.IndexFunc(a.Dims, func(dim string) bool { return slices.Contains(easygemsDims, dim) })
-	if at < 0 && c.level >= 0 && c.level <= maxLevels[HEALPix] && strings.TrimSpace(a.Attrs.Text("grid_mapping")) == mapping.Name {
+	if at < 0 && c.level >= 0 && c.level <= maxLevels[HEALPix] && slices.Contains(cf.GridMappingNames(a.Attrs), mapping.Name) {
 		at = slices.Index(a.Shape(), numberingOf(HEALPix, c.level).count())
 	}
 	if at < 0 {
 		return c, false
 	}
 	c.dim = a.Dims[at]
-	if ids := r.arrays[c.dim]; ids != nil && len(ids.Dims) == 1 {
+	if ids := r.group.Array(c.dim); ids != nil && len(ids.Dims) == 1 {
 		c.ids = ids.Name
 	}
 	return c, true

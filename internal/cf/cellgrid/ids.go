@@ -28,7 +28,7 @@ func (r *recogniser) listCells(ctx context.Context, d *Description, c claim) err
 		d.setRanks(nd.Runs{{Stop: d.Len}})
 		return nil
 	}
-	ids := r.arrays[c.ids]
+	ids := r.group.Array(c.ids)
 	switch {
 	case ids == nil:
 		return r.missing(c.ids)

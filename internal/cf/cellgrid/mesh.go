@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/halofs/halofs/dataset/array"
+	"github.com/halofs/halofs/internal/cf"
 	"github.com/halofs/halofs/internal/cf/packing"
 	"github.com/halofs/halofs/internal/option"
 	"github.com/halofs/halofs/nd"
@@ -41,7 +42,7 @@ func (r *recogniser) meshes() []*Axis {
 			axes = append(axes, &Axis{Dim: dim, Err: option.Errorf("mesh %s: %w; if it is in another file, give that with --grid", a.Name, err)})
 		}
 	}
-	if table, counts := r.arrays["verticesOnCell"], r.arrays["nEdgesOnCell"]; table != nil && counts != nil && len(counts.Dims) == 1 {
+	if table, counts := r.group.Array("verticesOnCell"), r.group.Array("nEdgesOnCell"); table != nil && counts != nil && len(counts.Dims) == 1 {
 		sources = append(sources, meshSource{
 			convention: "MPAS", dim: counts.Dims[0], table: table, counts: counts, first: 1, radians: true,
 			centres: r.pair("lonCell", "latCell"), nodes: r.pair("lonVertex", "latVertex"), otherDims: []string{"nVertices", "nEdges"},
@@ -50,7 +51,7 @@ func (r *recogniser) meshes() []*Axis {
 			m.centres, m.nodes, m.radians = r.pair("xCell", "yCell"), r.pair("xVertex", "yVertex"), false
 		}
 	}
-	if table := r.arrays["vertex_of_cell"]; table != nil && len(table.Dims) == 2 {
+	if table := r.group.Array("vertex_of_cell"); table != nil && len(table.Dims) == 2 {
 		m := meshSource{
 			convention: "ICON", dim: table.Dims[1], table: table, first: 1, radians: true,
 			centres: r.pair("clon", "clat"), nodes: r.pair("vlon", "vlat"), otherDims: []string{"vertex", "edge"},
@@ -74,26 +75,21 @@ func (r *recogniser) pair(names ...string) []*array.Array {
 	if len(names) < 2 {
 		return nil
 	}
-	x, y := r.arrays[names[0]], r.arrays[names[1]]
+	x, y := r.group.Array(names[0]), r.group.Array(names[1])
 	if x == nil || y == nil || len(x.Dims) != 1 || !slices.Equal(x.Dims, y.Dims) || !x.DType.IsNumber() || !y.DType.IsNumber() {
 		return nil
 	}
-	if isNorthward(x) {
+	if cf.DirectionOf(x) == cf.Y {
 		x, y = y, x
 	}
 	return []*array.Array{x, y}
-}
-
-func isNorthward(a *array.Array) bool {
-	standardName := a.Attrs.Text("standard_name")
-	return standardName == "latitude" || standardName == "projection_y_coordinate" || strings.HasSuffix(a.Attrs.Text("units"), "north")
 }
 
 func (r *recogniser) ugrid(topology *array.Array) (meshSource, error) {
 	named := func(attr string) []string { return strings.Fields(topology.Attrs.Text(attr)) }
 	tableName := strings.TrimSpace(topology.Attrs.Text("face_node_connectivity"))
 	m := meshSource{
-		convention: "UGRID", table: r.arrays[tableName], dim: topology.Attrs.Text("face_dimension"), parts: []string{topology.Name},
+		convention: "UGRID", table: r.group.Array(tableName), dim: topology.Attrs.Text("face_dimension"), parts: []string{topology.Name},
 		centres: r.pair(named("face_coordinates")...), nodes: r.pair(named("node_coordinates")...), otherDims: named("edge_dimension"),
 	}
 	if m.table == nil {
@@ -109,7 +105,7 @@ func (r *recogniser) ugrid(topology *array.Array) (meshSource, error) {
 	}
 	for _, attr := range topology.Attrs {
 		if strings.HasSuffix(attr.Name, "_connectivity") || strings.HasSuffix(attr.Name, "_coordinates") {
-			m.parts = append(m.parts, slices.DeleteFunc(named(attr.Name), func(name string) bool { return r.arrays[name] == nil })...)
+			m.parts = append(m.parts, slices.DeleteFunc(named(attr.Name), func(name string) bool { return r.group.Array(name) == nil })...)
 		}
 	}
 	return m, nil
@@ -132,7 +128,8 @@ func (m meshSource) axis() *Axis {
 		m.centres = nil
 	}
 	if positions := slices.Concat(m.centres, m.nodes); positions != nil {
-		d.planar = !m.radians && isPlanar(positions[0], m.convention == "MPAS")
+		x := positions[0].Attrs
+		d.planar = !m.radians && (m.convention == "MPAS" || cf.StandardName(x) == "projection_x_coordinate" || cf.Metres(x) > 0)
 	}
 	if m.nodes != nil {
 		d.readNodes = once(func(ctx context.Context) (*Points, error) { return m.readPoints(ctx, m.nodes) })
@@ -145,11 +142,6 @@ func (m meshSource) axis() *Axis {
 	return axis
 }
 
-func isPlanar(x *array.Array, declared bool) bool {
-	units := strings.ToLower(x.Attrs.Text("units"))
-	return declared || x.Attrs.Text("standard_name") == "projection_x_coordinate" || units == "m" || units == "km" || strings.HasPrefix(units, "met")
-}
-
 func (m meshSource) readPoints(ctx context.Context, pair []*array.Array) (*Points, error) {
 	var values [2][]float64
 	for i, a := range pair {
@@ -157,9 +149,9 @@ func (m meshSource) readPoints(ctx context.Context, pair []*array.Array) (*Point
 		if values[i], err = readNumbers(ctx, a); err != nil {
 			return nil, err
 		}
-		if units := strings.ToLower(a.Attrs.Text("units")); strings.HasPrefix(units, "rad") || m.radians && !strings.HasPrefix(units, "deg") {
+		if cf.InRadians(a.Attrs) || m.radians && !cf.InDegrees(a.Attrs) {
 			for j := range values[i] {
-				values[i][j] *= 180 / math.Pi
+				values[i][j] *= cf.DegreesPerRadian
 			}
 		}
 	}

@@ -3,9 +3,9 @@ package cellgrid
 import (
 	"context"
 	"slices"
-	"strings"
 
 	"github.com/halofs/halofs/dataset/array"
+	"github.com/halofs/halofs/internal/cf"
 	"github.com/halofs/halofs/nd"
 )
 
@@ -89,23 +89,23 @@ func (axis *Axis) ListIDs(group *array.Group, on map[string]*Axis) {
 		copy(dst, array.BytesOf(list))
 		return err
 	}
-	redeclare := func(attrs array.Attrs) array.Attrs {
+	var added []string
+	if ids.Name != d.Dim {
+		added = []string{ids.Name}
+	}
+	redeclare := func(attrs array.Attrs, added ...string) array.Attrs {
 		if dggs := object(attrs, "dggs"); dggs.Text("spatial_dimension") == d.Dim {
 			if dggs.Has("indexing_scheme") && d.Name == HEALPix {
 				dggs = dggs.With("indexing_scheme", d.Scheme)
 			}
 			attrs = attrs.With("dggs", dggs.With("refinement_level", int64(d.Level)).With("coordinate", ids.Name).With("compression", "none"))
 		}
-		return withoutCoordinate(attrs, axis.listing)
+		return cf.EditCoordinates(attrs, func(name string) bool { return name == axis.listing }, added...)
 	}
 	group.Attrs = redeclare(group.Attrs)
 	for i, a := range group.Arrays {
 		if on[a.Name] == axis {
-			changed := *a
-			if changed.Attrs = redeclare(a.Attrs); ids.Name != d.Dim {
-				changed.Attrs = withCoordinate(changed.Attrs, ids.Name)
-			}
-			group.Arrays[i] = &changed
+			group.Arrays[i] = a.WithAttrs(redeclare(a.Attrs, added...))
 		}
 	}
 	group.Arrays = append(group.Arrays, ids)
@@ -118,16 +118,4 @@ func (d *Description) KeepRanks(whole *Description, picked nd.Runs) {
 		ranks = append(ranks, index.pick(positions)...)
 	}
 	d.setRanks(ranks)
-}
-
-func withCoordinate(attrs array.Attrs, name string) array.Attrs {
-	return attrs.With("coordinates", strings.TrimSpace(attrs.Text("coordinates")+" "+name))
-}
-
-func withoutCoordinate(attrs array.Attrs, name string) array.Attrs {
-	names := slices.DeleteFunc(strings.Fields(attrs.Text("coordinates")), func(other string) bool { return other == name })
-	if len(names) == 0 {
-		return attrs.Without("coordinates")
-	}
-	return attrs.With("coordinates", strings.Join(names, " "))
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/halofs/halofs/dataset/array"
+	"github.com/halofs/halofs/internal/cf"
 )
 
 // Axis is a dimension that some convention marks as a cell axis.
@@ -22,19 +23,17 @@ type Axis struct {
 }
 
 type recogniser struct {
-	group          *array.Group
-	arrays         map[string]*array.Array
+	group          *cf.Group
 	xdggs          []*array.Array // cell_ids first
 	mappings       []*array.Array
 	healpixIndexes []*array.Array
 }
 
 // Recognise gives the cell axis of each array that has one, by the array's name.
-// Dimensions must have names, each of one length.
-func Recognise(ctx context.Context, group *array.Group) map[string]*Axis {
-	r := &recogniser{group: group, arrays: map[string]*array.Array{}}
+// It marks the parts of their grids as no data. Dimensions must have names, each of one length.
+func Recognise(ctx context.Context, group *cf.Group) map[string]*Axis {
+	r := &recogniser{group: group}
 	for _, a := range group.Arrays {
-		r.arrays[a.Name] = a
 		switch {
 		case isXdggs(a) && a.Name == "cell_ids":
 			r.xdggs = slices.Insert(r.xdggs, 0, a)
@@ -43,7 +42,7 @@ func Recognise(ctx context.Context, group *array.Group) map[string]*Axis {
 		case strings.EqualFold(a.Attrs.Text("grid_mapping_name"), HEALPix):
 			r.mappings = append(r.mappings, a)
 		}
-		if a.Attrs.Text("standard_name") == "healpix_index" && len(a.Dims) == 1 {
+		if IsHEALPixIndex(a.Attrs) && len(a.Dims) == 1 {
 			r.healpixIndexes = append(r.healpixIndexes, a)
 		}
 	}
@@ -60,8 +59,16 @@ func Recognise(ctx context.Context, group *array.Group) map[string]*Axis {
 			axes[a.Name] = meshes[i]
 		}
 	}
+	for _, axis := range axes {
+		for _, name := range axis.Parts {
+			group.MarkDescriptive(name)
+		}
+	}
 	return axes
 }
+
+// IsHEALPixIndex reports whether an array lists the ids of a HEALPix grid mapping, as CF has it.
+func IsHEALPixIndex(attrs array.Attrs) bool { return cf.StandardName(attrs) == "healpix_index" }
 
 // claims lists what each convention says of one array.
 func (r *recogniser) claims(a *array.Array) []claim {
@@ -79,14 +86,14 @@ func (r *recogniser) claims(a *array.Array) []claim {
 	case own >= 0:
 		claims = append(claims, xdggsClaim(r.xdggs[own], claims[0].dim))
 	case along >= 0:
-		if len(claims) > 0 && r.arrays[claims[0].ids] == nil { // A copy of part of a store lists its own cells.
+		if len(claims) > 0 && r.group.Array(claims[0].ids) == nil { // A copy of part of a store lists its own cells.
 			claims[0].ids, claims[0].compression = "", ""
 		}
 		claims = append(claims, xdggsClaim(r.xdggs[along], r.xdggs[along].Dims[0]))
 	}
 	if len(r.mappings) > 0 {
 		// A grid_mapping attribute may name nothing, so a lone mapping serves every array.
-		i := slices.IndexFunc(r.mappings, func(m *array.Array) bool { return m.Name == strings.TrimSpace(a.Attrs.Text("grid_mapping")) })
+		i := slices.IndexFunc(r.mappings, func(m *array.Array) bool { return slices.Contains(cf.GridMappingNames(a.Attrs), m.Name) })
 		if c, ok := r.mappingClaim(r.mappings[max(i, 0)], a); ok && (i >= 0 || len(r.mappings) == 1) {
 			claims = append(claims, c)
 		}
@@ -96,7 +103,7 @@ func (r *recogniser) claims(a *array.Array) []claim {
 
 func (r *recogniser) describe(ctx context.Context, c claim, length int) *Axis {
 	axis := &Axis{Dim: c.dim, listing: c.ids}
-	axis.Parts = slices.DeleteFunc([]string{c.ids, c.mapping}, func(name string) bool { return r.arrays[name] == nil })
+	axis.Parts = slices.DeleteFunc([]string{c.ids, c.mapping}, func(name string) bool { return r.group.Array(name) == nil })
 	d := &Description{Name: c.name, Convention: c.convention, Dim: c.dim, Len: length, Level: c.level}
 	err := d.take(c)
 	if err == nil {
@@ -155,10 +162,8 @@ func (d *Description) take(c claim) error {
 
 // missing says why an array that the metadata names is not there.
 func (r *recogniser) missing(name string) error {
-	for _, refusal := range r.group.Refused {
-		if refusal.Name == name {
-			return fmt.Errorf("%s cannot be read: %w", name, refusal.Err)
-		}
+	if err := r.group.Refusal(name); err != nil {
+		return fmt.Errorf("%s cannot be read: %w", name, err)
 	}
 	return fmt.Errorf("the metadata names %q, which is not in the source", name)
 }

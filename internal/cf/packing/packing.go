@@ -55,6 +55,11 @@ func (e Encoding) IsPlainInteger() bool {
 	return (e.DType.Kind == array.Int || e.DType.Kind == array.Uint) && !e.Packed()
 }
 
+// IsNarrow reports whether the physical values are floats of 32 bits or fewer.
+func (e Encoding) IsNarrow() bool {
+	return (e.DType.Kind == array.Float || e.Packed()) && e.recipe().to.Size <= 4
+}
+
 // Stored is the cells as they are, with the attributes that explain them.
 func (e Encoding) Stored() Values {
 	values := Values{DType: e.DType, Attrs: e.Attrs}

@@ -16,7 +16,7 @@ type set struct {
 	levels  nd.Axis  // one chunk for each member
 }
 
-func (s *set) isTimed() bool { return s.members[0].clock != nil }
+func (s *set) isTimed() bool { return s.members[0].time != nil }
 
 // arrange sorts members into sets: first those with time, the longest leading.
 func arrange(members []*member) ([]*set, error) {
@@ -25,11 +25,11 @@ func arrange(members []*member) ([]*set, error) {
 	var timed, timeless []*set
 	byFields := map[string]*set{}
 	for _, m := range members {
-		if m.clock == nil {
+		if m.time == nil {
 			timeless = append(timeless, &set{members: []*member{m}})
 			continue
 		}
-		if m.levels == 0 { // a file that its writer has only just created
+		if m.times.Len == 0 { // a file that its writer has only just created
 			continue
 		}
 		fields := m.fields()
@@ -92,7 +92,9 @@ func unite(sets []*set) []*set {
 func (s *set) continues(other *set) bool {
 	shared := 0
 	for _, name := range s.fields {
-		shared += count(slices.Contains(other.fields, name))
+		if slices.Contains(other.fields, name) {
+			shared++
+		}
 	}
 	if shared == min(len(s.fields), len(other.fields)) {
 		return true
@@ -113,9 +115,8 @@ func (s *set) order() error {
 	}
 	for i, m := range s.members[1:] {
 		if earlier := s.members[i]; earlier.last.Compare(m.first) >= 0 {
-			t := m.clock.times()
 			return fmt.Errorf("%s: its times overlap those of %s: it starts at %s, and that file runs from %s to %s",
-				m.path, earlier.path, t.label(m.first), t.label(earlier.first), t.label(earlier.last))
+				m.path, earlier.path, m.times.Label(m.earliest), earlier.times.Label(earlier.earliest), earlier.times.Label(earlier.latest))
 		}
 	}
 	if s.runsBackward() {
@@ -123,7 +124,7 @@ func (s *set) order() error {
 	}
 	lengths := make([]int, len(s.members))
 	for i, m := range s.members {
-		lengths[i] = m.levels
+		lengths[i] = m.times.Len
 	}
 	s.levels = nd.Irregular(lengths)
 	return nil
@@ -133,8 +134,8 @@ func (s *set) order() error {
 func (s *set) runsBackward() bool {
 	descends := false
 	for _, m := range s.members {
-		if m.levels > 1 {
-			if offsets := m.clock.times().offsets; offsets[0] <= offsets[1] {
+		if m.times.Len > 1 {
+			if offsets := m.times.Offsets; offsets[0] <= offsets[1] {
 				return false
 			}
 			descends = true
@@ -147,7 +148,7 @@ func (s *set) runsBackward() bool {
 func (m *member) checkTimeless(s *set) error {
 	lead := s.members[0]
 	for _, refusal := range m.refused {
-		if refusal.Name == lead.clock.name || slices.Contains(s.fields, refusal.Name) {
+		if refusal.Name == lead.time.name || slices.Contains(s.fields, refusal.Name) {
 			return fmt.Errorf("%s: %s: %w", m.path, refusal.Name, refusal.Err)
 		}
 	}

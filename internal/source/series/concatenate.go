@@ -74,7 +74,7 @@ func (c *column) concatenate(lead *array.Array) (*array.Array, error) {
 func (c *column) timeChunks() nd.Axis {
 	var lengths []int
 	for i, e := range c.entries {
-		chunks := nd.Regular(c.members[i].levels, e.chunk[e.timeAt])
+		chunks := nd.Regular(c.members[i].times.Len, e.chunk[e.timeAt])
 		for chunk := range chunks.Count() {
 			lengths = append(lengths, chunks.Chunk(chunk).Len())
 		}
@@ -146,7 +146,7 @@ func (cat *concatenation) readText(ctx context.Context) ([]string, error) {
 			return nil, err
 		}
 		if cat.repeats {
-			texts = slices.Repeat(texts, m.levels)
+			texts = slices.Repeat(texts, m.times.Len)
 		}
 		all = append(all, texts...)
 	}

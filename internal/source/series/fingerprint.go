@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/halofs/halofs/dataset/array"
+	"github.com/halofs/halofs/internal/cf"
+	"github.com/halofs/halofs/internal/cf/crs"
 	"github.com/halofs/halofs/internal/cf/packing"
 	"github.com/halofs/halofs/nd"
 )
@@ -44,10 +46,16 @@ func fitsIn(limit int, a *array.Array, box nd.Box) bool {
 	return a.DType.Kind == array.Text || box.Cells() <= max(1, limit/max(a.DType.Size, 8))
 }
 
-func fingerprintOf(ctx context.Context, a *array.Array, box nd.Box) (uint64, error) {
+func fingerprintOf(ctx context.Context, a *array.Array, box nd.Box) (hash uint64, err error) {
+	if cf.IsGridMapping(a) {
+		hash = maphash.String(seed, crs.Definition(a.Attrs))
+		if len(a.Dims) == 0 { // Its cell means nothing.
+			return hash, nil
+		}
+	}
 	if a.DType.Kind == array.Text {
 		texts, err := a.ReadText(ctx)
-		return maphash.String(seed, strings.Join(texts, "\x00")), err
+		return hash + maphash.String(seed, strings.Join(texts, "\x00")), err
 	}
 	cells, err := a.Read(ctx, box)
 	if err != nil {
@@ -67,27 +75,11 @@ func fingerprintOf(ctx context.Context, a *array.Array, box nd.Box) (uint64, err
 		}
 		cells = array.BytesOf(values)
 	}
-	hash := maphash.Bytes(seed, cells)
-	if hasDates(a) {
-		hash += maphash.String(seed, a.Attrs.Text("units"))
+	hash += maphash.Bytes(seed, cells)
+	if cf.HasDates(a) {
+		hash += maphash.String(seed, cf.Units(a.Attrs)+a.DType.Unit)
 	}
 	return hash, nil
-}
-
-// mappingFingerprint hashes the numbers and the kind of a grid mapping, whose cell means nothing.
-// It leaves out the WKT where it can, since that is spelled differently by each version of PROJ.
-func mappingFingerprint(a *array.Array) uint64 {
-	kind := a.Attrs.Text("grid_mapping_name")
-	if kind == "" {
-		kind = a.Attrs.Text("crs_wkt") + a.Attrs.Text("spatial_ref")
-	}
-	hash := maphash.String(seed, kind)
-	for _, attr := range a.Attrs.Without(packing.EncodingAttrs...) {
-		if numbers := a.Attrs.Floats(attr.Name); numbers != nil {
-			hash += maphash.String(seed, attr.Name+string(array.BytesOf(numbers)))
-		}
-	}
-	return hash
 }
 
 // sameCells compares two static arrays.
@@ -105,9 +97,6 @@ func sameCells(ctx context.Context, a, b *array.Array) (bool, error) {
 
 // wholeFingerprint hashes all of a static array, a piece at a time.
 func wholeFingerprint(ctx context.Context, a *array.Array) (uint64, error) {
-	if isMapping(a) {
-		return mappingFingerprint(a), nil
-	}
 	if bytesOf(a) > array.MaxWholeBytes {
 		return 0, fmt.Errorf("%s is past the limit of %d cells for a variable without time that several files hold", a.Name, array.MaxWholeBytes/8)
 	}
@@ -128,8 +117,4 @@ func fingerprintInPieces(ctx context.Context, a *array.Array, box nd.Box) (uint6
 	}
 	second, err := fingerprintInPieces(ctx, a, far)
 	return maphash.Comparable(seed, [2]uint64{first, second}), err
-}
-
-func isMapping(a *array.Array) bool {
-	return len(a.Dims) == 0 && slices.ContainsFunc([]string{"grid_mapping_name", "crs_wkt", "spatial_ref"}, a.Attrs.Has)
 }

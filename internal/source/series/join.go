@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/halofs/halofs/dataset/array"
-	"github.com/halofs/halofs/internal/cf/calendar"
+	"github.com/halofs/halofs/internal/cf"
 	"github.com/halofs/halofs/internal/cf/packing"
 	"github.com/halofs/halofs/internal/option"
 	"github.com/halofs/halofs/nd"
@@ -62,7 +62,7 @@ func (s *set) join(ctx context.Context) (*array.Group, error) {
 	columns := s.columns()
 	for _, c := range columns {
 		a, err := c.join(ctx, columns)
-		if refused, ok := errors.AsType[refusal](err); ok && c.name != lead.clock.name {
+		if refused, ok := errors.AsType[refusal](err); ok && c.name != lead.time.name {
 			group.Refused = append(group.Refused, array.Refusal{Name: c.name, Err: refused.error})
 			continue
 		}
@@ -109,7 +109,7 @@ func (s *set) guard(ctx context.Context) error {
 }
 
 func (c *column) join(ctx context.Context, columns []*column) (*array.Array, error) {
-	if err := c.checkOtherClocks(columns); err != nil {
+	if err := c.checkOtherTimeDims(columns); err != nil {
 		return nil, err
 	}
 	if err := c.checkShape(); err != nil {
@@ -138,7 +138,7 @@ func (c *column) join(ctx context.Context, columns []*column) (*array.Array, err
 	if role == timeValues {
 		return c.joinTimes(a)
 	}
-	if i := c.differing(func(e, lead *entry) bool { return !sameUnits(e.units, lead.units) }); i >= 0 {
+	if i := c.differing(func(e, lead *entry) bool { return !cf.SameUnits(e.units, lead.units) }); i >= 0 {
 		return nil, refuse("%s: its units are %q, but %q in %s", c.members[i].path, c.entries[i].units, c.first().units, c.members[0].path)
 	}
 	return c.concatenate(a)
@@ -152,11 +152,11 @@ func gridDiffers(odd, usual *member, format string, args ...any) error {
 	return fmt.Errorf("%s: its grid differs from that of %s: %s", odd.path, usual.path, fmt.Sprintf(format, args...))
 }
 
-// checkOtherClocks refuses a variable along a second time axis that also moves on from file to file.
-func (c *column) checkOtherClocks(columns []*column) error {
+// checkOtherTimeDims refuses a variable along a second time axis that also moves on from file to file.
+func (c *column) checkOtherTimeDims(columns []*column) error {
 	for _, axis := range columns {
 		e := axis.first()
-		if e.role == static && e.isDimension() && calendar.IsTimeUnits(e.units) && slices.Contains(c.first().dims, e.name) &&
+		if e.role == static && e.isDimension() && cf.IsDateUnits(e.units) && slices.Contains(c.first().dims, e.name) &&
 			axis.differing(func(e, lead *entry) bool { return e.fingerprint != lead.fingerprint }) >= 0 {
 			return refuse(option.Text("it follows %s, and the files are joined along %s: choose with --time-dim"), e.name, c.members[0].timeDim)
 		}
@@ -201,11 +201,4 @@ func (c *column) checkPresence() error {
 		}
 	}
 	return refuse("%s lacks %s, which %s has", m.path, c.name, c.members[c.lead].path)
-}
-
-var unitSpelling = strings.NewReplacer(" ", "", "*", "", "^", "", ".", "", "/s", "s-1", "/m2", "m-2", "/m3", "m-3", "/kg", "kg-1")
-
-// sameUnits allows for the usual spellings of products and powers.
-func sameUnits(a, b string) bool {
-	return a == b || a == "" || b == "" || !calendar.IsTimeUnits(a) && unitSpelling.Replace(a) == unitSpelling.Replace(b)
 }

@@ -2,11 +2,14 @@ package series
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"slices"
 
 	"github.com/halofs/halofs/dataset/array"
+	"github.com/halofs/halofs/internal/cf"
 	"github.com/halofs/halofs/internal/cf/packing"
+	"github.com/halofs/halofs/internal/cf/timeaxis"
 	"github.com/halofs/halofs/nd"
 )
 
@@ -20,44 +23,64 @@ func (c *column) joinTimes(a *array.Array) (*array.Array, error) {
 	for i, e := range c.entries {
 		cells[i] = e.cells
 	}
-	if family := c.family(); !c.isUniform(family) && !lead.times().dated && c.differing(otherUnits) < 0 {
-		a.DType, a.Attrs = array.Float64, a.Attrs.Without(packing.EncodingAttrs...)
-		for i, e := range c.entries {
-			cells[i] = array.BytesOf(e.times().offsets)
-		}
-	} else if !c.isUniform(family) {
-		joined, err := rebase(c.members, family)
+	if family := c.family(); !c.isUniform(family) {
+		offsets, err := c.unify(a, family)
 		if err != nil {
 			return nil, refusal{err}
 		}
-		values := joined.values[c.name]
-		a.DType, a.Attrs = array.Float64, a.Attrs.Without(packing.EncodingAttrs...).Without(packing.RangeAttrs...)
-		if a.Attrs.Has("units") {
-			a.Attrs = a.Attrs.With("units", joined.units)
-		}
-		if slices.ContainsFunc(values, math.IsNaN) {
-			a.Attrs = a.Attrs.With("_FillValue", math.NaN())
-		}
-		for i, e := range c.entries {
-			n := len(e.cells) / e.dtype.Size
-			cells[i], values = array.BytesOf(values[:n]), values[n:]
+		for i := range cells {
+			cells[i] = array.BytesOf(offsets[i])
 		}
 	}
 	dims, shape := a.Dims, a.Shape()
 	if lead.timeAt < 0 {
-		isClock := c.name == c.members[0].clock.name || lead.owner == c.members[0].clock.name
-		if !isClock && c.isConstant() {
+		ordersFiles := c.name == c.members[0].time.name || lead.owner == c.members[0].time.name
+		if !ordersFiles && c.isConstant() {
 			return array.FromCells(c.name, dims, a.DType, nd.RegularGrid(shape, shape), a.Attrs, cells[0]), nil
 		}
 		dims, shape = append([]string{c.members[0].timeDim}, dims...), append([]int{0}, shape...)
 		for i, m := range c.members {
-			cells[i] = slices.Repeat(cells[i], m.levels)
+			cells[i] = slices.Repeat(cells[i], m.times.Len)
 		}
 	}
 	const levelsPerChunk = 8192
 	shape[0] = c.levels.Len()
 	grid := nd.RegularGrid(shape, append([]int{levelsPerChunk}, shape[1:]...))
 	return array.FromCells(c.name, dims, a.DType, grid, a.Attrs, slices.Concat(cells...)), nil
+}
+
+// unify gives each member's times as float64 in one encoding, and makes the array say so.
+func (c *column) unify(a *array.Array, family []string) ([][]float64, error) {
+	a.DType, a.Attrs = array.Float64, a.Attrs.Without(packing.EncodingAttrs...)
+	var offsets [][]float64
+	if c.first().times().Units == nil && c.differing(func(e, lead *entry) bool { return e.units != lead.units }) < 0 {
+		for _, e := range c.entries {
+			offsets = append(offsets, e.encoding().Coordinates(e.cells))
+		}
+		return offsets, nil
+	}
+	var axes []*timeaxis.Axis
+	for _, name := range family {
+		for _, m := range c.members {
+			times := m.entry(name).times()
+			if times.Units == nil {
+				return nil, fmt.Errorf("%s: its units %q differ from file to file and give no dates", m.path, m.entry(name).units)
+			}
+			axes = append(axes, times)
+		}
+	}
+	units, offsets, err := timeaxis.Rebase(axes)
+	if err != nil {
+		return nil, err
+	}
+	offsets = offsets[slices.Index(family, c.name)*len(c.members):]
+	if a.Attrs = a.Attrs.Without(packing.RangeAttrs...); cf.HasUnits(a.Attrs) {
+		a.Attrs = a.Attrs.With("units", units)
+	}
+	if slices.ContainsFunc(slices.Concat(offsets[:len(c.members)]...), math.IsNaN) {
+		a.Attrs = a.Attrs.With("_FillValue", math.NaN())
+	}
+	return offsets, nil
 }
 
 // family is a time variable and then its bounds, which must share their units.
@@ -92,26 +115,17 @@ func sameOrigin(a, b *entry) bool {
 	if a.calendar == b.calendar {
 		return true
 	}
-	mine, _ := a.timeUnits()
-	theirs, _ := b.timeUnits()
+	mine, theirs := cmp.Or(a.times().Units, &plainUnits), cmp.Or(b.times().Units, &plainUnits)
 	return mine.Origin() == theirs.Origin()
 }
 
 // isConstant reports whether a scalar time, and its bounds, are the same in every file.
 func (c *column) isConstant() bool {
 	for _, name := range c.family() {
-		lead := c.members[0].entry(name).times()
-		for _, m := range c.members {
-			t := m.entry(name).times()
-			for i := range min(len(t.offsets), len(lead.offsets)) {
-				mine, _ := t.at(i)
-				if theirs, _ := lead.at(i); mine != theirs {
-					return false
-				}
-			}
+		lead := instants(c.members[0].entry(name).times())
+		if slices.ContainsFunc(c.members, func(m *member) bool { return !slices.Equal(instants(m.entry(name).times()), lead) }) {
+			return false
 		}
 	}
 	return true
 }
-
-func otherUnits(e, lead *entry) bool { return e.units != lead.units }

@@ -1,6 +1,7 @@
 package series
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path"
@@ -15,7 +16,7 @@ import (
 	"github.com/halofs/halofs/internal/cf"
 	"github.com/halofs/halofs/internal/cf/calendar"
 	"github.com/halofs/halofs/internal/cf/packing"
-	"github.com/halofs/halofs/nd"
+	"github.com/halofs/halofs/internal/cf/timeaxis"
 )
 
 // member is what the series keeps of one file: a few words for each variable, and its times.
@@ -28,10 +29,12 @@ type member struct {
 	refused         []array.Refusal
 	statics         statics
 
-	clock       *entry // nil in a file without time
-	timeDim     string
-	levels      int
-	first, last calendar.Instant
+	time    *entry // what orders the files; nil in a file without time
+	timeDim string
+	times   *timeaxis.Axis
+	// earliest and latest are the levels at which the instants first and last are.
+	earliest, latest int
+	first, last      calendar.Instant
 }
 
 // entry is one variable of one file.
@@ -48,7 +51,7 @@ const (
 	static     role = iota // expected to be the same in every file, and given a time axis if not
 	gridPart               // must be the same in every file
 	alongTime              // concatenated
-	timeValues             // the clock, other times and their bounds: held in memory, and given one origin
+	timeValues             // the ordering time, other times and their bounds: held in memory, and given one origin
 )
 
 // description is what most files of a series say alike of a variable, so they share it.
@@ -75,7 +78,9 @@ func encodingOf(dtype array.DType, attrs array.Attrs, fromJSON bool) packing.Enc
 
 func (d *description) encoding() packing.Encoding { return encodingOf(d.dtype, d.packing, d.fromJSON) }
 
-func (d *description) isDimension() bool { return len(d.dims) == 1 && d.dims[0] == d.name }
+func (d *description) isDimension() bool {
+	return cf.IsDimension(&array.Array{Name: d.name, Dims: d.dims})
+}
 
 func (m *member) entry(name string) *entry {
 	for i := range m.entries {
@@ -137,19 +142,17 @@ func (s *scanner) scan(ctx context.Context, m *member) error {
 		return err
 	}
 	m.refused, m.entries = group.Refused, make([]entry, len(group.Arrays))
-	roles := findRoles(group.Arrays, s.timeDim)
+	roles := findRoles(cf.NewGroup(group), s.timeDim)
 	for i, a := range group.Arrays {
 		e := &m.entries[i]
 		e.description = s.describe(a, roles)
 		switch {
-		case e.timeAt >= 0 && a.Shape()[e.timeAt] != nd.Cells(roles.clock.Shape()):
-			err = fmt.Errorf("%s: %s and %s differ in the length of %s", m.path, a.Name, roles.clock.Name, roles.timeDim)
+		case e.timeAt >= 0 && a.Shape()[e.timeAt] != roles.time.Len:
+			err = fmt.Errorf("%s: %s and %s differ in the length of %s", m.path, a.Name, roles.time.Coordinate.Name, roles.time.Name)
 		case e.role == timeValues && s.timeBytes.Add(int64(bytesOf(a))) > maxTimeBytes:
 			err = fmt.Errorf("%s: with %s, the times of the series are past the limit of %d MiB", m.path, a.Name, maxTimeBytes>>20)
 		case e.role == timeValues:
 			e.cells, err = a.ReadAll(ctx)
-		case isMapping(a):
-			e.fingerprint = mappingFingerprint(a)
 		case e.isDimension() && e.role == gridPart:
 			e.fingerprint, err = fingerprint(ctx, a, comparedAtMost)
 		case e.role == gridPart || e.role == static && bytesOf(a) <= comparedInEveryFile:
@@ -158,11 +161,11 @@ func (s *scanner) scan(ctx context.Context, m *member) error {
 		if err != nil {
 			return err
 		}
-		if a == roles.clock {
-			m.clock, m.timeDim = e, roles.timeDim
+		if a == roles.time.Coordinate {
+			m.time, m.timeDim = e, roles.time.Name
 		}
 	}
-	if m.clock != nil {
+	if m.time != nil {
 		err = m.findSpan()
 	}
 	return err
@@ -171,23 +174,21 @@ func (s *scanner) scan(ctx context.Context, m *member) error {
 func (s *scanner) describe(a *array.Array, roles *roles) *description {
 	d := description{
 		name: a.Name, role: roles.of(a), dims: a.Dims, timeAt: -1, shape: a.Shape(), chunk: a.Chunks.Largest(), dtype: a.DType,
-		fromJSON: a.AttrsFromJSON, units: a.Attrs.Text("units"), calendar: a.Attrs.Text("calendar"),
+		fromJSON: a.AttrsFromJSON,
 	}
-	if roles.clock != nil {
-		d.timeAt = slices.Index(a.Dims, roles.timeDim)
+	if roles.time.Coordinate != nil {
+		d.timeAt = slices.Index(a.Dims, roles.time.Name)
 	}
 	if d.timeAt >= 0 {
 		d.shape[d.timeAt] = 0
 	}
-	if owner := roles.owners[a.Name]; owner != nil && d.role == timeValues {
+	var owner *array.Array
+	if roles.owners[a.Name] != nil && d.role == timeValues {
+		owner = roles.owners[a.Name]
 		d.owner = owner.Name
-		if !calendar.IsTimeUnits(d.units) {
-			d.units = owner.Attrs.Text("units")
-		}
-		if d.calendar == "" {
-			d.calendar = owner.Attrs.Text("calendar")
-		}
 	}
+	d.units, d.calendar = cf.TimeUnits(a, owner)
+	d.units = cmp.Or(a.DType.Unit, d.units)
 	d.packing = pick(a.Attrs, packing.EncodingAttrs)
 	d.packingKey, d.rangesKey = a.DType.String()+spell(d.packing), spell(pick(a.Attrs, packing.RangeAttrs))
 	shared, _ := s.descriptions.LoadOrStore(fmt.Sprintf("%q %q %q", d.name, d.dims, []string{d.packingKey, d.rangesKey, d.units, d.calendar, d.owner})+

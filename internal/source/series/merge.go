@@ -4,9 +4,9 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/halofs/halofs/dataset/array"
+	"github.com/halofs/halofs/internal/cf"
 	"github.com/halofs/halofs/internal/option"
 )
 
@@ -64,7 +64,7 @@ func (m *merger) add(ctx context.Context, s *set, joined *array.Group) error {
 		if err := m.addDims(a, lead); err != nil {
 			return err
 		}
-		if twin != nil && repeatsClock(lead.entry(a.Name), lead, twin.members[0]) {
+		if twin != nil && repeatsTime(lead.entry(a.Name), lead, twin.members[0]) {
 			continue
 		}
 		if _, ok := renamed[a.Name]; !ok && m.arrays[a.Name] != nil {
@@ -85,7 +85,7 @@ func (m *merger) add(ctx context.Context, s *set, joined *array.Group) error {
 		}
 	}
 	for _, a := range added {
-		a.Attrs = renameReferences(a.Attrs, renamed)
+		a.Attrs = cf.RenameReferences(a.Attrs, renamed)
 	}
 	m.group.Arrays, m.group.Refused = append(m.group.Arrays, added...), append(m.group.Refused, joined.Refused...)
 	return nil
@@ -100,10 +100,10 @@ func (m *merger) twinOf(s *set) *set {
 	return nil
 }
 
-// repeatsClock reports whether a variable is the clock, or its bounds, and the twin's clock can stand for it.
-func repeatsClock(e *entry, lead, twin *member) bool {
-	clock := lead.clock.name
-	return e != nil && clock == twin.clock.name && (e.name == clock || e.owner == clock)
+// repeatsTime reports whether a variable is the ordering time, or its bounds, and the twin's can stand for it.
+func repeatsTime(e *entry, lead, twin *member) bool {
+	time := lead.time.name
+	return e != nil && time == twin.time.name && (e.name == time || e.owner == time)
 }
 
 // freeName returns name if no earlier set has used it, and else the first of name_2, name_3... that is free.
@@ -139,7 +139,7 @@ func (m *merger) repeats(ctx context.Context, a *array.Array, s *set) (bool, err
 	switch {
 	case err != nil || same:
 		return same, err
-	case isDimension(a):
+	case cf.IsDimension(a):
 		return false, gridDiffers(lead, m.dims[a.Name].source, "%s has other values", a.Name)
 	case !m.sets[0].isTimed():
 		return false, option.Errorf("%s: it holds %s, as an earlier file does, and no time coordinate puts them in order: name the dimension with --time-dim",
@@ -154,27 +154,4 @@ func renameDim(dims []string, from, to string) []string {
 		dims[d] = to
 	}
 	return dims
-}
-
-// referenceAttrs are the CF attributes whose words name variables or dimensions.
-var referenceAttrs = []string{
-	"coordinates", "bounds", "climatology", "grid_mapping", "ancillary_variables", "cell_measures", "cell_methods", "formula_terms",
-}
-
-func renameReferences(attrs array.Attrs, renamed map[string]string) array.Attrs {
-	for _, attr := range referenceAttrs {
-		words, changed := strings.Fields(attrs.Text(attr)), false
-		for i, word := range words {
-			// In these two, a word before a colon is a term of CF's and not a name.
-			name, hasColon := strings.CutSuffix(word, ":")
-			isTerm := hasColon && (attr == "formula_terms" || attr == "cell_measures")
-			if to, ok := renamed[name]; ok && to != name && !isTerm {
-				words[i], changed = to+word[len(name):], true
-			}
-		}
-		if changed {
-			attrs = attrs.With(attr, strings.Join(words, " "))
-		}
-	}
-	return attrs
 }

@@ -2,93 +2,35 @@ package series
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/halofs/halofs/dataset/array"
-	"github.com/halofs/halofs/internal/cf/calendar"
+	"github.com/halofs/halofs/internal/cf"
 )
 
-// roles is what the CF attributes of one file say about its variables.
+// roles is how the variables of one file are joined.
 type roles struct {
-	clock       *array.Array // of rank 1, or a scalar in a file of one level; nil without time
-	timeDim     string
-	coordinates map[string]bool
-	owners      map[string]*array.Array // of bounds
+	group  *cf.Group
+	time   cf.TimeDim              // what orders the files; it has no Coordinate in a file without time
+	owners map[string]*array.Array // of bounds
 	// snapshots are the variables that stand for the file's time without having its dimension.
 	snapshots map[string]bool
 }
 
-func findRoles(arrays []*array.Array, timeDim string) *roles {
-	r := &roles{coordinates: map[string]bool{}, owners: map[string]*array.Array{}, snapshots: map[string]bool{}}
-	for _, a := range arrays {
-		units := strings.ToLower(a.Attrs.Text("units"))
-		if isDimension(a) || strings.HasPrefix(units, "degree") && (strings.HasSuffix(units, "north") || strings.HasSuffix(units, "east")) {
-			r.coordinates[a.Name] = true
+func findRoles(g *cf.Group, timeDim string) *roles {
+	r := &roles{group: g, time: g.OrderingTime(timeDim), owners: map[string]*array.Array{}, snapshots: map[string]bool{}}
+	for _, a := range g.Arrays {
+		if bounds := g.BoundsOf(a); bounds != nil {
+			r.owners[bounds.Name] = a
 		}
-		for name := range strings.FieldsSeq(a.Attrs.Text("coordinates")) {
-			r.coordinates[name] = true
-		}
-		r.owners[a.Attrs.Text("bounds")], r.owners[a.Attrs.Text("climatology")] = a, a
 	}
-	if r.clock = findClock(arrays, timeDim); r.clock != nil {
-		r.timeDim = dimensionOf(r.clock)
-		r.findSnapshots(arrays)
+	if r.time.Coordinate != nil {
+		r.findSnapshots(g.Arrays)
 	}
 	return r
 }
 
-func isDimension(a *array.Array) bool { return len(a.Dims) == 1 && a.Dims[0] == a.Name }
-
-func hasDates(a *array.Array) bool { return calendar.IsTimeUnits(a.Attrs.Text("units")) }
-
-// dimensionOf names the dimension that a clock runs along. A scalar gives it its own name.
-func dimensionOf(clock *array.Array) string {
-	if len(clock.Dims) == 0 {
-		return clock.Name
-	}
-	return clock.Dims[0]
-}
-
-// findClock picks the variable that orders the files.
-func findClock(arrays []*array.Array, timeDim string) *array.Array {
-	var best *array.Array
-	var bestMerits []int
-	for _, a := range arrays {
-		if len(a.Dims) > 1 || !a.DType.IsNumber() || dimensionOf(a) == "" || timeDim != "" && dimensionOf(a) != timeDim {
-			continue
-		}
-		standard := a.Attrs.Text("standard_name") == "time" || a.Attrs.Text("axis") == "T"
-		marked := standard || strings.EqualFold(a.Name, "time") || a.Name == timeDim
-		if !hasDates(a) && (!marked || dimensionOf(a) != a.Name) {
-			continue
-		}
-		uses, mentions := 0, 0
-		for _, other := range arrays {
-			uses += count(len(other.Dims) > 1 && slices.Contains(other.Dims, dimensionOf(a)))
-			mentions += count(namesCoordinate(other, a))
-		}
-		likely := marked || isDimension(a) || strings.Contains(strings.ToLower(dimensionOf(a)), "time")
-		merits := []int{count(likely), count(uses > 0), count(hasDates(a)), uses, count(isDimension(a)), count(standard), mentions, count(marked)}
-		if slices.Compare(merits, bestMerits) > 0 {
-			best, bestMerits = a, merits
-		}
-	}
-	return best
-}
-
-func namesCoordinate(a, coordinate *array.Array) bool {
-	return slices.Contains(strings.Fields(a.Attrs.Text("coordinates")), coordinate.Name)
-}
-
-func count(condition bool) int {
-	if condition {
-		return 1
-	}
-	return 0
-}
-
 // findSnapshots looks for the fields of a file in which no data variable has the time dimension:
-// those that name the clock as a coordinate, or else all of them.
+// those that name that time as a coordinate, or else all of them.
 func (r *roles) findSnapshots(arrays []*array.Array) {
 	if slices.ContainsFunc(arrays, func(a *array.Array) bool { return r.of(a) == alongTime }) {
 		return
@@ -101,7 +43,7 @@ func (r *roles) findSnapshots(arrays []*array.Array) {
 		if len(a.Dims) > 1 {
 			fields[a.Name] = true
 		}
-		if namesCoordinate(a, r.clock) {
+		if slices.Contains(cf.CoordinateNames(a.Attrs), r.time.Coordinate.Name) {
 			r.snapshots[a.Name] = true
 		}
 	}
@@ -115,22 +57,22 @@ func (r *roles) of(a *array.Array) role {
 	switch {
 	case r.holdsTimes(a) || owner != nil && r.holdsTimes(owner) && canBound(a, owner):
 		return timeValues
-	case r.snapshots[a.Name] || r.clock != nil && slices.Contains(a.Dims, r.timeDim):
+	case r.snapshots[a.Name] || r.time.Coordinate != nil && slices.Contains(a.Dims, r.time.Name):
 		return alongTime
-	case isMapping(a) || r.coordinates[a.Name] && len(a.Dims) > 0 && !hasDates(a):
+	case cf.IsGridMapping(a) || r.group.IsCoordinate(a) && len(a.Dims) > 0 && !cf.HasDates(a):
 		return gridPart
 	}
 	return static
 }
 
 func (r *roles) holdsTimes(a *array.Array) bool {
-	if r.clock == nil || !a.DType.IsNumber() {
+	if r.time.Coordinate == nil || !cf.CanHoldTimes(a) {
 		return false
 	}
-	alongClock := len(a.Dims) == 1 && a.Dims[0] == r.timeDim
-	return a == r.clock || alongClock && a.Name == r.timeDim || hasDates(a) && (alongClock || len(a.Dims) == 0)
+	onTimeDim := len(a.Dims) == 1 && a.Dims[0] == r.time.Name
+	return a == r.time.Coordinate || onTimeDim && a.Name == r.time.Name || cf.HasDates(a) && (onTimeDim || len(a.Dims) == 0)
 }
 
 func canBound(a, owner *array.Array) bool {
-	return a.DType.IsNumber() && len(a.Dims) == len(owner.Dims)+1 && slices.Equal(a.Dims[:len(owner.Dims)], owner.Dims)
+	return cf.CanHoldTimes(a) && len(a.Dims) == len(owner.Dims)+1 && slices.Equal(a.Dims[:len(owner.Dims)], owner.Dims)
 }

@@ -1,4 +1,4 @@
-package dataset
+package crs
 
 import (
 	"errors"
@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/halofs/halofs/dataset/array"
+	"github.com/halofs/halofs/internal/cf"
 )
 
 // parameter is one WKT parameter and the CF attribute that gives it.
@@ -52,14 +53,14 @@ var projections = []projection{
 }
 
 // wktFromCF writes a grid mapping's parameters as WKT 1, in metres. x may be nil.
-func wktFromCF(mapping array.Attrs, x *Variable) (string, error) {
+func wktFromCF(mapping array.Attrs, x *array.Array) (string, error) {
 	name := mapping.Text("grid_mapping_name")
 	if name == "latitude_longitude" {
 		return geographicWKT(mapping), nil
 	}
 	metres, inKnownUnits := 1.0, true
-	if x != nil && unitsOf(x) != "" {
-		metres, inKnownUnits = metresPer(x)
+	if x != nil && cf.HasUnits(x.Attrs) {
+		metres, inKnownUnits = cf.Metres(x.Attrs), hasScalableLength(x)
 	}
 	err := errors.New("halofs cannot write one for it")
 	for _, p := range projections {

@@ -1,4 +1,5 @@
-package dataset
+// Package load reads one group of a source, and makes its arrays uniform enough to interpret.
+package load
 
 import (
 	"context"
@@ -6,16 +7,18 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/halofs/halofs/dataset/array"
+	"github.com/halofs/halofs/dataset/internal/names"
 	"github.com/halofs/halofs/internal/cf"
 	"github.com/halofs/halofs/internal/cf/packing"
 	"github.com/halofs/halofs/internal/option"
 	"github.com/halofs/halofs/nd"
 )
 
-// readGroup reads the group that --group names, with the coordinates that it takes from its parents.
-func readGroup(ctx context.Context, src array.Source, groupPath string) (*array.Group, error) {
+// Group reads the group that --group names, with the coordinates that it takes from its parents.
+func Group(ctx context.Context, src array.Source, groupPath string) (*array.Group, error) {
 	root, err := src.Group(ctx, "")
 	if err != nil {
 		return nil, err
@@ -23,10 +26,10 @@ func readGroup(ctx context.Context, src array.Source, groupPath string) (*array.
 	lineage, at := []*array.Group{root}, ""
 	for name := range strings.FieldsFuncSeq(groupPath, func(r rune) bool { return r == '/' }) {
 		siblings := lineage[len(lineage)-1].Groups
-		known, listed := findName(siblings, name)
+		known, listed := names.Find(siblings, name)
 		// A store that cannot be listed may still have the group.
 		if !listed && (len(siblings) > 0 || name == "." || name == "..") {
-			return nil, option.Errorf("--group: %w", unknownName("group", path.Join(at, name), below(at, siblings)))
+			return nil, option.Errorf("--group: %w", names.Unknown("group", path.Join(at, name), below(at, siblings)))
 		} else if !listed {
 			known = name
 		}
@@ -42,26 +45,27 @@ func readGroup(ctx context.Context, src array.Source, groupPath string) (*array.
 	return group, nil
 }
 
-func below(parent string, names []string) []string {
-	paths := make([]string, len(names))
-	for i, name := range names {
+func below(parent string, children []string) []string {
+	paths := make([]string, len(children))
+	for i, name := range children {
 		paths[i] = path.Join(parent, name)
 	}
 	return paths
 }
 
-// tidy gives every dimension a name that stands for one length, and every array plain cells.
-func (d *Dataset) tidy(ctx context.Context, group *array.Group) {
+// Tidy gives every dimension a name that stands for one length, and every array plain cells
+// and a patience. It puts copies of the arrays in the group, and returns notes for the user.
+func Tidy(ctx context.Context, group *array.Group, patience time.Duration) (notes []string) {
 	lengths := map[string]int{}
 	for _, a := range group.Arrays {
-		if len(a.Dims) == 1 && a.Dims[0] == a.Name {
+		if cf.IsDimension(a) {
 			lengths[a.Name] = a.Chunks[0].Len()
 		}
 	}
 	var arrays []*array.Array
 	for _, original := range group.Arrays {
 		a := *original
-		a.Patience = d.Patience()
+		a.Patience = patience
 		a.Dims = make([]string, len(a.Chunks))
 		copy(a.Dims, original.Dims)
 		for i, given := range a.Dims {
@@ -73,7 +77,7 @@ func (d *Dataset) tidy(ctx context.Context, group *array.Group) {
 				name = fmt.Sprintf("%s_%d", name, length)
 			}
 			if given != "" && name != given {
-				d.note("dimension %s has length %d in %s and %d elsewhere, so there it is shown as %s", given, length, a.Name, lengths[given], name)
+				notes = append(notes, fmt.Sprintf("dimension %s has length %d in %s and %d elsewhere, so there it is shown as %s", given, length, a.Name, lengths[given], name))
 			}
 			a.Dims[i], lengths[name] = name, length
 		}
@@ -84,6 +88,7 @@ func (d *Dataset) tidy(ctx context.Context, group *array.Group) {
 		}
 	}
 	group.Arrays = arrays
+	return notes
 }
 
 // plainCells gives text a fixed width, and numbers a packing that is spelled in numbers.

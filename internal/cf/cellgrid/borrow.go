@@ -1,4 +1,4 @@
-package dataset
+package cellgrid
 
 import (
 	"context"
@@ -7,25 +7,15 @@ import (
 	"slices"
 
 	"github.com/halofs/halofs/dataset/array"
-	"github.com/halofs/halofs/internal/cf/cellgrid"
-	"github.com/halofs/halofs/internal/store/remote"
+	"github.com/halofs/halofs/internal/cf"
+	"github.com/halofs/halofs/internal/quote"
 )
 
-// addGridFile adds to the group the arrays of --grid that define its mesh.
-func (d *Dataset) addGridFile(ctx context.Context, group *array.Group) error {
-	src, err := d.openSource(ctx, d.options.GridFile)
-	if err != nil {
-		return err
-	}
-	d.sources = append(d.sources, src)
-	grid, err := readGroup(ctx, src, "")
-	if err != nil {
-		return err
-	}
-	d.tidy(ctx, grid)
+// Borrow adds to a group the arrays that define the mesh or the ids of another, as models keep those in a file of their own.
+func Borrow(ctx context.Context, group, grid *array.Group) error {
 	axis, dim, err := matchGrid(ctx, grid, group)
 	if err != nil {
-		return fmt.Errorf("%s: %w", remote.Redact(d.options.GridFile), err)
+		return err
 	}
 	for _, a := range grid.Arrays {
 		if !slices.Contains(axis.Parts, a.Name) {
@@ -45,13 +35,12 @@ func (d *Dataset) addGridFile(ctx context.Context, group *array.Group) error {
 	if dggs := grid.Attrs.Object("dggs"); dggs != nil {
 		group.Attrs = group.Attrs.With("dggs", dggs.With("spatial_dimension", dim))
 	}
-	d.tidy(ctx, group)
 	return nil
 }
 
 // matchGrid finds the grid file's cell axis, and the source's dimension of the same length.
-func matchGrid(ctx context.Context, grid, group *array.Group) (*cellgrid.Axis, string, error) {
-	axes := cellgrid.Recognise(ctx, grid)
+func matchGrid(ctx context.Context, grid, group *array.Group) (*Axis, string, error) {
+	axes := Recognise(ctx, cf.NewGroup(grid))
 	failure := errors.New("it holds no UGRID, MPAS or ICON mesh and no cell ids")
 	sawGrid := false
 	for _, a := range grid.Arrays {
@@ -78,7 +67,7 @@ func matchGrid(ctx context.Context, grid, group *array.Group) (*cellgrid.Axis, s
 		case len(dims) == 0:
 			failure = fmt.Errorf("its grid has %d cells, and no dimension of the source has that length", axis.Grid.Len)
 		default:
-			failure = fmt.Errorf("its grid has %d cells, and so have several dimensions of the source: %s", axis.Grid.Len, listNames(dims))
+			failure = fmt.Errorf("its grid has %d cells, and so have several dimensions of the source: %s", axis.Grid.Len, quote.List(dims))
 		}
 	}
 	return nil, "", failure

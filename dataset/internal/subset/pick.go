@@ -1,4 +1,4 @@
-package dataset
+package subset
 
 import (
 	"context"
@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/halofs/halofs/dataset/internal/names"
+	"github.com/halofs/halofs/internal/cf"
 	"github.com/halofs/halofs/internal/option"
 	"github.com/halofs/halofs/nd"
 )
@@ -23,24 +25,27 @@ type pick struct {
 	circle     bool // the longitudes still go round the globe
 }
 
-// findPicks evaluates --isel and --sel. Several on one dimension keep what all of them keep.
-func (d *Dataset) findPicks(ctx context.Context, clocks []clock) (map[string]*pick, error) {
-	dims, lengths := d.Dimensions()
-	names := slices.Clone(dims)
-	for _, v := range d.Variables {
-		if !v.IsData && len(v.Dims) > 0 && !slices.Contains(dims, v.Name) && (len(v.Dims) == 1 || isLongitude(v) || isLatitude(v)) {
-			names = append(names, v.Name)
+// Picks is what a subset keeps of each dimension that it cuts.
+type Picks map[string]*pick
+
+// Pick evaluates --isel and --sel. Several on one dimension keep what all of them keep.
+func Pick(ctx context.Context, g *cf.Group, times []cf.TimeDim, isel, sel []string) (Picks, error) {
+	dims, lengths := g.Dimensions()
+	coordinates := slices.Clone(dims)
+	for _, v := range g.Arrays {
+		if !g.IsData(v) && len(v.Dims) > 0 && !slices.Contains(dims, v.Name) && (len(v.Dims) == 1 || cf.IsLongitude(v) || cf.IsLatitude(v)) {
+			coordinates = append(coordinates, v.Name)
 		}
 	}
-	byIndex, err := splitAssignments(option.Text("--isel"), "dimension", "depth=0:5", d.options.Isel, dims)
+	byIndex, err := names.Assignments(option.Text("--isel"), "dimension", "depth=0:5", isel, dims)
 	if err != nil {
 		return nil, err
 	}
-	byValue, err := splitAssignments(option.Text("--sel"), "coordinate", "lat=30..50", d.options.Sel, names)
+	byValue, err := names.Assignments(option.Text("--sel"), "coordinate", "lat=30..50", sel, coordinates)
 	if err != nil {
 		return nil, err
 	}
-	picks := map[string]*pick{}
+	picks := Picks{}
 	add := func(dim string, p *pick) error {
 		if old := picks[dim]; old != nil {
 			if old.turns != nil {
@@ -54,21 +59,21 @@ func (d *Dataset) findPicks(ctx context.Context, clocks []clock) (map[string]*pi
 		return nil
 	}
 	for _, a := range byIndex {
-		runs, err := pickIndices(a, lengths[a.name])
+		runs, err := pickIndices(a, lengths[a.Name])
 		if err == nil {
-			err = add(a.name, &pick{runs: runs})
+			err = add(a.Name, &pick{runs: runs})
 		}
 		if err != nil {
-			return nil, option.Errorf("--isel %s=%s: %w", a.name, a.value, err)
+			return nil, option.Errorf("--isel %s=%s: %w", a.Name, a.Value, err)
 		}
 	}
 	for _, a := range byValue {
-		dim, p, err := d.pickValues(ctx, a, clocks)
+		dim, p, err := pickValues(ctx, g, a, times)
 		if err == nil {
 			err = add(dim, p)
 		}
 		if err != nil {
-			return nil, option.Errorf("--sel %s=%s: %w", a.name, a.value, err)
+			return nil, option.Errorf("--sel %s=%s: %w", a.Name, a.Value, err)
 		}
 	}
 	return picks, nil
@@ -91,8 +96,8 @@ func intersect(runs, others nd.Runs) nd.Runs {
 }
 
 // pickIndices reads an index or a slice as Python does: 3, 0:5, -12:, ::2.
-func pickIndices(a assignment, length int) (nd.Runs, error) {
-	fields := strings.Split(a.value, ":")
+func pickIndices(a names.Assignment, length int) (nd.Runs, error) {
+	fields := strings.Split(a.Value, ":")
 	numbers := []int{0, length, 1}
 	for i, field := range fields {
 		if field = strings.TrimSpace(field); field == "" && len(fields) > 1 {
@@ -100,7 +105,7 @@ func pickIndices(a assignment, length int) (nd.Runs, error) {
 		}
 		number, err := strconv.Atoi(field)
 		if err != nil || i > 2 || i == 2 && number < 1 {
-			return nil, option.Errorf("give an index or a half-open range of them, such as %s=0:5; --sel takes values", a.name)
+			return nil, option.Errorf("give an index or a half-open range of them, such as %s=0:5; --sel takes values", a.Name)
 		}
 		if numbers[i] = number; number < 0 {
 			numbers[i] += length
@@ -112,7 +117,7 @@ func pickIndices(a assignment, length int) (nd.Runs, error) {
 	kept, step := nd.Range{Start: numbers[0], Stop: numbers[1]}.Intersect(nd.Range{Stop: length}), min(numbers[2], length)
 	switch {
 	case kept.Len() == 0:
-		return nil, fmt.Errorf("that selects nothing: %s has indices 0:%d", a.name, length)
+		return nil, fmt.Errorf("that selects nothing: %s has indices 0:%d", a.Name, length)
 	case step == 1:
 		return nd.Runs{kept}, nil
 	case kept.Len()/step > maxStrided:

@@ -1,4 +1,4 @@
-package dataset
+package subset
 
 import (
 	"context"
@@ -6,47 +6,49 @@ import (
 	"strings"
 
 	"github.com/halofs/halofs/dataset/array"
+	"github.com/halofs/halofs/dataset/internal/names"
+	"github.com/halofs/halofs/internal/cf"
 	"github.com/halofs/halofs/internal/option"
 	"github.com/halofs/halofs/nd"
 )
 
-// addDims gives data variables the axes of --add-dim, and returns their names.
-func (d *Dataset) addDims(clocks []clock) ([]string, error) {
-	dims, lengths := d.Dimensions()
-	names := splitNames(d.options.AddDims, dims)
-	for i, name := range slices.Backward(names) {
+// AddDims gives data variables the axes of --add-dim, each after time, and returns their names.
+func AddDims(g *cf.Group, times []cf.TimeDim, lists []string) ([]string, error) {
+	dims, lengths := g.Dimensions()
+	added := names.Split(lists, dims)
+	for i, name := range slices.Backward(added) {
 		name = strings.TrimSpace(name)
-		names[i] = name
-		own := d.byName[name]
+		added[i] = name
+		own := g.Array(name)
 		switch length, exists := lengths[name]; {
 		case strings.ContainsAny(name, "/\x00"):
 			return nil, option.Errorf("--add-dim: %q cannot name a dimension", name)
 		case exists && length != 1:
 			return nil, option.Errorf("--add-dim: there is a dimension %s already, of length %d", name, length)
 		case own == nil:
-			d.setVariables(append(d.Variables, &Variable{Array: zeroCoordinate(name), TimeDim: -1, options: &d.options}))
+			g.Put(zeroCoordinate(name))
 		case len(own.Dims) == 0: // A scalar coordinate becomes the axis's own.
-			own.Array, own.IsData = insertDim(own.Array, 0, name), false
-		case d.coordinate(name) == nil:
+			g.Put(insertDim(own, 0, name))
+		case g.Coordinate(name) == nil:
 			return nil, option.Errorf("--add-dim: there is a variable %s already", name)
 		}
-		for _, v := range d.Variables {
-			if !v.IsData || len(v.Dims) == 0 || slices.Contains(v.Dims, name) || hasDates(v) {
+		for _, v := range g.Arrays {
+			if !g.IsData(v) || len(v.Dims) == 0 || slices.Contains(v.Dims, name) || cf.HasDates(v) {
 				continue
 			}
 			if len(v.Dims) == array.MaxRank {
 				return nil, option.Errorf("--add-dim: %s would be past the limit of %d dimensions", v.Name, array.MaxRank)
 			}
 			at := 0
-			for _, c := range clocks {
-				if at = slices.Index(v.Dims, c.dim) + 1; at > 0 {
+			for _, t := range times {
+				if at = slices.Index(v.Dims, t.Name) + 1; at > 0 {
 					break
 				}
 			}
-			v.Array = insertDim(v.Array, at, name)
+			g.Put(insertDim(v, at, name))
 		}
 	}
-	return names, nil
+	return added, nil
 }
 
 func zeroCoordinate(name string) *array.Array {

@@ -1,4 +1,4 @@
-package dataset
+package subset
 
 import (
 	"cmp"
@@ -8,16 +8,11 @@ import (
 	"slices"
 
 	"github.com/halofs/halofs/dataset/array"
+	"github.com/halofs/halofs/internal/cf"
 	"github.com/halofs/halofs/internal/cf/packing"
+	"github.com/halofs/halofs/internal/cf/place"
 	"github.com/halofs/halofs/nd"
 )
-
-// isLongitudeAxis is isLongitude, and also knows the x of a geographic CRS, which GDAL gives no units.
-func (d *Dataset) isLongitudeAxis(c *Variable) bool {
-	return isLongitude(c) || d.roleOf(c.Name) == xRole && unitsOf(c) == "" && slices.ContainsFunc(d.Variables, func(v *Variable) bool {
-		return v.spans(c) && d.crsOf(v, Space{}).Geographic
-	})
-}
 
 // eastward orders the ends of a range of longitudes that may cross the seam: 350..10 is -10..10.
 func eastward(west, east float64) (float64, float64) {
@@ -30,28 +25,28 @@ func eastward(west, east float64) (float64, float64) {
 
 // pickLongitudes goes east from the first end to the second, in either convention and across
 // the seam. On a raster the columns come in order, with longitudes in the range's own convention.
-func (d *Dataset) pickLongitudes(ctx context.Context, c *Variable, ends [2]string, p *pick) error {
+func pickLongitudes(ctx context.Context, g *cf.Group, c *array.Array, ends [2]string, p *pick) error {
 	west, east, err := parseEnds(ends)
 	if err != nil {
 		return err
 	}
-	stored, err := c.allFloats(ctx)
+	stored, err := cf.ReadAllFloats(ctx, c)
 	if err != nil {
 		return err
 	}
-	toDegrees(c, stored)
-	lons, seam, descending := slices.Clone(stored), Wrap{}, false
-	scattered := slices.ContainsFunc(d.Variables, func(v *Variable) bool { return isLatitude(v) && slices.Equal(v.Dims, c.Dims) })
+	cf.ToDegrees(c, stored)
+	lons, seam, descending := slices.Clone(stored), place.Wrap{}, false
+	scattered := slices.ContainsFunc(g.Arrays, func(v *array.Array) bool { return cf.IsLatitude(v) && slices.Equal(v.Dims, c.Dims) })
 	if !scattered {
-		unwrap(lons)
-		seam, descending = findSeam(lons), lons[len(lons)-1] < lons[0]
+		seam = place.Unwrap(lons)
+		descending = lons[len(lons)-1] < lons[0]
 	}
 	least, most := slices.Min(lons), slices.Max(lons)
 	if west > east && (descending || !scattered && most-least < 180 && west-east < 180) {
 		west, east = east, west // Here the ends are merely in the other order.
 	}
 	west, east = eastward(west, east)
-	west, east = west-c.rounding(360), east+c.rounding(360)
+	west, east = west-cf.Rounding(c, 360), east+cf.Rounding(c, 360)
 
 	var kept []int
 	shown := slices.Clone(lons)
@@ -87,23 +82,23 @@ func (d *Dataset) pickLongitudes(ctx context.Context, c *Variable, ends [2]strin
 	}
 	p.turns = make([]float64, len(stored))
 	for _, i := range kept {
-		if p.turns[i] = 360 * math.Round((shown[i]-stored[i])/360); inRadians(c) {
-			p.turns[i] /= degreesPerRadian
+		if p.turns[i] = 360 * math.Round((shown[i]-stored[i])/360); cf.InRadians(c.Attrs) {
+			p.turns[i] /= cf.DegreesPerRadian
 		}
 	}
 	return nil
 }
 
 // turn moves the longitudes of a coordinate, or of its bounds, by whole turns.
-func turn(ctx context.Context, v *Variable, turns []float64) (*array.Array, error) {
-	values, err := v.allFloats(ctx)
+func turn(ctx context.Context, v *array.Array, turns []float64) (*array.Array, error) {
+	values, err := cf.ReadAllFloats(ctx, v)
 	if err != nil {
 		return nil, err
 	}
 	for i := range values {
 		values[i] += turns[i/(len(values)/len(turns))]
 	}
-	shown := packing.Values{DType: array.Float64, Attrs: v.Physical().Attrs.Without(packing.RangeAttrs...).Without("_FillValue")}
+	shown := packing.Values{DType: array.Float64, Attrs: packing.Of(v).Physical().Attrs.Without(packing.RangeAttrs...).Without("_FillValue")}
 	if v.DType == array.Float32 {
 		shown = shown.Float32(array.Float64)
 	}

@@ -1,0 +1,55 @@
+// Package place finds where an array's cells lie: on a raster, with its seams and its transform, or along a cell axis.
+package place
+
+import (
+	"github.com/halofs/halofs/dataset/array"
+	"github.com/halofs/halofs/internal/cf"
+	"github.com/halofs/halofs/internal/cf/cellgrid"
+	"github.com/halofs/halofs/internal/cf/crs"
+)
+
+// Location is where an array's cells lie.
+type Location struct {
+	// Dims is positions among the variable's dimensions: of y and then x on a
+	// raster, in whichever order they are stored; of a cell axis; or none.
+	Dims []int
+	// Why says why there are no halos wider than 0. It is "" if there are.
+	Why string
+	// Note is what a user should know about the halos that there are.
+	Note string
+	// X and Y are a raster's 1-D coordinates, the 2-D longitude and latitude of a
+	// curvilinear grid, or those along a cell axis. Either may be nil.
+	X, Y *array.Array
+
+	Cells *cellgrid.Description // the grid of a cell axis, if it is known
+	Parts []string              // the names of the arrays that define that grid
+
+	Wraps [2]Wrap // of a raster's y and x
+	CRS   crs.CRS
+	// Transform is GDAL's, from the corner of cell (0, 0): x = [0] + [1]·column + [2]·row
+	// and y = [3] + [4]·column + [5]·row, with columns along x. It is nil unless the raster is even.
+	Transform *[6]float64
+	// Unplaced says why a raster has no Transform. It is "" for one that claims no place at all.
+	Unplaced string
+}
+
+// Wrap says how a dimension meets itself at a seam. The zero Wrap does not.
+type Wrap struct {
+	// Period is the number of distinct indices. Any from there on repeat the first ones.
+	Period int
+	// Turn is what going round once adds to the coordinate: 360 for a longitude
+	// that ascends, and 0 without a coordinate.
+	Turn float64
+}
+
+// IsRaster reports whether there are two spatial dimensions.
+func (s Location) IsRaster() bool { return len(s.Dims) == 2 }
+
+// HasLongitudes reports whether a raster's x is a longitude in degrees, which may
+// jump by a turn from one column to the next: 179, -180.
+func (s Location) HasLongitudes() bool {
+	if s.X == nil || !s.X.DType.IsNumber() {
+		return false
+	}
+	return cf.InDegrees(s.X.Attrs) || s.CRS.Geographic && !cf.InRadians(s.X.Attrs)
+}

@@ -1,0 +1,155 @@
+package cf
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/halofs/halofs/dataset/array"
+)
+
+// TimeDim is a dimension that is time.
+type TimeDim struct {
+	Name       string
+	Len        int
+	Coordinate *array.Array // nil without one
+
+	isAxis bool // false of the dates of stations or rows, which order a series but make no time axis
+	chosen bool
+	uses   int // how many data variables have the dimension
+}
+
+// HasDates reports whether an array's cells claim to be dates.
+func HasDates(a *array.Array) bool {
+	return a.DType.Kind == array.Datetime || a.DType.IsNumber() && IsDateUnits(Units(a.Attrs))
+}
+
+// CanHoldTimes reports whether an array's type is one that times come in.
+func CanHoldTimes(a *array.Array) bool {
+	return a.DType.IsNumber() || a.DType.Kind == array.Datetime || a.DType.Kind == array.Timedelta
+}
+
+// TimeUnits is the units and the calendar of an array. Bounds take what they lack from their owner, which may be nil.
+func TimeUnits(a, owner *array.Array) (units, calendar string) {
+	units, calendar = Units(a.Attrs), a.Attrs.Text("calendar")
+	if owner == nil {
+		return units, calendar
+	}
+	if !IsDateUnits(units) {
+		units = Units(owner.Attrs)
+	}
+	return units, cmp.Or(calendar, owner.Attrs.Text("calendar"))
+}
+
+func markedAsTime(a *array.Array) bool {
+	return AxisLetter(a.Attrs) == "T" || StandardName(a.Attrs) == "time"
+}
+
+func mentionsTime(name string) bool { return strings.Contains(strings.ToLower(name), "time") }
+
+// TimeDims lists the time axes, the main one first. chosen is a dimension that the user says is time, or "".
+func (g *Group) TimeDims(chosen string) []TimeDim {
+	dims := slices.DeleteFunc(g.timeCandidates(chosen), func(t TimeDim) bool { return !t.isAxis })
+	slices.SortStableFunc(dims, func(a, b TimeDim) int { return slices.Compare(b.merits(), a.merits()) })
+	return dims
+}
+
+// merits ranks the chosen dimension first, then those whose dates some data has, and then by how much data has them.
+func (t TimeDim) merits() []int {
+	return []int{merit(t.chosen), merit(t.uses > 0 && t.Coordinate != nil && HasDates(t.Coordinate)), t.uses}
+}
+
+func merit(holds bool) int {
+	if holds {
+		return 1
+	}
+	return 0
+}
+
+// OrderingTime picks the time that puts a series of such groups in order. As a rule that is the main time axis, but the
+// dates of stations will do, or a scalar, which stands for a dimension of its own name. It has no Coordinate if nothing will.
+func (g *Group) OrderingTime(chosen string) TimeDim {
+	candidates := g.timeCandidates(chosen)
+	for _, a := range g.Arrays {
+		if len(a.Dims) == 0 && (HasDates(a) || CanHoldTimes(a) && isNamedTime(a.Name, a, chosen)) {
+			candidates = append(candidates, TimeDim{Name: a.Name, Len: 1, Coordinate: a})
+		}
+	}
+	var best TimeDim
+	var bestMerits []int
+	for _, t := range candidates {
+		c := t.Coordinate
+		if c == nil || t.Name == "" || chosen != "" && t.Name != chosen {
+			continue
+		}
+		named := isNamedTime(c.Name, c, chosen)
+		merits := slices.Concat([]int{merit(named || IsDimension(c) || mentionsTime(t.Name))}, t.merits(),
+			[]int{merit(HasDates(c)), merit(IsDimension(c)), merit(markedAsTime(c)), g.mentions[c.Name], merit(named)})
+		if slices.Compare(merits, bestMerits) > 0 {
+			best, bestMerits = t, merits
+		}
+	}
+	return best
+}
+
+// isNamedTime reports whether a dimension or a scalar is time even with no dates. Its coordinate may be nil.
+func isNamedTime(name string, coordinate *array.Array, chosen string) bool {
+	return chosen != "" && name == chosen || strings.EqualFold(name, "time") || coordinate != nil && markedAsTime(coordinate)
+}
+
+// timeCandidates lists the dimensions that have dates or are named as time.
+func (g *Group) timeCandidates(chosen string) []TimeDim {
+	dims, lengths := g.Dimensions()
+	uses, along := map[string]int{}, map[string][]*array.Array{}
+	for _, a := range g.Arrays {
+		for _, dim := range a.Dims {
+			uses[dim] += merit(g.IsData(a))
+		}
+		if len(a.Dims) == 1 && CanHoldTimes(a) {
+			along[a.Dims[0]] = append(along[a.Dims[0]], a)
+		}
+	}
+	var candidates []TimeDim
+	for _, dim := range dims {
+		t := TimeDim{Name: dim, Len: lengths[dim], chosen: dim == chosen, uses: uses[dim]}
+		if own := g.Coordinate(dim); own != nil && CanHoldTimes(own) {
+			t.Coordinate = own
+		}
+		t.isAxis = isNamedTime(dim, t.Coordinate, chosen)
+		if t.Coordinate != nil && HasDates(t.Coordinate) {
+			t.isAxis = true
+		} else if dates := g.auxiliaryTime(along[dim], t.isAxis); dates != nil {
+			t.Coordinate, t.uses = dates, t.uses-merit(g.IsData(dates))
+			t.isAxis = t.isAxis || saysTime(dates) && !g.isPlaced(dim, along[dim])
+		} else if !t.isAxis {
+			continue
+		}
+		candidates = append(candidates, t)
+	}
+	return candidates
+}
+
+// auxiliaryTime picks, of the arrays along a dimension whose own coordinate has
+// no dates, the one that gives them, such as NEMO's time_centered. It may be nil.
+// Any dates will do along a dimension that is named as time.
+func (g *Group) auxiliaryTime(along []*array.Array, named bool) *array.Array {
+	var best *array.Array
+	var bestMerits []int
+	for _, a := range along {
+		merits := []int{merit(named || saysTime(a)), merit(markedAsTime(a)), g.mentions[a.Name], merit(strings.EqualFold(a.Name, "time"))}
+		if HasDates(a) && slices.Compare(merits, bestMerits) > 0 {
+			best, bestMerits = a, merits
+		}
+	}
+	return best
+}
+
+// saysTime reports whether the dates along a dimension are marked or named as its time.
+func saysTime(dates *array.Array) bool {
+	return markedAsTime(dates) || mentionsTime(dates.Name) || mentionsTime(dates.Dims[0])
+}
+
+// isPlaced reports whether a dimension runs through space, as one of stations or rows does.
+func (g *Group) isPlaced(dim string, along []*array.Array) bool {
+	return g.Direction(dim) != 0 || IsCellDimName(dim) || slices.ContainsFunc(along, IsLongitude) || slices.ContainsFunc(along, IsLatitude)
+}
