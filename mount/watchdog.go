@@ -26,7 +26,9 @@ const (
 	serverDying        = syscall.SIGUSR1
 )
 
-// Any program that mounts can be its own watchdog.
+// The watchdog is the mounting program, run again, and that may be any Go program
+// that calls Start. Only init can take over before such a program's main, which
+// would otherwise run a second time while the mount failed for want of a watchdog.
 func init() {
 	if len(os.Args) == 2 && os.Args[0] == watchdogName {
 		watch(os.Args[1])
