@@ -68,20 +68,3 @@ func TestDecodersStayWithinTheirBuffers(t *testing.T) {
 		})
 	}
 }
-
-func TestLZ4sLongestUncheckedSequenceStaysWithinAnyBuffer(t *testing.T) {
-	const literals, extra = 14, 15 + 254
-	output := newFenced(t, 64<<10)
-	for distance := 1; distance <= 32; distance++ {
-		var src []byte
-		for i := range 8 {
-			src = appendLiterals(src, make([]byte, max(literals, 32*(1-i))), extra)
-			src = appendLength(append(src, byte(distance), 0), extra)
-		}
-		for size := range 1000 {
-			if _, err := lz4Block(output[len(output)-size:], src); err == nil {
-				t.Fatalf("at distance %d, the block fits in %d bytes", distance, size)
-			}
-		}
-	}
-}

@@ -5,6 +5,9 @@
 // dst[:n], may use the rest of dst as scratch, and gives ErrTooLong rather than
 // produce more than len(dst) bytes, so a small input never costs much memory.
 // Everything is safe for concurrent use.
+//
+// Inflate, noisyzstd and the LZ4 encoder stand in for libraries, for the gains
+// that docs/performance.md gives.
 package codec
 
 import (

@@ -8,7 +8,7 @@ import (
 )
 
 // inflater decodes RFC 1951 from one buffer into another. Having both whole, it needs no window
-// and few checks, which makes it several times faster than a streaming reader. Compressed
+// and few checks, which makes it faster than a streaming reader. Compressed
 // NetCDF is nearly all deflate.
 type inflater struct {
 	src, dst []byte

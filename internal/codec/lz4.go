@@ -19,10 +19,9 @@ func LZ4(dst, src []byte) (int, error) {
 }
 
 func lz4Block(dst, src []byte) (int, error) {
-	out, in := lz4Vector(dst, src)
-	n, err := lz4.UncompressBlockWithDict(src[in:], dst[out:len(dst):len(dst)], dst[:out])
+	n, err := lz4.UncompressBlock(src, dst[:len(dst):len(dst)])
 	if err != nil {
 		return 0, errCorrupt
 	}
-	return out + n, nil
+	return n, nil
 }

@@ -8,4 +8,3 @@ func interleaveVector([]byte, [][]byte) int { return 0 }
 func shuffleVector(_, _ []byte, _ int) int  { return 0 }
 func transposeBitsVector([]byte) int        { return 0 }
 func swapVector([]byte, int) int            { return 0 }
-func lz4Vector(_, _ []byte) (out, in int)   { return 0, 0 }

@@ -48,10 +48,14 @@ func encode(t testing.TB, rng *rand.Rand, data []byte, checksum bool) []byte {
 	return frame.Bytes()
 }
 
-func TestDecodesNoisyFrames(t *testing.T) {
+func needAssembly(t *testing.T) {
 	if !accelerated {
 		t.Skip("this processor leaves every frame to the general decoder")
 	}
+}
+
+func TestDecodesNoisyFrames(t *testing.T) {
+	needAssembly(t)
 	rng := rand.New(rand.NewPCG(1, 2))
 	const frames = 200
 	taken := 0
@@ -78,28 +82,39 @@ func TestDecodesNoisyFrames(t *testing.T) {
 
 var general, _ = zstd.NewReader(nil, zstd.WithDecodeAllCapLimit(true), zstd.WithDecoderMaxWindow(maxWindow))
 
-// agrees fails if a frame is taken on that the general decoder refuses or reads otherwise.
-func agrees(t *testing.T, src []byte) {
+// judge reports whether a frame is taken on, and fails if the general decoder then refuses it or reads it otherwise.
+func judge(t *testing.T, src []byte) (taken bool) {
 	got := make([]byte, 1<<15)
-	if n, ok := Decode(got, src); ok {
+	n, taken := Decode(got, src)
+	if taken {
 		if want, err := general.DecodeAll(src, make([]byte, 0, len(got))); err != nil || !bytes.Equal(got[:n], want) {
 			t.Fatalf("decoded %d bytes, where the general decoder gives %d others and %v", n, len(want), err)
 		}
 	}
+	return taken
 }
 
 func TestDamageIsJudgedAsTheGeneralDecoderDoes(t *testing.T) {
+	needAssembly(t)
 	rng := rand.New(rand.NewPCG(3, 4))
-	for range 30 {
+	const frames, flips = 30, 300
+	taken := 0
+	for range frames {
 		src := encode(t, rng, noisy(rng, 4000+rng.IntN(12_000)), false)
-		for range 300 {
+		for range flips {
 			// Headers and tables lie near the two ends.
 			at := [...]int{rng.IntN(80), len(src) - 1 - rng.IntN(40), rng.IntN(len(src))}[rng.IntN(3)]
 			flip := byte(1) << rng.IntN(8)
 			src[at] ^= flip
-			agrees(t, src)
+			if judge(t, src) {
+				taken++
+			}
 			src[at] ^= flip
 		}
+	}
+	// Without a checksum, many flips leave a valid frame of other bytes. Only those are compared.
+	if taken < frames*flips/3 {
+		t.Errorf("only %d of %d damaged frames were taken on", taken, frames*flips)
 	}
 }
 
@@ -108,5 +123,5 @@ func FuzzDecode(f *testing.F) {
 	for range 12 {
 		f.Add(encode(f, rng, noisy(rng, 3000+rng.IntN(7000)), false))
 	}
-	f.Fuzz(agrees)
+	f.Fuzz(func(t *testing.T, src []byte) { judge(t, src) })
 }
