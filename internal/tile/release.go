@@ -13,13 +13,13 @@ import (
 // It spares those of next, the tile that is beginning, if there is one. A bundle that also
 // serves a tile which nobody reads, as at the ends of a piece of a plan, is left to the cache's budget.
 func (v *Visit) release(next *Visit) {
-	first, near := v.pass.Variables[0], v.near(v.chunk.Owned)
+	first, near := v.pass.Variables[0], v.near(v.chunk.Owned, v.chunk.Cells)
 	for k, variable := range v.pass.Variables {
 		bundles := v.bundles(variable)
 		counts := bundles.Counts()
 		for index := range planner.ChunksUnder(bundles, Align(near, first, variable)).Indices() {
 			id, bundle := bundleID{v.id.pass, k, nd.Ravel(index, counts)}, bundles.Chunk(index)
-			unneeded := v.crossOff(id, align(nd.Whole(first.Shape()), first, bundle, variable))
+			unneeded := v.crossOff(id, align(nd.Whole(first.Shape()), first, bundle, variable), near)
 			if unneeded && (next == nil || next.id.pass != id.pass || !touches(Align(next.chunk.Cells, first, variable), bundle)) {
 				v.policy.reader.Region(variable, nd.Select(bundle)).Release()
 			}
@@ -28,12 +28,12 @@ func (v *Visit) release(next *Visit) {
 }
 
 // crossOff reports whether the tile was the last to need a bundle, which is given in the plan's dimensions.
-func (v *Visit) crossOff(id bundleID, bundle nd.Box) bool {
+func (v *Visit) crossOff(id bundleID, bundle nd.Box, near nd.Selection) bool {
 	var users []int
 	owned := bundle.Intersect(v.chunk.Owned)
 	if owned.Cells() > 0 {
 		tiles := v.pass.Plan.Spec().Tiles
-		counts, under := tiles.Counts(), planner.ChunksUnder(tiles, v.near(owned))
+		counts, under := tiles.Counts(), planner.ChunksUnder(tiles, v.near(owned, near))
 		if nd.Cells(under.Shape()) > maxUsers {
 			return false
 		}
@@ -46,7 +46,8 @@ func (v *Visit) crossOff(id bundleID, bundle nd.Box) bool {
 
 // near returns cells that include the halo of some of the tile's owned cells. Being
 // near is mutual, so the tiles that own the result include all that need those cells.
-func (v *Visit) near(owned nd.Box) nd.Selection {
+// whole is all of the tile's cells, or what near made of them, which has far fewer runs.
+func (v *Visit) near(owned nd.Box, whole nd.Selection) nd.Selection {
 	spec, near := v.pass.Plan.Spec(), nd.Select(owned)
 	if spec.Halo == 0 {
 		return near
@@ -59,7 +60,7 @@ func (v *Visit) near(owned nd.Box) nd.Selection {
 		}
 		// Another halo would be slow to plan on a cell axis, so the whole of each tile that this one's halo reaches counts as near.
 		axis := spec.Tiles[d]
-		near[d] = planner.ChunksUnder(nd.Grid{axis}, v.chunk.Cells[d:d+1])[0]
+		near[d] = planner.ChunksUnder(nd.Grid{axis}, whole[d:d+1])[0]
 		for i, tiles := range near[d] {
 			near[d][i] = nd.Range{Start: axis.Chunk(tiles.Start).Start, Stop: axis.Chunk(tiles.Stop - 1).Stop}
 		}
