@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/halofs/halofs/internal/cf"
 	"github.com/halofs/halofs/planner"
 	"github.com/halofs/halofs/sweep/internal/focal"
 )
@@ -25,7 +26,6 @@ func Builtins() []string {
 
 // MapBuiltin is MapNeighbors for a built-in kernel. A nil plan is all chunks.
 func (s *Sweep) MapBuiltin(ctx context.Context, dst Destination, kernel string, stencil Stencil, plan *planner.Plan) (err error) {
-	units := s.variable.Attrs.Text("units")
 	j := focalJob{name: kernel, stencil: stencil, plan: plan}
 	switch statistic := statistics[kernel]; {
 	case kernel == "slope":
@@ -33,11 +33,12 @@ func (s *Sweep) MapBuiltin(ctx context.Context, dst Destination, kernel string, 
 			return err
 		}
 		j.units, j.extraBytes = "degree", focal.SlopeBytes
-		j.kernel = func(t *focalTile) focal.Kernel { return t.frame.Slope(t.places, lengthRatio(units, j.locator.units)) }
+		ratio := j.locator.heightRatio(s.variable.Attrs)
+		j.kernel = func(t *focalTile) focal.Kernel { return t.frame.Slope(t.places, ratio) }
 	case statistic == nil:
 		return fmt.Errorf("unknown kernel %q: there are %s", kernel, strings.Join(Builtins(), ", "))
 	default:
-		j.units = unitsAfter(kernel, units)
+		j.units = unitsAfter(kernel, cf.Units(s.variable.Attrs))
 		j.kernel = func(*focalTile) focal.Kernel { return statistic(!stencil.isRing) }
 	}
 	return s.mapFocal(ctx, dst, j)
@@ -45,12 +46,11 @@ func (s *Sweep) MapBuiltin(ctx context.Context, dst Destination, kernel string, 
 
 // unitsAfter gives a statistic's units. A spread of dates is a duration, and their sum is nothing.
 func unitsAfter(kernel, units string) string {
-	duration, _, isDate := strings.Cut(units, " since ")
 	switch {
-	case kernel == "count" || kernel == "sum" && isDate:
+	case kernel == "count" || kernel == "sum" && cf.IsDateUnits(units):
 		return ""
 	case kernel == "std" || kernel == "maxdiff":
-		return duration
+		return cf.DifferenceUnits(units)
 	}
 	return units
 }

@@ -1,13 +1,14 @@
 package sweep
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
-	"strings"
 
 	"github.com/halofs/halofs/dataset"
 	"github.com/halofs/halofs/dataset/array"
+	"github.com/halofs/halofs/internal/cf"
 	"github.com/halofs/halofs/planner"
 	"github.com/halofs/halofs/sweep/internal/focal"
 )
@@ -18,27 +19,20 @@ type locator struct {
 	inputs    []input // x and y, if they are used
 	sphere    bool
 	inRadians bool
-	units     string // of distances
+	metres    float64 // in a unit of distance; 0 if that is unknown
 }
 
 func (s *Sweep) locator() (*locator, error) {
 	space := s.variable.Space
-	l := &locator{space: space, sphere: space.CRS.Geographic}
-	if space.X != nil {
-		l.units = space.X.Attrs.Text("units")
-	}
-	units := strings.ToLower(l.units)
-	switch hasCoordinates := space.X != nil && space.Y != nil; {
+	l := &locator{space: space, sphere: space.OnSphere()}
+	switch {
 	case space.Cells != nil:
 		if space.Cells.ReadCorners != nil && space.Cells.ReadCentres == nil {
 			return nil, fmt.Errorf("the mesh of %s has no coordinates, so its cells have no distances", s.variable.Name)
 		}
-		l.sphere = !space.Cells.Planar()
 	// A satellite's scan angles are no distances, but its transform is in metres.
-	case hasCoordinates && (!strings.HasPrefix(units, "rad") || l.sphere || space.Transform == nil):
-		l.inRadians = strings.HasPrefix(units, "rad")
-		l.sphere = l.sphere || l.inRadians || strings.HasPrefix(units, "deg") ||
-			strings.HasSuffix(space.X.Attrs.Text("standard_name"), "longitude") || units == "" && strings.HasPrefix(strings.ToLower(space.X.Name), "lon")
+	case space.X != nil && space.Y != nil && (l.sphere || !cf.InRadians(space.X.Attrs)):
+		l.inRadians, l.metres = cf.InRadians(space.X.Attrs), cf.Metres(space.X.Attrs)
 		for _, coordinate := range []*dataset.Variable{space.X, space.Y} {
 			in, err := s.input(coordinate)
 			if err != nil {
@@ -49,11 +43,9 @@ func (s *Sweep) locator() (*locator, error) {
 		}
 	case space.Transform == nil:
 		return nil, fmt.Errorf("%s has no horizontal coordinates, so its cells have no distances", s.variable.Name)
-	default:
-		l.units = ""
 	}
 	if l.sphere {
-		l.units = "m"
+		l.metres = 1
 	}
 	return l, nil
 }
@@ -76,7 +68,7 @@ func (l *locator) places(ctx context.Context, r *run, t *focalTile, chunk *plann
 			return places, err
 		}
 		for i := 0; l.inRadians && i < n; i++ {
-			places.X[i], places.Y[i] = places.X[i]*(180/math.Pi), places.Y[i]*(180/math.Pi)
+			places.X[i], places.Y[i] = places.X[i]*cf.DegreesPerRadian, places.Y[i]*cf.DegreesPerRadian
 		}
 	}
 	return places, nil
@@ -102,18 +94,10 @@ func (l *locator) transform(places *focal.Places, t *focalTile, chunk *planner.C
 	places.PeriodY, places.PeriodX = math.Abs(m[5])*float64(l.space.Wraps[0].Period), math.Abs(m[1])*float64(l.space.Wraps[1].Period)
 }
 
-var metresIn = map[string]float64{
-	"m": 1, "meter": 1, "metre": 1, "km": 1e3, "kilometer": 1e3, "kilometre": 1e3, "cm": 1e-2, "centimeter": 1e-2, "centimetre": 1e-2,
-	"mm": 1e-3, "millimeter": 1e-3, "millimetre": 1e-3, "ft": 0.3048, "foot": 0.3048, "feet": 0.3048, "us survey foot": 1200.0 / 3937,
-}
-
-// lengthRatio is how many of one unit the other is, or 1 unless both are lengths.
-func lengthRatio(of, in string) float64 {
-	metres := func(units string) float64 {
-		return metresIn[strings.TrimSuffix(strings.ReplaceAll(strings.ToLower(strings.TrimSpace(units)), "_", " "), "s")]
-	}
-	if metres(of) == 0 || metres(in) == 0 {
+// heightRatio is how many units of distance a height's unit is, or 1 unless both are lengths.
+func (l *locator) heightRatio(height array.Attrs) float64 {
+	if l.metres == 0 {
 		return 1
 	}
-	return metres(of) / metres(in)
+	return cmp.Or(cf.Metres(height)/l.metres, 1)
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/halofs/halofs/dataset"
 	"github.com/halofs/halofs/dataset/array"
 	"github.com/halofs/halofs/internal/buffers"
+	"github.com/halofs/halofs/internal/cf"
 	"github.com/halofs/halofs/internal/source/zarr"
 	"github.com/halofs/halofs/nd"
 	"github.com/halofs/halofs/sweep/internal/outdir"
@@ -29,19 +30,19 @@ func resultAttrs(v *dataset.Variable, units string) array.Attrs {
 	if units != "" {
 		attrs = attrs.With("units", units)
 	}
-	if calendar, ok := v.Attrs.Get("calendar"); ok && strings.Contains(units, " since ") {
+	if _, calendar := cf.TimeUnits(v.Array, nil); calendar != "" && cf.IsDateUnits(units) {
 		attrs = attrs.With("calendar", calendar)
 	}
 	// Older versions of GDAL read no grid mapping. They take coordinates to be in the units of the CRS.
-	if s := v.Space; s.CRS.WKT != "" && s.Transform != nil && !attrs.Has("_CRS") && !isRescaled(s.X) {
-		attrs = attrs.With("_CRS", array.Attrs{{Name: "wkt", Value: s.CRS.WKT}})
+	if s := v.Space; s.CRS.WKT != "" && s.Transform != nil && !isRescaled(s.X) {
+		attrs = attrs.WithDefault("_CRS", array.Attrs{{Name: "wkt", Value: s.CRS.WKT}})
 	}
 	return attrs
 }
 
 // isRescaled reports whether a coordinate is in kilometres or radians, which a CRS seldom is.
 func isRescaled(x *dataset.Variable) bool {
-	return x != nil && (lengthRatio(x.Attrs.Text("units"), "m") > 1 || strings.HasPrefix(x.Attrs.Text("units"), "rad"))
+	return x != nil && (cf.Metres(x.Attrs) > 1 || cf.InRadians(x.Attrs))
 }
 
 // describing lists the variables that a result needs in order to lie where the swept one does.
@@ -68,9 +69,7 @@ func (w *zarrWriter) companions() (arrays []*array.Array, encoders []*zarr.Encod
 		if !isRegular(a.Chunks) {
 			a.Chunks = regular(a.Chunks)
 			a.ReadChunk = func(ctx context.Context, index []int, dst []byte) error {
-				cells, err := v.Read(ctx, a.Chunks.Chunk(index))
-				copy(dst, cells)
-				return err
+				return v.ReadInto(ctx, a.Chunks.Chunk(index), dst)
 			}
 		}
 		encoder, err := zarr.NewEncoder(&a, w.options)

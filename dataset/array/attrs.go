@@ -95,6 +95,14 @@ func (attrs Attrs) With(name string, value any) Attrs {
 	return append(out, Attr{name, value})
 }
 
+// WithDefault adds an attribute unless it exists.
+func (attrs Attrs) WithDefault(name string, value any) Attrs {
+	if attrs.Has(name) {
+		return attrs
+	}
+	return attrs.With(name, value)
+}
+
 // Without returns the attributes less the named ones.
 func (attrs Attrs) Without(names ...string) Attrs {
 	return slices.DeleteFunc(slices.Clone(attrs), func(attr Attr) bool { return slices.Contains(names, attr.Name) })

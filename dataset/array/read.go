@@ -79,3 +79,28 @@ func FromCells(name string, dims []string, dtype DType, chunks nd.Grid, attrs At
 		},
 	}
 }
+
+// ReadInto is Read into a buffer. It copies nothing if the box is one chunk.
+func (a *Array) ReadInto(ctx context.Context, box nd.Box, dst []byte) error {
+	if index := a.Chunks.Cover(box).Start(); slices.Equal(a.Chunks.Chunk(index), box) {
+		return a.ReadChunk(ctx, index, dst)
+	}
+	cells, err := a.Read(ctx, box)
+	copy(dst, cells)
+	return err
+}
+
+// ReadPicked is ReadChunk for some of the chunk's cells, in the order picked.
+func (a *Array) ReadPicked(ctx context.Context, index []int, picked nd.Selection, dst []byte) error {
+	box := a.Chunks.Chunk(index)
+	if slices.EqualFunc(picked, box, func(runs nd.Runs, side nd.Range) bool { return len(runs) == 1 && runs[0] == side }) {
+		return a.ReadChunk(ctx, index, dst)
+	}
+	chunk := buffers.Get(box.Cells() * a.DType.Size)
+	defer buffers.Put(chunk)
+	if err := a.ReadChunk(ctx, index, chunk); err != nil {
+		return err
+	}
+	nd.Pick(dst, picked, chunk, box, a.DType.Size)
+	return nil
+}

@@ -56,6 +56,17 @@ func IsDateUnits(units string) bool {
 	return calendar.IsTimeUnits(units) || strings.TrimSpace(units) == AbsoluteDays
 }
 
+// DifferenceUnits is the units of a difference between two values: of dates, their step.
+func DifferenceUnits(units string) string {
+	switch {
+	case calendar.IsTimeUnits(units):
+		return strings.Fields(units)[0]
+	case IsDateUnits(units):
+		return ""
+	}
+	return units
+}
+
 var unitSpelling = strings.NewReplacer(" ", "", "*", "", "^", "", ".", "", "/s", "s-1", "/m2", "m-2", "/m3", "m-3", "/kg", "kg-1")
 
 // SameUnits allows for the usual spellings of products and powers, and for units that are not given.

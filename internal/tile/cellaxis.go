@@ -3,10 +3,10 @@ package tile
 import (
 	"context"
 	"slices"
-	"strings"
 
 	"github.com/halofs/halofs/dataset/array"
 	"github.com/halofs/halofs/internal/buffers"
+	"github.com/halofs/halofs/internal/cf"
 	"github.com/halofs/halofs/internal/cf/cellgrid"
 	"github.com/halofs/halofs/internal/render"
 	"github.com/halofs/halofs/internal/render/netcdf4"
@@ -62,23 +62,18 @@ func (t tile) definesWholeAxis(c render.Variable, dim string) bool {
 	for _, part := range t.ds.GridParts(t.first()) {
 		if part.Name == c.Name {
 			isTable := len(c.Dims) > 1 && c.DType.Kind != array.Float
-			return isTable || !slices.Contains(c.Dims, dim) && !c.Attrs.Has("grid_mapping_name")
+			return isTable || !slices.Contains(c.Dims, dim) && !cf.IsGridMapping(part.Array)
 		}
 	}
 	return false
 }
 
 func withCoordinates(attrs array.Attrs, added, removed []render.Variable) array.Attrs {
-	names := slices.DeleteFunc(strings.Fields(attrs.Text("coordinates")), func(name string) bool {
-		return hasVariable(added, name) || hasVariable(removed, name)
-	})
+	var names []string
 	for _, v := range added {
 		names = append(names, v.Name)
 	}
-	if len(names) == 0 {
-		return attrs.Without("coordinates")
-	}
-	return attrs.With("coordinates", strings.Join(names, " "))
+	return cf.EditCoordinates(attrs, func(name string) bool { return hasVariable(removed, name) }, names...)
 }
 
 // cellTables computes a tile's tables row by row, as they are read.
@@ -126,7 +121,7 @@ func (c cellTables) ids(present []render.Variable) []render.Variable {
 	}
 	ids := column(c, "cell_ids", dtype, c.grid.IDAttrs(), c.IDs)
 	hasIndex := slices.ContainsFunc(present, func(v render.Variable) bool {
-		return v.Name != ids.Name && v.Attrs.Text("standard_name") == "healpix_index"
+		return v.Name != ids.Name && cellgrid.IsHEALPixIndex(v.Attrs)
 	})
 	switch {
 	case c.grid.Convention == "easygems" && !hasVariable(present, c.dim):

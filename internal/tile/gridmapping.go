@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/halofs/halofs/dataset/array"
+	"github.com/halofs/halofs/internal/cf"
 	"github.com/halofs/halofs/internal/render"
 	"github.com/halofs/halofs/views/tree"
 )
@@ -15,13 +16,11 @@ const gridMappingName = "spatial_ref"
 func (t tile) withGridMapping(variables []render.Variable) []render.Variable {
 	first, space := t.first(), t.first().Space
 	if space.CRS.WKT == "" || space.X == nil || space.Y == nil || space.Transform == nil ||
-		first.Attrs.Has("grid_mapping") || hasVariable(variables, gridMappingName) {
+		cf.GridMappingNames(first.Attrs) != nil || hasVariable(variables, gridMappingName) {
 		return variables
 	}
 	for i, v := range variables[:len(t.Variables)] {
-		if !v.Attrs.Has("grid_mapping") {
-			variables[i].Attrs = v.Attrs.With("grid_mapping", gridMappingName)
-		}
+		variables[i].Attrs = v.Attrs.WithDefault("grid_mapping", gridMappingName)
 	}
 	return append(variables, render.Variable{
 		Name: gridMappingName, DType: array.Int32, Attrs: array.Attrs{}.With("crs_wkt", space.CRS.WKT), Cells: tree.Bytes(make([]byte, 4)),
@@ -36,8 +35,8 @@ func (t tile) markAxes(variables []render.Variable) {
 	}
 	axes := map[string]string{space.X.Name: "X", space.Y.Name: "Y"}
 	for i, v := range variables {
-		if axis := axes[v.Name]; axis != "" && !v.Attrs.Has("axis") && !strings.HasPrefix(v.Attrs.Text("units"), "degree") {
-			variables[i].Attrs = v.Attrs.With("axis", axis)
+		if axis := axes[v.Name]; axis != "" && !strings.HasPrefix(cf.Units(v.Attrs), "degree") {
+			variables[i].Attrs = v.Attrs.WithDefault("axis", axis)
 		}
 	}
 }

@@ -9,6 +9,8 @@ import (
 
 	"github.com/halofs/halofs/dataset"
 	"github.com/halofs/halofs/dataset/array"
+	"github.com/halofs/halofs/internal/cf"
+	"github.com/halofs/halofs/internal/cf/place"
 	"github.com/halofs/halofs/internal/render"
 	"github.com/halofs/halofs/internal/render/netcdf4"
 	"github.com/halofs/halofs/planner"
@@ -94,24 +96,12 @@ func distinct(dims []string) []string {
 
 // correctAttrs rewrites or drops the attributes that are true of the source but not of the tile.
 func (t tile) correctAttrs(ctx context.Context, attrs array.Attrs, present []render.Variable) (array.Attrs, error) {
-	attrs = withoutAbsentCoordinates(attrs.Without(wholeRasterAttrs...), present)
-	if !attrs.Has("GeoTransform") || t.first().Space.Transform == nil {
+	attrs = cf.EditCoordinates(attrs.Without(wholeRasterAttrs...), func(name string) bool { return !hasVariable(present, name) })
+	if place.GeoTransform(attrs) == nil || t.first().Space.Transform == nil {
 		return attrs.Without("GeoTransform"), nil
 	}
 	transform, err := t.transform(ctx)
 	return attrs.With("GeoTransform", spellTransform(transform)), err
-}
-
-func withoutAbsentCoordinates(attrs array.Attrs, present []render.Variable) array.Attrs {
-	names := strings.Fields(attrs.Text("coordinates"))
-	kept := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !hasVariable(present, name) })
-	switch len(kept) {
-	case len(names):
-		return attrs
-	case 0:
-		return attrs.Without("coordinates")
-	}
-	return attrs.With("coordinates", strings.Join(kept, " "))
 }
 
 func hasVariable(variables []render.Variable, name string) bool {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/halofs/halofs/dataset"
 	"github.com/halofs/halofs/dataset/array"
+	"github.com/halofs/halofs/internal/cf"
 	"github.com/halofs/halofs/internal/cf/packing"
 	"github.com/halofs/halofs/internal/render"
 	"github.com/halofs/halofs/nd"
@@ -28,7 +29,7 @@ func (t tile) seamOf(v *dataset.Variable) *seam {
 		if raster.Wraps[k].Turn == 0 || c == nil || len(c.Dims) != 1 {
 			continue
 		}
-		if v == c || v.Name == c.Attrs.Text("bounds") && v.DType.IsNumber() && slices.Contains(v.Dims, c.Dims[0]) {
+		if v == c || slices.Contains(cf.IntervalNames(c.Attrs), v.Name) && v.DType.IsNumber() && slices.Contains(v.Dims, c.Dims[0]) {
 			return &seam{t, raster.Dims[k], c, raster.Wraps[k].Turn}
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/halofs/halofs/dataset"
+	"github.com/halofs/halofs/internal/cf"
 	"github.com/halofs/halofs/internal/quote"
 	"github.com/halofs/halofs/nd"
 )
@@ -76,7 +77,7 @@ func printInfo(out io.Writer, ds *dataset.Dataset, prefetch int, budget int64) e
 	}
 	t.heading = "Coordinates"
 	for _, v := range others {
-		t.row(v.Name, typeName(v.DType), describeDims(v)+" "+v.Attrs.Text("units"))
+		t.row(v.Name, typeName(v.DType), describeDims(v)+" "+cf.Units(v.Attrs))
 	}
 	t.heading = "Refused"
 	for _, refusal := range ds.Refused {
@@ -101,7 +102,7 @@ func printInfo(out io.Writer, ds *dataset.Dataset, prefetch int, budget int64) e
 
 func describeValues(v *dataset.Variable) string {
 	var facts []string
-	if units := v.Attrs.Text("units"); units != "" {
+	if units := cf.Units(v.Attrs); units != "" {
 		facts = append(facts, units)
 	}
 	if shown := v.Values(dataset.Physical).DType; v.Packed() && shown != v.DType {

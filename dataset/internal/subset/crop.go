@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/halofs/halofs/dataset/array"
-	"github.com/halofs/halofs/internal/buffers"
 	"github.com/halofs/halofs/nd"
 )
 
@@ -49,26 +48,15 @@ func crop(a *array.Array, picks Picks) (*array.Array, error) {
 		}
 	}
 	cropped.ReadChunk = func(ctx context.Context, index []int, dst []byte) error {
-		stored, kept, whole := slices.Clone(index), make(nd.Selection, len(index)), true
+		stored, kept := slices.Clone(index), make(nd.Selection, len(index))
 		for i := range index {
 			if cuts[i] == nil {
 				kept[i] = nd.Runs{a.Chunks[i].Chunk(index[i])}
-				continue
+			} else {
+				stored[i], kept[i] = cuts[i][index[i]].chunk, cuts[i][index[i]].runs
 			}
-			stored[i], kept[i] = cuts[i][index[i]].chunk, cuts[i][index[i]].runs
-			whole = whole && kept[i][0] == a.Chunks[i].Chunk(stored[i])
 		}
-		if whole {
-			return a.ReadChunk(ctx, stored, dst)
-		}
-		box := a.Chunks.Chunk(stored)
-		chunk := buffers.Get(box.Cells() * a.DType.Size)
-		defer buffers.Put(chunk)
-		if err := a.ReadChunk(ctx, stored, chunk); err != nil {
-			return err
-		}
-		nd.Pick(dst, kept, chunk, box, a.DType.Size)
-		return nil
+		return a.ReadPicked(ctx, stored, kept, dst)
 	}
 	return &cropped, nil
 }

@@ -31,14 +31,14 @@ func (t Instant) WholeSecond() bool { return t.nanos == 0 }
 // Format spells t as ISO 8601 does, with as many decimals as it needs: "2021-03-01T05:20:00".
 func (c Calendar) Format(t Instant) string {
 	number := floorDiv(t.seconds, daySeconds)
-	d, clock, sign := c.rule.date(number), t.seconds-number*daySeconds, ""
+	d, ofDay, sign := c.rule.date(number), t.seconds-number*daySeconds, ""
 	if d.year <= 0 && !c.yearZero {
 		d.year--
 	}
 	if d.year < 0 {
 		sign, d.year = "-", -d.year
 	}
-	text := fmt.Sprintf("%s%04d-%02d-%02dT%02d:%02d:%02d.%09d", sign, d.year, d.month, d.day, clock/3600, clock/60%60, clock%60, t.nanos)
+	text := fmt.Sprintf("%s%04d-%02d-%02dT%02d:%02d:%02d.%09d", sign, d.year, d.month, d.day, ofDay/3600, ofDay/60%60, ofDay%60, t.nanos)
 	return strings.TrimSuffix(strings.TrimRight(text, "0"), ".")
 }
 
@@ -82,8 +82,8 @@ func (c Calendar) ParsePeriod(text string) (first, last Instant, err error) {
 	hour, minute, second := number(3, 0), number(4, 0), number(5, 0)
 	fraction := strings.TrimRight(fields[6], "0")
 	nanos, _ := strconv.ParseInt((fraction + "000000000")[:9], 10, 64)
-	clock := hour*3600 + minute*60 + second
-	valid := minute < 60 && second < 60 && (hour < 24 || clock == daySeconds && nanos == 0) &&
+	ofDay := hour*3600 + minute*60 + second
+	valid := minute < 60 && second < 60 && (hour < 24 || ofDay == daySeconds && nanos == 0) &&
 		number(8, 0) <= 14 && number(9, 0) < 60 && d.month >= 1 && d.month <= 12 && (d.year != 0 || c.yearZero)
 	if d.year < 0 && !c.yearZero {
 		d.year++
@@ -98,7 +98,7 @@ func (c Calendar) ParsePeriod(text string) (first, last Instant, err error) {
 	if fields[7] == "-" {
 		ahead = -ahead
 	}
-	first = Instant{c.rule.number(d)*daySeconds + clock - ahead, nanos}
+	first = Instant{c.rule.number(d)*daySeconds + ofDay - ahead, nanos}
 	if fields[6] != "" {
 		return first, first, nil
 	}

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/halofs/halofs/dataset/array"
-	"github.com/halofs/halofs/internal/buffers"
 	"github.com/halofs/halofs/nd"
 )
 
@@ -82,19 +81,9 @@ func flatten(a *array.Array, cells nd.Axis) *array.Array {
 	flat.Dims, flat.Chunks = append(slices.Clone(a.Dims[:at]), subzoneDim), append(slices.Clone(a.Chunks[:at]), cells)
 	flat.ReadChunk = func(ctx context.Context, index []int, dst []byte) error {
 		stored := append(slices.Clone(index), 0)
-		box := a.Chunks.Chunk(stored)
-		if box.Cells()*a.DType.Size == len(dst) {
-			return a.ReadChunk(ctx, stored, dst)
-		}
-		padded := buffers.Get(box.Cells() * a.DType.Size)
-		defer buffers.Put(padded)
-		if err := a.ReadChunk(ctx, stored, padded); err != nil {
-			return err
-		}
-		kept := slices.Clone(box)
-		kept[at+1].Stop = cells.Chunk(index[at]).Len()
-		nd.Copy(dst, kept, padded, box, a.DType.Size)
-		return nil
+		kept := nd.Select(a.Chunks.Chunk(stored))
+		kept[at+1][0].Stop = cells.Chunk(index[at]).Len()
+		return a.ReadPicked(ctx, stored, kept, dst)
 	}
 	return &flat
 }

@@ -62,7 +62,7 @@ func (v Values) Float32(stored array.DType) Values {
 		if numbers := v.Attrs.Floats(attr.Name); numbers != nil && slices.Contains(slices.Concat(markerNames, RangeAttrs), attr.Name) {
 			cells := make([]byte, 4*len(numbers))
 			recipe{from: array.Float64, to: array.Float32}.converter()(cells, array.BytesOf(numbers))
-			out.Attrs[i].Value = attrOf(array.Float32, cells)
+			out.Attrs[i].Value = AttrOf(array.Float32, cells)
 		}
 	}
 	return out

@@ -1,6 +1,7 @@
 package packing
 
 import (
+	"encoding/binary"
 	"math"
 	"reflect"
 
@@ -50,13 +51,29 @@ var goTypes = map[array.DType]reflect.Type{
 	array.Float32: reflect.TypeFor[float32](), array.Float64: reflect.TypeFor[float64](),
 }
 
-func typeOf(number reflect.Value) array.DType {
+// typeOf is the zero DType for a Go type that no cell has.
+func typeOf(number reflect.Type) array.DType {
 	for dtype, goType := range goTypes {
-		if goType == number.Type() {
+		if goType == number {
 			return dtype
 		}
 	}
-	return array.Int64
+	return array.DType{}
+}
+
+// CellsOf undoes AttrOf, and also takes bools, as bytes. It fails for any other value.
+func CellsOf(value any) (dtype array.DType, cells []byte, ok bool) {
+	item := reflect.TypeOf(value)
+	if item != nil && item.Kind() == reflect.Slice {
+		item = item.Elem()
+	}
+	if dtype = typeOf(item); item == reflect.TypeFor[bool]() {
+		dtype = array.Int8
+	} else if dtype.Size == 0 {
+		return dtype, nil, false
+	}
+	cells, err := binary.Append(nil, binary.LittleEndian, value)
+	return dtype, cells, err == nil
 }
 
 func floatOf(number reflect.Value) float64 { return number.Convert(goTypes[array.Float64]).Float() }
@@ -80,8 +97,8 @@ func cellsAs(dtype array.DType, cells []byte) reflect.Value {
 	return reflect.SliceAt(goTypes[dtype], reflect.ValueOf(cells).UnsafePointer(), len(cells)/dtype.Size)
 }
 
-// attrOf makes an attribute's value of cells: a number for one, else a slice.
-func attrOf(dtype array.DType, cells []byte) any {
+// AttrOf makes an attribute's value of cells: a number for one, else a slice of the same memory. Float16 becomes float32.
+func AttrOf(dtype array.DType, cells []byte) any {
 	if dtype == array.Float16 {
 		wide := make([]byte, 2*len(cells))
 		widenHalves(wide, cells)

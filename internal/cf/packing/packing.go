@@ -3,6 +3,7 @@
 package packing
 
 import (
+	"cmp"
 	"math"
 	"reflect"
 	"slices"
@@ -43,10 +44,16 @@ type Values struct {
 	Convert func(dst, src []byte)
 }
 
+// Scale is what the cells are multiplied by, if anything.
+func (e Encoding) Scale() (float64, bool) { return e.Attrs.Float("scale_factor") }
+
+// Offset is what is then added, if anything.
+func (e Encoding) Offset() (float64, bool) { return e.Attrs.Float("add_offset") }
+
 // Packed reports whether the cells have a scale or an offset.
 func (e Encoding) Packed() bool {
-	_, scaled := e.Attrs.Float("scale_factor")
-	_, shifted := e.Attrs.Float("add_offset")
+	_, scaled := e.Scale()
+	_, shifted := e.Offset()
 	return e.DType.IsNumber() && (scaled || shifted)
 }
 
@@ -92,7 +99,7 @@ func (e Encoding) Physical() Values {
 	if r.to.Kind == array.Float {
 		values.Missing = nanCell(r.to)
 		if e.Attrs.Has("_FillValue") || e.Attrs.Has("missing_value") {
-			values.Attrs = values.Attrs.With("_FillValue", attrOf(r.to, values.Missing))
+			values.Attrs = values.Attrs.With("_FillValue", AttrOf(r.to, values.Missing))
 		}
 	}
 	return values
@@ -116,8 +123,8 @@ func (e Encoding) recipe() recipe {
 		r.from.Kind = array.Int
 	}
 	r.markers = e.markers(r.from)
-	r.scale, r.scaled = e.Attrs.Float("scale_factor")
-	r.offset, r.shifted = e.Attrs.Float("add_offset")
+	r.scale, r.scaled = e.Scale()
+	r.offset, r.shifted = e.Offset()
 	scaleType, offsetType := e.attrType("scale_factor"), e.attrType("add_offset")
 	masked, packed := len(r.markers) > 0, r.scaled || r.shifted
 	onlyNaN := !masked && r.from.Kind == array.Float && slices.ContainsFunc(markerNames, e.Attrs.Has)
@@ -167,7 +174,7 @@ func (e Encoding) markers(from array.DType) []float64 {
 // attrType is the type of a numeric attribute, or the zero DType.
 func (e Encoding) attrType(name string) array.DType {
 	if numbers := e.Attrs.Numbers(name); len(numbers) > 0 {
-		return typeOf(numbers[0])
+		return cmp.Or(typeOf(numbers[0].Type()), array.Int64)
 	}
 	return array.DType{}
 }
@@ -201,7 +208,7 @@ func (e Encoding) physicalRanges(attrs array.Attrs, r recipe) array.Attrs {
 				cells = append(cells, cell...)
 			}
 		}
-		attrs[i].Value = attrOf(r.to, cells)
+		attrs[i].Value = AttrOf(r.to, cells)
 		if opposite, ok := opposites[attr.Name]; ok && isStored && r.scale < 0 {
 			attrs[i].Name = opposite
 		}

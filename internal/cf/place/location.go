@@ -2,6 +2,8 @@
 package place
 
 import (
+	"strings"
+
 	"github.com/halofs/halofs/dataset/array"
 	"github.com/halofs/halofs/internal/cf"
 	"github.com/halofs/halofs/internal/cf/cellgrid"
@@ -52,4 +54,18 @@ func (s Location) HasLongitudes() bool {
 		return false
 	}
 	return cf.InDegrees(s.X.Attrs) || s.CRS.Geographic && !cf.InRadians(s.X.Attrs)
+}
+
+// OnSphere reports whether the cells' places are longitudes and latitudes, true or rotated, and not lengths on a plane.
+func (s Location) OnSphere() bool {
+	switch {
+	case s.Cells != nil:
+		return !s.Cells.Planar()
+	case s.CRS.Geographic || s.X == nil || s.Y == nil:
+		return s.CRS.Geographic
+	case cf.InRadians(s.X.Attrs):
+		return s.Transform == nil // With one they are a satellite's scan angles, which it turns into metres.
+	}
+	return cf.InDegrees(s.X.Attrs) || strings.HasSuffix(cf.StandardName(s.X.Attrs), "longitude") ||
+		!cf.HasUnits(s.X.Attrs) && strings.HasPrefix(strings.ToLower(s.X.Name), "lon")
 }

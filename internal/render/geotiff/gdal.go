@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/halofs/halofs/dataset/array"
+	"github.com/halofs/halofs/internal/cf"
 	"github.com/halofs/halofs/internal/cf/packing"
 )
 
@@ -25,18 +26,18 @@ func gdalTags(spec Spec, bands int) []tag {
 	for _, item := range spec.Metadata {
 		add(item.Name, "", item.Value)
 	}
-	attrs := spec.Raster.Attrs
+	encoding := packing.Encoding{Attrs: spec.Raster.Attrs}
 	for band := range bands {
 		property := func(role, value string) {
 			add(strings.ToUpper(role), fmt.Sprintf(` sample="%d" role="%s"`, band, role), value)
 		}
-		if scale, ok := attrs.Float("scale_factor"); ok {
+		if scale, ok := encoding.Scale(); ok {
 			property("scale", formatFloat(scale))
 		}
-		if offset, ok := attrs.Float("add_offset"); ok {
+		if offset, ok := encoding.Offset(); ok {
 			property("offset", formatFloat(offset))
 		}
-		property("unittype", attrs.Text("units"))
+		property("unittype", cf.Units(spec.Raster.Attrs))
 		if spec.BandName != nil {
 			property("description", spec.BandName(band))
 		}
@@ -59,13 +60,10 @@ func escape(s string) string {
 }
 
 func formatCell(dtype array.DType, cell []byte) string {
-	switch dtype.Kind {
-	case array.Float:
+	if dtype.Kind == array.Float {
 		return formatFloat(packing.Floats(dtype, cell)[0])
-	case array.Int:
-		return strconv.FormatInt(packing.Ints(dtype, cell)[0], 10)
 	}
-	return strconv.FormatUint(uint64(packing.Ints(array.DType{Kind: array.Uint, Size: dtype.Size}, cell)[0]), 10)
+	return fmt.Sprint(packing.AttrOf(dtype, cell))
 }
 
 // formatFloat gives every digit, and GDAL's "nan", "inf" and "-inf".

@@ -1,13 +1,12 @@
 package netcdf4
 
 import (
-	"encoding/binary"
 	"math"
-	"reflect"
 	"slices"
 	"strings"
 
 	"github.com/halofs/halofs/dataset/array"
+	"github.com/halofs/halofs/internal/cf/packing"
 )
 
 const (
@@ -25,21 +24,6 @@ const (
 var reservedAttrs = []string{
 	"CLASS", "NAME", "DIMENSION_LIST", "REFERENCE_LIST", "_Netcdf4Dimid", "_Netcdf4Coordinates",
 	"_NCProperties", "_IsNetcdf4", "_SuperblockVersion", "_Format", "_nc3_strict", "_ARRAY_DIMENSIONS", "_Codecs",
-}
-
-// numberTypes is the cell type of each Go type. A bool is 0 or 1.
-var numberTypes = map[reflect.Type]array.DType{
-	reflect.TypeFor[bool]():    array.Int8,
-	reflect.TypeFor[int8]():    array.Int8,
-	reflect.TypeFor[int16]():   array.Int16,
-	reflect.TypeFor[int32]():   array.Int32,
-	reflect.TypeFor[int64]():   array.Int64,
-	reflect.TypeFor[uint8]():   array.Uint8,
-	reflect.TypeFor[uint16]():  array.Uint16,
-	reflect.TypeFor[uint32]():  array.Uint32,
-	reflect.TypeFor[uint64]():  array.Uint64,
-	reflect.TypeFor[float32](): array.Float32,
-	reflect.TypeFor[float64](): array.Float64,
 }
 
 // attrWriter writes the attributes of the object header that is being encoded.
@@ -116,7 +100,7 @@ func (w *attrWriter) addValue(name string, value any) {
 			return
 		}
 	}
-	if dtype, cells, ok := numberCells(value); ok && len(cells) <= maxAttrValue {
+	if dtype, cells, ok := packing.CellsOf(value); ok && len(cells) <= maxAttrValue {
 		w.addCells(name, dtype, cells)
 		return
 	}
@@ -151,51 +135,12 @@ func (w *attrWriter) addCells(name string, dtype array.DType, cells []byte) {
 	w.add(name, cellType(dtype), count, func() { w.bytes = append(w.bytes, cells...) })
 }
 
-// numberCells returns the cells of a number, or of a slice of one type of number.
-func numberCells(value any) (dtype array.DType, cells []byte, ok bool) {
-	if value == nil {
-		return dtype, nil, false
-	}
-	item := reflect.TypeOf(value)
-	if item.Kind() == reflect.Slice {
-		item = item.Elem()
-	}
-	if dtype, ok = numberTypes[item]; !ok {
-		return dtype, nil, false
-	}
-	cells, err := binary.Append(nil, binary.LittleEndian, value)
-	return dtype, cells, err == nil
-}
-
 // fillValue takes _FillValue out of a variable's attributes, as a cell of the
 // variable's own type, which netCDF-C insists on. It is nil if there is no such cell.
 func fillValue(v *variable) (cell []byte, rest array.Attrs) {
-	value, ok := v.Attrs.Get("_FillValue")
-	if !ok {
-		return nil, v.Attrs
+	cell = packing.Encoding{DType: v.DType, Attrs: v.Attrs}.Fill()
+	if text := v.Attrs.Text("_FillValue"); v.DType == char && len(text) == 1 {
+		cell = []byte(text)
 	}
-	rest = v.Attrs.Without("_FillValue")
-	if text, isText := value.(string); isText && v.DType == char && len(text) == 1 {
-		return []byte(text), rest
-	}
-	dtype, cell, ok := numberCells(value)
-	if !ok || len(cell) != dtype.Size {
-		return nil, rest
-	}
-	if dtype == v.DType {
-		return cell, rest
-	}
-	number := reflect.ValueOf(value)
-	for goType, dtype := range numberTypes {
-		if dtype == v.DType && number.CanConvert(goType) {
-			// A marker that an integer type cannot hold marks no cell.
-			if cast := number.Convert(goType); dtype.Kind == array.Float || asFloat(cast) == asFloat(number) {
-				_, cell, _ = numberCells(cast.Interface())
-				return cell, rest
-			}
-		}
-	}
-	return nil, rest
+	return cell, v.Attrs.Without("_FillValue")
 }
-
-func asFloat(number reflect.Value) float64 { return number.Convert(reflect.TypeFor[float64]()).Float() }

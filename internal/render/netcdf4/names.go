@@ -2,13 +2,12 @@ package netcdf4
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
 
-	"github.com/halofs/halofs/dataset/array"
+	"github.com/halofs/halofs/internal/cf"
 )
 
 const (
@@ -16,11 +15,6 @@ const (
 	// maxName leaves room for that prefix within netCDF-C's 255 bytes.
 	maxName = 255 - len(nonCoordinatePrefix)
 )
-
-// referringAttrs are the CF and UGRID attributes that hold names of variables.
-var referringAttrs = []string{
-	"coordinates", "bounds", "climatology", "grid_mapping", "ancillary_variables", "cell_measures", "formula_terms", "mesh",
-}
 
 // legalName returns the nearest name that netCDF-C would itself write.
 func legalName(name string) string {
@@ -93,9 +87,9 @@ func (g *group) rename() {
 		dim.name = nameIn(renamed, dim.name)
 	}
 	for _, v := range g.variables {
-		v.Name, v.Attrs = nameIn(renamed, v.Name), redirect(v.Attrs, renamed)
+		v.Name, v.Attrs = nameIn(renamed, v.Name), cf.RenameReferences(v.Attrs, renamed)
 	}
-	g.attrs = redirect(g.attrs, renamed)
+	g.attrs = cf.RenameReferences(g.attrs, renamed)
 }
 
 func nameIn(renamed map[string]string, name string) string {
@@ -103,18 +97,4 @@ func nameIn(renamed map[string]string, name string) string {
 		return legal
 	}
 	return name
-}
-
-func redirect(attrs array.Attrs, renamed map[string]string) array.Attrs {
-	attrs = slices.Clone(attrs)
-	for i, attr := range attrs {
-		if text, _ := attr.Value.(string); text != "" && slices.Contains(referringAttrs, attr.Name) {
-			words := strings.Fields(text)
-			for w, word := range words {
-				words[w] = nameIn(renamed, word)
-			}
-			attrs[i].Value = strings.Join(words, " ")
-		}
-	}
-	return attrs
 }

@@ -2,13 +2,13 @@ package netcdf4
 
 import (
 	"math"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
 	"unicode/utf8"
 
 	"github.com/halofs/halofs/dataset/array"
+	"github.com/halofs/halofs/internal/cf/packing"
 	"github.com/halofs/halofs/internal/render"
 )
 
@@ -35,7 +35,9 @@ func widen(v render.Variable) render.Variable {
 	case array.Bool:
 		v.DType, v.Attrs = array.Int8, v.Attrs.With("dtype", "bool")
 	case array.Int:
-		v = withUnsignedBytes(v)
+		// GDAL reads bytes that are marked _Unsigned as unsigned, which netCDF-C allows past 127 only in a classic file.
+		unsigned := packing.Encoding{DType: v.DType, Attrs: v.Attrs}.WithUnsignedBytes()
+		v.DType, v.Attrs = unsigned.DType, unsigned.Attrs
 	case array.Datetime, array.Timedelta:
 		v = widenTime(v)
 	case array.UTF32:
@@ -45,27 +47,6 @@ func widen(v render.Variable) render.Variable {
 		v.Attrs = v.Attrs.With("_Encoding", "utf-8")
 	}
 	return v.WithoutFloat16()
-}
-
-// withUnsignedBytes gives bytes that are marked _Unsigned, as in the classic format, NetCDF-4's own
-// type. GDAL reads them as unsigned, which netCDF-C allows past 127 only in a classic file.
-func withUnsignedBytes(v render.Variable) render.Variable {
-	if v.DType != array.Int8 || v.Attrs.Text("_Unsigned") != "true" {
-		return v
-	}
-	v.DType, v.Attrs = array.Uint8, v.Attrs.Without("_Unsigned")
-	for _, name := range []string{"_FillValue", "missing_value", "valid_min", "valid_max", "valid_range", "flag_values", "flag_masks"} {
-		numbers := v.Attrs.Floats(name)
-		if len(numbers) == 0 || slices.ContainsFunc(numbers, func(n float64) bool { return n != math.Trunc(n) || n < math.MinInt8 || n > math.MaxUint8 }) {
-			continue
-		}
-		cells := make([]uint8, len(numbers))
-		for i, n := range numbers {
-			cells[i] = uint8(int(n))
-		}
-		v.Attrs = v.Attrs.With(name, cells)
-	}
-	return v
 }
 
 func toUTF8(dst, src []byte, width int) {
@@ -94,9 +75,7 @@ func widenTime(v render.Variable) render.Variable {
 		}
 	}
 	v = v.Converted(array.Int64, convert)
-	if !v.Attrs.Has("_FillValue") {
-		v.Attrs = v.Attrs.With("_FillValue", int64(notATime))
-	}
+	v.Attrs = v.Attrs.WithDefault("_FillValue", int64(notATime))
 	if isDate {
 		v.Attrs = v.Attrs.With("units", timeUnits[unit]+" since 1970-01-01 00:00:00").With("calendar", "proleptic_gregorian")
 		return v

@@ -113,25 +113,15 @@ func (cat *concatenation) readChunk(ctx context.Context, index []int, dst []byte
 		convert = cat.entries[i].encoding().Physical().Widen(a.DType, cat.dtype)
 	}
 	if convert == nil {
-		return readBox(ctx, a, box, dst)
+		return a.ReadInto(ctx, box, dst)
 	}
 	stored := buffers.Get(box.Cells() * a.DType.Size)
 	defer buffers.Put(stored)
-	if err := readBox(ctx, a, box, stored); err != nil {
+	if err := a.ReadInto(ctx, box, stored); err != nil {
 		return err
 	}
 	convert(dst, stored)
 	return nil
-}
-
-// readBox reads what is one chunk of the series, and usually of the file too.
-func readBox(ctx context.Context, a *array.Array, box nd.Box, dst []byte) error {
-	if index := a.Chunks.Cover(box).Start(); slices.Equal(a.Chunks.Chunk(index), box) {
-		return a.ReadChunk(ctx, index, dst)
-	}
-	cells, err := a.Read(ctx, box)
-	copy(dst, cells)
-	return err
 }
 
 func (cat *concatenation) readText(ctx context.Context) ([]string, error) {

@@ -8,15 +8,13 @@ import (
 	"github.com/halofs/halofs/dataset"
 	"github.com/halofs/halofs/dataset/array"
 	"github.com/halofs/halofs/internal/buffers"
+	"github.com/halofs/halofs/internal/cf"
 	"github.com/halofs/halofs/internal/cf/packing"
 	"github.com/halofs/halofs/internal/region"
 	"github.com/halofs/halofs/internal/render"
 	"github.com/halofs/halofs/nd"
 	"github.com/halofs/halofs/views/tree"
 )
-
-// intervalAttrs name the interval that a level stands for, which an instant does not have.
-var intervalAttrs = []string{"bounds", "climatology", "edges"}
 
 // interpolated is the content of interpolated.nc. Each variable is bracketed on
 // its own time axis, and left out if that does not reach the time.
@@ -27,12 +25,10 @@ func (view *View) interpolated(time string) (*moment, error) {
 			brackets[axis] = b
 		}
 	}
-	var intervals []string
+	var intervals []string // what a level stands for, which an instant does not have
 	for _, v := range view.dataset.Variables {
-		for _, attr := range intervalAttrs {
-			if v.Time != nil && len(v.Dims) == 1 {
-				intervals = append(intervals, v.Attrs.Text(attr))
-			}
+		if v.Time != nil && len(v.Dims) == 1 {
+			intervals = append(intervals, cf.IntervalNames(v.Attrs)...)
 		}
 	}
 
@@ -56,7 +52,7 @@ func (view *View) interpolated(time string) (*moment, error) {
 			s = view.blended(v, b)
 		}
 		if v.Time != nil && len(v.Dims) == 1 {
-			s.Attrs = s.Attrs.Without(intervalAttrs...)
+			s.Attrs = s.Attrs.Without(cf.IntervalAttrs...)
 		}
 		variables = append(variables, s)
 	}
