@@ -158,6 +158,11 @@ func TestAddDim(t *testing.T) {
 	want(t, "space", variable(t, ds, "U").Space.Dims, "[3 4]")
 }
 
+func TestAnAddedDimensionIsNeverSpace(t *testing.T) {
+	ds := open(t, dataset.Options{AddDims: []string{"station"}}, field("v", "row:2 column:3"))
+	want(t, "space", variable(t, ds, "v").Space.Dims, "[1 2]")
+}
+
 func TestBadFlagsNameTheCause(t *testing.T) {
 	type list = []string
 	for cause, options := range map[string]dataset.Options{

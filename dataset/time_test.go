@@ -31,6 +31,11 @@ func TestFindsTheTimeAxis(t *testing.T) {
 		"stations with dates": {"", []*array.Array{
 			along("time", "id", dates, "units", hours), along("lon", "id", dates), field("v", "id:3", "coordinates", "time lon"),
 		}, ""},
+		"auxiliary, on a dimension that says time": {"", []*array.Array{along("julian", "ntimes", dates, "units", hours), field("v", "ntimes:3")}, "ntimes 0 2021-03-01T02:00:00"},
+		"auxiliary that is marked": {"", []*array.Array{
+			along("reference_time", "run", []float64{0, 0, 0}, "units", hours), along("valid_time", "run", dates, "units", hours, "standard_name", "time"),
+			field("v", "run:3", "coordinates", "reference_time valid_time"),
+		}, "run 0 2021-03-01T02:00:00"},
 		"named, with no coordinate": {"", []*array.Array{field("v", "Time:3 x:2")}, "Time 0 2"},
 		"absolute":                  {"", []*array.Array{axis("t", []float64{20210228.75, 20210301 + 1.0/24}, "units", "day as %Y%m%d.%f"), field("v", "t:2")}, "t 0 2021-03-01T01:00:00"},
 		"months":                    {"", []*array.Array{axis("t", dates, "units", "months since 2000-01-01"), field("v", "t:3")}, "t 0 2"},

@@ -75,7 +75,15 @@ func floatType(dtype array.DType) cellType {
 }
 
 // marker is Missing as a number.
-func (t cellType) marker() any { return packing.AttrOf(t.DType, t.Missing) }
+func (t cellType) marker() any {
+	switch t.DType.Kind {
+	case array.Int:
+		return packing.Ints(t.DType, t.Missing)[0]
+	case array.Uint:
+		return uint64(packing.Ints(t.DType, t.Missing)[0])
+	}
+	return packing.Floats(t.DType, t.Missing)[0]
+}
 
 func (t cellType) String() string {
 	if t.Missing == nil {

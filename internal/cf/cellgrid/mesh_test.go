@@ -57,6 +57,17 @@ func TestUGRID(t *testing.T) {
 	}
 }
 
+func TestAMeshInFeetIsPlanar(t *testing.T) {
+	arrays := twoFaces(1, 2, 2, 5, 3, 3, 4, -9)
+	arrays[2] = table[float64]("x", "node", []int{5}, `"units": "ft", "axis": "X"`, 0, 400, 400, 0, 700)
+	arrays[3] = table[float64]("y", "node", []int{5}, `"units": "ft", "axis": "Y"`, 0, 0, 200, 200, 100)
+	centres, err := gridOf(t, valueIn(t, dataset.Options{}, nil, arrays...)).ReadCentres(t.Context())
+	testenv.Check(t, err)
+	if got := fmt.Sprint(*centres); got != "{[200 500] [100 100]}" {
+		t.Errorf("centres %s", got)
+	}
+}
+
 // The expected values are xarray's, for a scale that is a Python float and one that is a NetCDF double.
 func TestPackedCentresAreUnpackedAsTheirOwnFormatIs(t *testing.T) {
 	for fromJSON, want := range map[bool]float64{true: 0x1.4ccccep0, false: 0x1.4cccccp0} {

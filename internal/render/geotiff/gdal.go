@@ -60,10 +60,13 @@ func escape(s string) string {
 }
 
 func formatCell(dtype array.DType, cell []byte) string {
-	if dtype.Kind == array.Float {
+	switch dtype.Kind {
+	case array.Float:
 		return formatFloat(packing.Floats(dtype, cell)[0])
+	case array.Int:
+		return strconv.FormatInt(packing.Ints(dtype, cell)[0], 10)
 	}
-	return fmt.Sprint(packing.AttrOf(dtype, cell))
+	return strconv.FormatUint(uint64(packing.Ints(array.DType{Kind: array.Uint, Size: dtype.Size}, cell)[0]), 10)
 }
 
 // formatFloat gives every digit, and GDAL's "nan", "inf" and "-inf".
