@@ -44,6 +44,9 @@ var (
 	Float64 = DType{Kind: Float, Size: 8}
 )
 
+// Numbers lists the numeric types.
+var Numbers = []DType{Int8, Int16, Int32, Int64, Uint8, Uint16, Uint32, Uint64, Float16, Float32, Float64}
+
 // IsNumber reports whether cells are integers or floats.
 func (t DType) IsNumber() bool { return t.Kind == Int || t.Kind == Uint || t.Kind == Float }
 

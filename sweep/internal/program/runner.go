@@ -101,7 +101,7 @@ func (r *Runner) read(ctx context.Context, path string, cells int) (*readback.Ar
 		return nil, err
 	}
 	if r.command.Output == "tif" {
-		return readback.TIFF(io.NewSectionReader(file, 0, size), cells)
+		return readback.TIFF(ctx, io.NewSectionReader(file, 0, size), cells)
 	}
-	return readback.NPY(io.NewSectionReader(file, 0, size), cells)
+	return readback.NPY(ctx, io.NewSectionReader(file, 0, size), cells)
 }

@@ -33,10 +33,11 @@ func NetCDF(ctx context.Context, path string, cells int, names, ignored []string
 	if !slices.Contains(types, v.DType) {
 		return nil, fmt.Errorf("%s holds %s, not numbers", v.Name, v.DType)
 	}
-	a := &Array{DType: v.DType, Dims: v.Dims, Shape: v.Shape(), Attrs: v.Attrs, Steps: make([]float64, len(v.Dims))}
-	if err := checkShape(a.Shape, cells); err != nil {
+	a, err := readAll(ctx, v, cells)
+	if err != nil {
 		return nil, err
 	}
+	a.Dims = v.Dims
 	for d, dim := range v.Dims {
 		c := find(group, dim)
 		if c == nil || !slices.Equal(c.Dims, []string{dim}) || !c.DType.IsNumber() || a.Shape[d] < 2 {
@@ -49,8 +50,7 @@ func NetCDF(ctx context.Context, path string, cells int, names, ignored []string
 		values := packing.Encoding{DType: c.DType, Attrs: c.Attrs}.Coordinates(pair)
 		a.Steps[d] = values[1] - values[0]
 	}
-	a.Cells, err = v.ReadAll(ctx)
-	return a, err
+	return a, nil
 }
 
 func find(group *array.Group, name string) *array.Array {

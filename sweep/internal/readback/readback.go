@@ -3,12 +3,15 @@
 package readback
 
 import (
-	"errors"
+	"context"
 	"fmt"
 	"io"
 	"slices"
 
 	"github.com/halofs/halofs/dataset/array"
+	"github.com/halofs/halofs/internal/source/npy"
+	"github.com/halofs/halofs/internal/source/ranged"
+	"github.com/halofs/halofs/internal/source/tiff"
 	"github.com/halofs/halofs/nd"
 )
 
@@ -25,10 +28,7 @@ type Array struct {
 }
 
 // types are those that a result may have.
-var types = []array.DType{
-	{Kind: array.Bool, Size: 1}, array.Int8, array.Int16, array.Int32, array.Int64,
-	array.Uint8, array.Uint16, array.Uint32, array.Uint64, array.Float16, array.Float32, array.Float64,
-}
+var types = append([]array.DType{{Kind: array.Bool, Size: 1}}, array.Numbers...)
 
 // ParseType is the inverse of String for the types that a result may have.
 func ParseType(text string) (array.DType, bool) {
@@ -41,24 +41,44 @@ type ShapeError struct{ Shape []int }
 
 func (e *ShapeError) Error() string { return fmt.Sprintf("unexpected shape %v", e.Shape) }
 
-var errTruncated = errors.New("the file is cut short")
-
-// checkShape comes before any allocation, so the caller's count bounds them all.
-func checkShape(shape []int, cells int) error {
-	if array.CheckSize(shape, nil, 1) != nil || nd.Cells(shape) != cells {
-		return &ShapeError{shape}
+// NPY reads a .npy file that must hold the given number of cells.
+func NPY(ctx context.Context, file *io.SectionReader, cells int) (*Array, error) {
+	source, err := npy.Open(ctx, ranged.Section{SectionReader: file})
+	if err != nil {
+		return nil, err
 	}
-	return nil
+	return readSole(ctx, source, cells)
 }
 
-// readBytes reads part of a file, checking that it is there before allocating.
-func readBytes(file *io.SectionReader, offset, length uint64) ([]byte, error) {
-	if size := uint64(file.Size()); offset > size || length > size-offset {
-		return nil, errTruncated
+// TIFF reads an image that must hold the given number of cells, as (band, row, column).
+func TIFF(ctx context.Context, file *io.SectionReader, cells int) (*Array, error) {
+	image, err := tiff.Open(ctx, ranged.Section{SectionReader: file})
+	if err != nil {
+		return nil, err
 	}
-	data := make([]byte, length)
-	_, err := io.ReadFull(io.NewSectionReader(file, int64(offset), int64(length)), data)
-	return data, err
+	a, err := readSole(ctx, image, cells)
+	if err == nil {
+		a.Steps = []float64{0, image.YStep, image.XStep}
+	}
+	return a, err
+}
+
+// readSole reads the one array of a format that stores no names.
+func readSole(ctx context.Context, source array.Source, cells int) (*Array, error) {
+	group, err := source.Group(ctx, "")
+	if err != nil {
+		return nil, err
+	}
+	return readAll(ctx, group.Arrays[0], cells)
+}
+
+// readAll checks the shape before it allocates, so that the caller's count bounds the memory.
+func readAll(ctx context.Context, v *array.Array, cells int) (*Array, error) {
+	if nd.Cells(v.Shape()) != cells {
+		return nil, &ShapeError{v.Shape()}
+	}
+	all, err := v.ReadAll(ctx)
+	return &Array{DType: v.DType, Shape: v.Shape(), Cells: all, Attrs: v.Attrs, Steps: make([]float64, len(v.Dims))}, err
 }
 
 // Transpose reorders dimensions: the new dimension d is the old order[d].

@@ -3,10 +3,10 @@ package readback
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"encoding/json"
 	"flag"
 	"io"
-	"math"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -14,15 +14,14 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/halofs/halofs/dataset/array"
 	"github.com/halofs/halofs/internal/testing/testenv"
 	"github.com/halofs/halofs/nd"
 )
 
-var readers = map[string]func(*io.SectionReader, int) (*Array, error){".npy": NPY, ".tif": TIFF}
+var readers = map[string]func(context.Context, *io.SectionReader, int) (*Array, error){".npy": NPY, ".tif": TIFF}
 
 func read(ext string, data []byte, cells int) (*Array, error) {
-	return readers[ext](io.NewSectionReader(bytes.NewReader(data), 0, int64(len(data))), cells)
+	return readers[ext](context.Background(), io.NewSectionReader(bytes.NewReader(data), 0, int64(len(data))), cells)
 }
 
 func writeFiles(t testing.TB) string {
@@ -88,24 +87,6 @@ func TestFilesOfNumPyAndGDAL(t *testing.T) {
 		_, err := read(filepath.Ext(name), load(t, filepath.Join(folder, "refused", name)), 4)
 		if err == nil || !strings.Contains(err.Error(), cause) {
 			t.Errorf("%s: got %v, want an error that names %q", name, err, cause)
-		}
-	}
-}
-
-func TestNodataIsExactOrMarksNothing(t *testing.T) {
-	for _, c := range []struct {
-		text  string
-		dtype array.DType
-		want  any
-	}{
-		{"18446744073709551615", array.Uint64, uint64(math.MaxUint64)},
-		{"-9223372036854775807", array.Int64, int64(math.MinInt64 + 1)},
-		{"-9999.0", array.Int16, int16(-9999)},
-		{"-3.40282346638529e+38", array.Float32, float32(-math.MaxFloat32)},
-		{"-9999", array.Uint8, nil}, {"256", array.Uint8, nil}, {"0.5", array.Int32, nil}, {"nan", array.Int32, nil},
-	} {
-		if got, err := parseNodata(c.text, c.dtype); err != nil || got != c.want {
-			t.Errorf("%s as %s: got %v, %v, want %v", c.text, c.dtype, got, err, c.want)
 		}
 	}
 }

@@ -1,11 +1,8 @@
-package readback
+package tiff
 
 import (
-	"cmp"
 	"encoding/xml"
-	"errors"
 	"fmt"
-	"io"
 	"math"
 	"math/big"
 	"slices"
@@ -13,63 +10,19 @@ import (
 	"strings"
 
 	"github.com/halofs/halofs/dataset/array"
-	"github.com/halofs/halofs/internal/cf/packing"
-	"github.com/halofs/halofs/nd"
 )
 
-// TIFF reads the first image of a classic or Big TIFF file, which must hold
-// the given number of cells, as (band, row, column).
-func TIFF(file *io.SectionReader, cells int) (*Array, error) {
-	d, err := firstDirectory(file)
+// gdalAttrs turns the two tags that GDAL has added to TIFF into CF's attributes.
+func gdalAttrs(metadata, nodata string, bands int, dtype array.DType) (array.Attrs, error) {
+	attrs, err := scaleAndOffset(metadata, bands)
 	if err != nil {
 		return nil, err
 	}
-	if err := refuseMasks(d); err != nil {
-		return nil, err
-	}
-	a := &Array{Shape: []int{d.integer(tagSamples, 1), d.integer(tagHeight, 0), d.integer(tagWidth, 0)}}
-	a.Steps = []float64{0, cmp.Or(-d.float(tagPixelScale, 1), d.float(tagTransformation, 5)),
-		cmp.Or(d.float(tagPixelScale, 0), d.float(tagTransformation, 0))}
-	format, bits := d.integer(tagSampleFormat, 1), d.integer(tagBits, 1)
-	nodata, metadata := d.text(tagGDALNodata), d.text(tagGDALMetadata)
-	if err := cmp.Or(d.err, checkShape(a.Shape, cells)); err != nil {
-		return nil, err
-	}
-	kinds := map[int]array.Kind{1: array.Uint, 2: array.Int, 3: array.Float}
-	a.DType = array.DType{Kind: kinds[format], Size: bits / 8}
-	if bits%8 != 0 || !slices.Contains(types, a.DType) {
-		return nil, fmt.Errorf("TIFF samples of format %d and %d bits are not supported: write whole integers or floats", format, bits)
-	}
-	if a.Attrs, err = scaleAndOffset(metadata, a.Shape[0]); err != nil {
-		return nil, err
-	}
-	fill, err := parseNodata(nodata, a.DType)
-	if err != nil {
-		return nil, err
-	}
+	fill, err := parseNodata(nodata, dtype)
 	if fill != nil {
-		a.Attrs = a.Attrs.With("_FillValue", fill)
+		attrs = attrs.With("_FillValue", fill)
 	}
-	a.Cells = make([]byte, cells*a.DType.Size)
-	nd.Fill(a.Cells, packing.Encoding{DType: a.DType, Attrs: a.Attrs}.Stored().Missing)
-	return a, readBlocks(d, a)
-}
-
-// refuseMasks fails on a mask image, since ignoring it would pass missing cells for valid ones.
-func refuseMasks(d *directory) (err error) {
-	const mask = 4
-	for range maxDirectories {
-		if d.next == 0 {
-			return nil
-		}
-		if d, err = d.following(); err != nil {
-			return err
-		}
-		if d.integer(tagSubfileType, 0)&mask != 0 {
-			return errors.New("a TIFF mask band is not supported: mark missing cells with a nodata value")
-		}
-	}
-	return fmt.Errorf("the file is past the limit of %d images", maxDirectories)
+	return attrs, err
 }
 
 // scaleAndOffset reads the bands' scale and offset from GDAL's metadata.

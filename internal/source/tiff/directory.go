@@ -1,10 +1,9 @@
-package readback
+package tiff
 
 import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"io"
 	"math"
 	"strings"
 )
@@ -44,7 +43,7 @@ var valueSizes = map[uint64]uint64{1: 1, 2: 1, 3: 2, 4: 4, 12: 8, 16: 8}
 
 // directory is the tags of one image. Its getters keep their first failure in err.
 type directory struct {
-	file    *io.SectionReader
+	read    func(offset, length uint64) ([]byte, error)
 	order   binary.ByteOrder
 	word    uint64 // bytes in an offset: 4, or 8 in BigTIFF
 	entries map[uint64][]byte
@@ -52,12 +51,12 @@ type directory struct {
 	err     error
 }
 
-func firstDirectory(file *io.SectionReader) (*directory, error) {
-	start, err := readBytes(file, 0, 16)
+func firstDirectory(read func(offset, length uint64) ([]byte, error)) (*directory, error) {
+	start, err := read(0, 16)
 	if err != nil {
 		return nil, err
 	}
-	d := &directory{file: file, order: binary.LittleEndian, word: 4}
+	d := &directory{read: read, order: binary.LittleEndian, word: 4}
 	if start[0] == 'M' {
 		d.order = binary.BigEndian
 	}
@@ -78,7 +77,7 @@ func (d *directory) following() (*directory, error) {
 	if d.word == 8 {
 		countSize = 8
 	}
-	field, err := readBytes(d.file, d.next, countSize)
+	field, err := d.read(d.next, countSize)
 	if err != nil {
 		return nil, err
 	}
@@ -86,11 +85,11 @@ func (d *directory) following() (*directory, error) {
 	if count > maxEntries {
 		return nil, fmt.Errorf("%d TIFF tags are past the limit of %d", count, maxEntries)
 	}
-	body, err := readBytes(d.file, d.next+countSize, count*entrySize+d.word)
+	body, err := d.read(d.next+countSize, count*entrySize+d.word)
 	if err != nil {
 		return nil, err
 	}
-	next := &directory{file: d.file, order: d.order, word: d.word, entries: map[uint64][]byte{}}
+	next := &directory{read: d.read, order: d.order, word: d.word, entries: map[uint64][]byte{}}
 	for range count {
 		next.entries[d.decode(body[:2])] = body[2:entrySize]
 		body = body[entrySize:]
@@ -128,7 +127,7 @@ func (d *directory) values(tag uint64) ([]byte, int) {
 	case count*size <= d.word:
 		data = slot[:count*size]
 	default:
-		data, d.err = readBytes(d.file, d.decode(slot), count*size)
+		data, d.err = d.read(d.decode(slot), count*size)
 	}
 	return data, int(size)
 }

@@ -1,0 +1,44 @@
+// Package ranged is what a format of one file needs from where the file lies: its bytes, by range.
+package ranged
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"github.com/halofs/halofs/internal/buffers"
+)
+
+// ErrTruncated means that a file ends before bytes that its format calls for.
+var ErrTruncated = errors.New("the file is cut short")
+
+// File is safe for concurrent use.
+type File interface {
+	Size() int64
+	// ReadAt fills dst or fails. The range lies within Size.
+	ReadAt(ctx context.Context, dst []byte, offset int64) error
+}
+
+// Read returns a range that the file itself has named, and so checks that it is
+// there before allocating. The caller may give the bytes to buffers.Put.
+func Read(ctx context.Context, file File, offset, length uint64) ([]byte, error) {
+	if size := uint64(file.Size()); offset > size || length > size-offset {
+		return nil, ErrTruncated
+	}
+	data := buffers.Borrow(int(length))
+	if err := file.ReadAt(ctx, data, int64(offset)); err != nil {
+		return nil, err
+	}
+	return data, nil
+}
+
+// Section is a File on disk or in memory.
+type Section struct{ *io.SectionReader }
+
+// ReadAt implements File.
+func (s Section) ReadAt(_ context.Context, dst []byte, offset int64) error {
+	if n, err := s.SectionReader.ReadAt(dst, offset); n < len(dst) {
+		return err
+	}
+	return nil
+}
