@@ -29,6 +29,7 @@ type Dataset struct {
 	Files   []string // the local files and folders that it reads
 
 	options Options
+	opener  opener
 	sources []array.Source
 	group   *cf.Group // the arrays of Variables
 	byName  map[string]*Variable
@@ -36,7 +37,8 @@ type Dataset struct {
 
 // New interprets an open source. Closing the dataset closes the source; after an error it is still open.
 func New(ctx context.Context, name string, src array.Source, options Options) (*Dataset, error) {
-	d := &Dataset{Name: name, Traffic: new(Traffic), options: options, sources: []array.Source{src}}
+	d := newDataset(name, options)
+	d.sources = []array.Source{src}
 	if err := d.build(ctx); err != nil {
 		d.sources = d.sources[1:] // that of --grid
 		_ = d.Close()
@@ -47,7 +49,7 @@ func New(ctx context.Context, name string, src array.Source, options Options) (*
 
 // Close closes the source.
 func (d *Dataset) Close() error {
-	var first error
+	first := d.opener.close()
 	for _, src := range d.sources {
 		if err := src.Close(); first == nil {
 			first = err

@@ -18,6 +18,8 @@ import (
 	"github.com/halofs/halofs/internal/source/zarr"
 	"github.com/halofs/halofs/internal/store"
 	"github.com/halofs/halofs/internal/store/remote"
+	"github.com/halofs/halofs/internal/store/snapshot"
+	"github.com/halofs/halofs/internal/store/zipped"
 )
 
 var (
@@ -28,9 +30,10 @@ var (
 // Open opens a Zarr folder or zip, a NetCDF file, a glob or folder of NetCDF
 // files, a Kerchunk JSON file, or a URL.
 func Open(ctx context.Context, source string, options Options) (*Dataset, error) {
-	d := &Dataset{Name: remote.Redact(source), Traffic: new(store.Traffic), options: options}
+	d := newDataset(remote.Redact(source), options)
 	src, err := d.openSource(ctx, source)
 	if err != nil {
+		_ = d.Close()
 		return nil, err
 	}
 	d.sources = []array.Source{src}
@@ -39,6 +42,38 @@ func Open(ctx context.Context, source string, options Options) (*Dataset, error)
 		return nil, err
 	}
 	return d, nil
+}
+
+// opener is what the files of a dataset share.
+type opener struct {
+	snapshot *snapshot.Snapshot
+	disk     store.Store
+	netcdf   *netcdf.Pool
+}
+
+func newDataset(name string, options Options) *Dataset {
+	d := &Dataset{Name: name, Traffic: new(store.Traffic), options: options}
+	d.opener = opener{snapshot: snapshot.New(), disk: store.Disk(d.Traffic)}
+	d.opener.netcdf = netcdf.NewPool(series.ActiveFiles, d.opener.snapshot, options.Appending)
+	return d
+}
+
+func (o opener) openNetCDF(ctx context.Context, path string) (array.Source, error) {
+	key, err := filepath.Abs(path)
+	if err != nil {
+		return nil, err
+	}
+	return o.netcdf.Open(ctx, o.disk, key, path)
+}
+
+func (o opener) close() error {
+	o.snapshot.Close()
+	return o.disk.Close()
+}
+
+// RemoteDigest differs once a file that the dataset reads from a server by ranges does. It is "" if there is none.
+func (d *Dataset) RemoteDigest(ctx context.Context) (string, error) {
+	return d.opener.snapshot.DigestRemoteFiles(ctx)
 }
 
 // openSource tells the kinds of source apart, and adds to Files and Remote.
@@ -50,7 +85,7 @@ func (d *Dataset) openSource(ctx context.Context, source string) (array.Source, 
 	case source == "":
 		return nil, errors.New("the source's path is empty")
 	case kerchunk.Is(source):
-		references, err := kerchunk.Open(ctx, source, options)
+		references, err := kerchunk.Open(ctx, source, d.opener.snapshot, options)
 		if err != nil {
 			return nil, err
 		}
@@ -76,13 +111,9 @@ func (d *Dataset) openSource(ctx context.Context, source string) (array.Source, 
 }
 
 func (d *Dataset) openSeries(paths []string) array.Source {
-	pool, files := netcdf.NewPool(series.ActiveFiles, d.Traffic), make([]series.File, len(paths))
+	files := make([]series.File, len(paths))
 	for i, path := range paths {
-		var file *netcdf.File
-		files[i] = series.File{Name: path, Seal: func() { file.Seal() }, Open: func(ctx context.Context) (_ array.Source, err error) {
-			file, err = pool.Open(ctx, path)
-			return file, err
-		}}
+		files[i] = series.File{Name: path, Open: func(ctx context.Context) (array.Source, error) { return d.opener.openNetCDF(ctx, path) }}
 	}
 	return series.New(files, series.Options{Progress: d.options.Progress, TimeDim: d.options.TimeDim})
 }
@@ -102,10 +133,10 @@ func (d *Dataset) openPath(ctx context.Context, path string) (array.Source, erro
 	case !info.Mode().IsRegular():
 		return nil, fmt.Errorf("%s is neither a file nor a folder", path)
 	case isZip(path):
-		archive, err := store.OpenZip(path, d.Traffic)
+		archive, err := zipped.Open(ctx, path, d.Traffic)
 		return openZarr(ctx, archive, err)
 	}
-	src, err := netcdf.Open(ctx, path, d.Traffic)
+	src, err := d.opener.openNetCDF(ctx, path)
 	if errors.Is(err, netcdf.ErrNotNetCDF) {
 		err = fmt.Errorf("%s is no NetCDF file, Zarr zip or Kerchunk .json file", path)
 	}

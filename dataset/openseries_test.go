@@ -21,22 +21,17 @@ func openU(t *testing.T, folder string, options dataset.Options) *dataset.Variab
 	return variable(t, ds, "u")
 }
 
-func TestOnlyTheLastFileMayGrow(t *testing.T) {
-	folder := writeRun(t, 3)
-	u := openU(t, folder, dataset.Options{})
-	read := func(level int) error { return u.ReadChunk(t.Context(), []int{level, 0}, make([]byte, 4)) }
-	for i, want := range []error{store.ErrChanged, nil} {
-		writeLevels(t, folder, i+1, 2, 0)
-		if err := read(i + 1); !errors.Is(err, want) {
-			t.Errorf("after file %d grew: got %v, want %v", i+1, err, want)
+func TestFilesMayGrowOnlyIfTheUserVouchesForIt(t *testing.T) {
+	for appending, want := range map[bool]error{false: store.ErrChanged, true: nil} {
+		folder := writeRun(t, 3)
+		u := openU(t, folder, dataset.Options{Appending: appending})
+		for i := range 3 {
+			writeLevels(t, folder, i, 2, 0)
+			cell := make([]int32, 1)
+			if err := u.ReadChunk(t.Context(), []int{i, 0}, array.BytesOf(cell)); !errors.Is(err, want) || err == nil && int(cell[0]) != i {
+				t.Errorf("after file %d grew: got %d, %v; want %v", i, cell, err, want)
+			}
 		}
-	}
-
-	folder = writeRun(t, 3)
-	u = openU(t, folder, dataset.Options{})
-	writeLevels(t, folder, 2, 2, 100)
-	if err := read(2); !errors.Is(err, store.ErrChanged) {
-		t.Errorf("a longer rerun of the last file gives %v", err)
 	}
 }
 

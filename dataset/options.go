@@ -35,6 +35,9 @@ type Options struct {
 	FillMissing *float64
 	Float32     bool
 
+	// Appending vouches that the source's NetCDF files only grow, so that they read on when they change.
+	Appending bool
+
 	Remote RemoteOptions
 	// Progress is called while a series of files is opened.
 	Progress func(done, total int)

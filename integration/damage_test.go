@@ -54,7 +54,7 @@ func wantRead(t *testing.T, m *mounttest.Mounted, path string, want error) {
 	}
 }
 
-func TestDamageFailsExactlyThePagesOverItUntilItIsRepaired(t *testing.T) {
+func TestDamageFailsExactlyThePagesOverIt(t *testing.T) {
 	store := writeWideModel(t)
 	var chunks []model.Chunk
 	for i, fault := range []model.Fault{model.Empty, model.Truncated, model.Garbage, model.DanglingLink, model.FIFO} {
@@ -68,13 +68,16 @@ func TestDamageFailsExactlyThePagesOverItUntilItIsRepaired(t *testing.T) {
 		m.AwaitLog(chunk.Key())
 	}
 	for _, chunk := range chunks {
-		succeed(t, chunk.Repair())
-		succeed(t, reader.Survey(chunk, syscall.EIO))
-	}
-	for _, chunk := range chunks {
 		if lines := strings.Count(m.Log(), "chunk "+chunk.Key()); lines != 1 {
 			t.Errorf("the log names %s %d times", chunk.Key(), lines)
 		}
+	}
+	// Nothing tells a repair from other values.
+	for _, chunk := range chunks {
+		succeed(t, chunk.Break(model.Rewritten))
+	}
+	for _, chunk := range chunks {
+		succeed(t, reader.Survey(chunk, syscall.ESTALE))
 	}
 }
 
@@ -106,17 +109,19 @@ func TestAChunkThatWasServedAndEvictedKeepsItsVersion(t *testing.T) {
 
 func TestAFailedPrefetchHarmsNoReader(t *testing.T) {
 	store := writeModel(t, []int{8, 16, 16}, []int{1, 16, 8})
-	chunk := store.Chunk(0, 3, 0, 0)
-	succeed(t, chunk.Break(model.Truncated))
+	chunk, disk := store.Chunk(0, 3, 0, 0), t.TempDir()
+	// The chunk lies on a disk that is away for a while.
+	name := filepath.Join(store.Folder, chunk.Key())
+	succeed(t, errors.Join(os.Rename(name, disk+"/chunk"), os.Symlink(disk+"/chunk", name), os.Rename(disk, disk+".away")))
 	m := mounttest.Mount(t, store.Folder)
 	before := m.Stats().SourceReads
 	for _, level := range []string{"0", "1", "2"} {
 		wantRead(t, m, "time/series.zarr/U/"+level+".0.0", nil)
 	}
-	// Three levels of two chunks, the prefetched one, and the look at the metadata that follows damage.
-	eventually(t, "the prefetch fails", func() bool { return m.Stats().SourceReads >= before+9 })
+	// Three levels of two chunks, and the prefetched one.
+	eventually(t, "the prefetch fails", func() bool { return m.Stats().SourceReads >= before+8 })
 	wantRead(t, m, "time/series.zarr/U/4.0.0", nil)
-	succeed(t, chunk.Repair())
+	succeed(t, os.Rename(disk+".away", disk))
 	succeed(t, modelReader(store, m, 0).Survey(chunk, syscall.EIO))
 	if failed := m.Stats().ReadErrors; failed != 0 {
 		t.Errorf("%d reads failed", failed)

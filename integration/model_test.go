@@ -41,9 +41,12 @@ func schedules(t *testing.T) int {
 
 type schedule struct {
 	*model.Store
+	seed     int
 	random   *rand.Rand
 	memory   int64
 	prefetch int
+	// disturb, if set, is called once among the reads, in place of faults of single chunks.
+	disturb func()
 }
 
 func oneOf[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
@@ -57,6 +60,7 @@ func newSchedule(t *testing.T, seed int) *schedule {
 		Shape:       []int{between(1, 24), between(1, 70), between(1, 70)},
 		Zarr:        zarr.Options{Format: between(2, 3), Compression: oneOf(random, zarr.Blosc, zarr.Zstd, zarr.None)},
 		AbsentOneIn: oneOf(random, 0, 3, 20),
+		LinkedOneIn: oneOf(random, 0, 0, 2),
 	}
 	types := []array.DType{array.Float32, array.Int16, array.Int32, array.Float64, array.Uint8}
 	if seed%6 == 0 {
@@ -89,7 +93,7 @@ func newSchedule(t *testing.T, seed int) *schedule {
 	}
 	// From room for one chunk to room for all.
 	memory := int64(chunkBytes+1024) * oneOf[int64](random, 1, 3, 20, 60, 10_000, 10_000)
-	s := &schedule{store, random, memory, oneOf(random, 0, 1, 1, 1, 3)}
+	s := &schedule{Store: store, seed: seed, random: random, memory: memory, prefetch: oneOf(random, 0, 1, 1, 1, 3)}
 	t.Cleanup(func() {
 		if t.Failed() {
 			t.Logf("%+v, memory %d, prefetch %d", spec, s.memory, s.prefetch)
@@ -120,13 +124,24 @@ func (s *schedule) run(t *testing.T, counts *model.Counts, files func() model.Fi
 	}
 	reading, done := context.WithCancel(t.Context())
 	breaker, faults := newReader(), oneOf(s.random, 0, 3, 12)
+	letOthersRead := func() {
+		for until := counts.Reads.Load() + 20; counts.Reads.Load() < until && reading.Err() == nil; {
+			time.Sleep(50 * time.Microsecond)
+		}
+	}
 	injector.Go(func() {
+		if s.disturb != nil {
+			letOthersRead()
+			s.disturb()
+			return
+		}
 		for i := range faults {
-			err := breaker.InjectFault(i%len(s.Variables), i%6 != 2, func() {
-				for until := counts.Reads.Load() + 20; counts.Reads.Load() < until && reading.Err() == nil; {
-					time.Sleep(50 * time.Microsecond)
-				}
-			})
+			n := i % len(s.Variables)
+			err := breaker.InjectFault(n, i%3 != 2, letOthersRead)
+			// A larger store may not be noted yet, and then a new mode cannot be told from a write.
+			if err == nil && nd.Cells(s.Variables[0].Chunks.Counts())+nd.Cells(s.Variables[len(s.Variables)-1].Chunks.Counts()) < 80 {
+				err = breaker.ChangeMode(n)
+			}
 			if err != nil {
 				t.Error(err)
 			}
@@ -163,25 +178,29 @@ func eachSeed(t *testing.T, count int, test func(*testing.T, *schedule, *model.C
 	})
 }
 
+func (s *schedule) runOnTheTree(t *testing.T, source string, counts *model.Counts, pushed, dropped *atomic.Int64) {
+	ds, err := dataset.Open(t.Context(), source, dataset.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer ds.Close()
+	tree, err := views.New(t.Context(), ds, views.Options{Memory: s.memory, Prefetch: s.prefetch, Halos: []int{1}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer tree.Close()
+	k := &kernel{root: tree.Root(), pushed: pushed, dropped: dropped}
+	s.run(t, counts, k.newProcess)
+	if err := k.verdict(); err != nil {
+		t.Error(err)
+	}
+	s.checkBudget(t, tree.Stats())
+}
+
 func TestModelOnTheTree(t *testing.T) {
 	var pushed, dropped atomic.Int64
 	eachSeed(t, schedules(t), func(t *testing.T, s *schedule, counts *model.Counts) {
-		ds, err := dataset.Open(t.Context(), s.Folder, dataset.Options{})
-		if err != nil {
-			t.Fatal(err)
-		}
-		defer ds.Close()
-		tree, err := views.New(t.Context(), ds, views.Options{Memory: s.memory, Prefetch: s.prefetch, Halos: []int{1}})
-		if err != nil {
-			t.Fatal(err)
-		}
-		defer tree.Close()
-		k := &kernel{root: tree.Root(), pushed: &pushed, dropped: &dropped}
-		s.run(t, counts, k.newProcess)
-		if err := k.verdict(); err != nil {
-			t.Error(err)
-		}
-		s.checkBudget(t, tree.Stats())
+		s.runOnTheTree(t, s.Folder, counts, &pushed, &dropped)
 	}, func() {
 		t.Logf("%d pages were pushed, and %d dropped", pushed.Load(), dropped.Load())
 		if pushed.Load() == 0 || dropped.Load() == 0 {

@@ -91,8 +91,10 @@ func TestNetCDFThatHalofsServesMountsInTurn(t *testing.T) {
 func TestNetCDFThatGrowsKeepsItsEarlierState(t *testing.T) {
 	for _, options := range [][]string{{"-3"}, {"-4"}, {"-4", "-L", "1"}} {
 		file := cutWinds(t, filepath.Join(t.TempDir(), "winds.nc"), 0, 11, "ncks", options...)
-		m := mounttest.Mount(t, file)
+		m, wary := mounttest.Mount(t, file, "--appending"), mounttest.Mount(t, file)
 		checkNetCDF(t, "grow", m.Path(), file)
+		wantRead(t, wary, "time/levels/000005.nc", syscall.ESTALE)
+		wary.AwaitLog("--appending")
 		if levels, err := os.ReadDir(m.Path("time", "levels")); len(levels) != 12 {
 			t.Errorf("%v: %d levels, error %v", options, len(levels), err)
 		}
@@ -129,7 +131,7 @@ func TestNetCDFDamageAndRewrites(t *testing.T) {
 	}
 	m.AwaitLog("0.nc: VWND: chunk 3.0.0: damaged")
 	os.WriteFile(files[0], sound, 0o644)
-	if err := read(3); err != nil {
+	if err := read(3); !errors.Is(err, syscall.ESTALE) {
 		t.Errorf("the repaired level gives %v", err)
 	}
 	cutWinds(t, files[2], 20, 23, "ncks", "-4", "-L", "1")

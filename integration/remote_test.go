@@ -33,26 +33,21 @@ type remoteOcean struct {
 const remoteLevels = 6
 
 func TestRemote(t *testing.T) {
-	mounttest.NeedFUSE(t)
-	python := testenv.Python(t, "xarray", "zarr", "netCDF4", "kerchunk", "h5py")
-	o := &remoteOcean{folder: t.TempDir(), s3: remotetest.StartS3(t)}
-	testenv.Run(t, python, "testdata/remote_stores.py", o.folder)
-	o.cells = o.file(t, "expected.bin")
+	o := writeOcean(t)
+	o.s3 = remotetest.StartS3(t)
 	o.s3.Upload(t, o.folder, remotetest.Private)
 	o.s3.Upload(t, o.folder, remotetest.Public)
 	o.s3.Upload(t, o.folder, remotetest.Unlisted)
 
-	remotetest.Isolate(t)
-	t.Setenv("AWS_ENDPOINT_URL", o.s3.Endpoint)
+	useS3(t, o.s3)
 	t.Setenv("STORAGE_EMULATOR_HOST", o.s3.Endpoint)
-	t.Setenv("AWS_ACCESS_KEY_ID", remotetest.KeyID)
-	t.Setenv("AWS_SECRET_ACCESS_KEY", remotetest.Secret)
 
 	t.Run("every kind of source", o.everySource)
 	t.Run("shards are read in part", o.shardsInPart)
 	t.Run("through faults", o.throughFaults)
 	t.Run("an outage", o.outage)
 	t.Run("a store that changes", o.changes)
+	t.Run("an upload in progress at the mount", o.uploadInProgress)
 	t.Run("a sweep of a store that changes", o.sweepOfAChangedSource)
 	t.Run("refusals", o.refusals)
 	t.Run("secrets", o.secrets)
@@ -181,6 +176,32 @@ func (o *remoteOcean) changes(t *testing.T) {
 		if err := o.level(t, m, c.level); !errors.Is(err, c.want) {
 			t.Errorf("%s: got %v, want %v", c.name, err, c.want)
 		}
+	}
+}
+
+// S3 dates a multipart upload from its start, which is before the mount.
+func (o *remoteOcean) uploadInProgress(t *testing.T) {
+	const prefix = "private/uploaded"
+	o.s3.Upload(t, filepath.Join(o.folder, "plain.zarr"), prefix)
+	o.s3.BeginUpload(t, prefix+"/U/1.0.0", o.file(t, "plain.zarr/U/1.0.0"))()
+	o.s3.Put(t, prefix+".nc", o.file(t, "ocean.nc"))
+	o.s3.Put(t, prefix+".json", o.references(t, "s3://"+prefix+".nc"))
+	uploads := []func(){
+		o.s3.BeginUpload(t, prefix+"/U/4.0.0", o.file(t, "plain.zarr/U/5.0.0")),
+		o.s3.BeginUpload(t, prefix+"/U/2.0.0", o.file(t, "plain.zarr/U/5.0.0")), // in place of an absent chunk
+		o.s3.BeginUpload(t, prefix+".nc", append([]byte{0}, o.file(t, "ocean.nc")...)),
+	}
+	zarr, references := mounttest.Mount(t, "s3://"+prefix), mounttest.Mount(t, "s3://"+prefix+".json")
+	for _, complete := range uploads {
+		complete()
+	}
+	for level, want := range map[int]error{1: nil, 2: syscall.ESTALE, 4: syscall.ESTALE} {
+		if err := o.level(t, zarr, level); !errors.Is(err, want) {
+			t.Errorf("level %d: got %v, want %v", level, err, want)
+		}
+	}
+	if err := o.level(t, references, 4); !errors.Is(err, syscall.ESTALE) {
+		t.Errorf("through references: got %v, want ESTALE", err)
 	}
 }
 

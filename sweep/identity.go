@@ -46,7 +46,8 @@ func (w *zarrWriter) identity(ctx context.Context, j job) (outdir.Options, error
 		settings["values"] += fmt.Sprintf(", missing as %v", *o.FillMissing)
 	}
 	maps.Copy(settings, j.settings)
-	return outdir.Options{Settings: settings, Protected: w.ds.Files, Watched: w.watched(read)}, err
+	remote := func() (string, error) { return w.ds.RemoteDigest(ctx) }
+	return outdir.Options{Settings: settings, Protected: w.ds.Files, Watched: w.watched(read), RemoteDigest: remote}, err
 }
 
 // location names the source in the same way from any working directory.

@@ -58,9 +58,9 @@ func New(ctx context.Context, ds *dataset.Dataset, options Options) (*Tree, erro
 // maxLastTimes is the largest level of an auxiliary coordinate, in cells, that readLastTimes reads.
 const maxLastTimes = 1 << 10
 
-// readLastTimes reads the last level of time bounds and their like, as the opening did
-// for time itself. An append rewrites that chunk, which then stays readable only if
-// its cells are known, and every .nc file has them beside its header.
+// readLastTimes reads the last level of the time bounds and other small coordinates along time, which
+// every .nc file holds. An append to a Zarr store rewrites the chunk of that level, and a
+// rewritten chunk stays readable only if it was read before. Opening has read time itself.
 func readLastTimes(ctx context.Context, ds *dataset.Dataset) {
 	for _, v := range ds.Variables {
 		if v.IsData || v.Time == nil || v == v.Time.Coordinate || v.Time.Len == 0 {

@@ -1,8 +1,8 @@
 package store
 
 import (
+	"cmp"
 	"context"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -10,29 +10,39 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
 	"golang.org/x/sys/unix"
 
 	"github.com/halofs/halofs/internal/buffers"
 )
 
-// ErrVanished means that the source itself is gone, so that a missing key says nothing.
-var ErrVanished = errors.New("has vanished, or was replaced or unmounted")
+const (
+	// openFlags keep a FIFO or a terminal in place of a file from blocking the open.
+	openFlags = unix.O_RDONLY | unix.O_CLOEXEC | unix.O_NONBLOCK | unix.O_NOCTTY
+	// maxOpenFiles is how many files a store keeps open for Request.Into.
+	maxOpenFiles = 64
+)
 
-// openFlags keep a FIFO or a terminal in place of a file from blocking the open.
-const openFlags = unix.O_RDONLY | unix.O_CLOEXEC | unix.O_NONBLOCK | unix.O_NOCTTY
+var errNotRegular = errors.New("not a regular file")
 
-// folder holds no descriptor, so the disk under it can be unmounted.
+// folder follows symbolic links, as data managers such as git-annex and DVC need.
+// It holds descriptors only for Request.Into, so the disk under a Zarr store can be unmounted.
 type folder struct {
-	name     string // as the user gave it
-	root     string // absolute, with links resolved
-	identity identity
-	traffic  *Traffic
+	name    string // as the user gave it
+	root    string // what makes a key an absolute path; "" if it is one already
+	traffic *Traffic
+	open    *lru.Cache[string, openFile]
+	holds   bool // an open file counts, whatever has become of its name
+	devices
 }
 
-// OpenFolder opens a folder whose files are the objects. It follows symbolic
-// links, as data managers such as git-annex and DVC need.
+type openFile struct {
+	*os.File
+	content uint64 // of its Version when it was opened
+}
+
+// OpenFolder opens a folder whose files are the objects.
 func OpenFolder(name string, traffic *Traffic) (Store, error) {
 	root, err := filepath.EvalSymlinks(name)
 	if err == nil {
@@ -41,79 +51,87 @@ func OpenFolder(name string, traffic *Traffic) (Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &folder{name: name, root: root, traffic: traffic}
-	if f.identity, err = f.identify(""); err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
+	if _, err := os.Stat(root + "/"); err != nil {
+		return nil, fmt.Errorf("%s: %w", name, errors.Unwrap(err))
 	}
-	return f, nil
+	return newFolder(name, root+"/", traffic), nil
 }
 
+// Disk is the whole file system, with absolute paths for keys.
+func Disk(traffic *Traffic) Store { return newFolder("/", "", traffic) }
+
+// HoldingDisk is a Disk for one file, which it keeps to when the file's name is removed or given to another.
+func HoldingDisk(traffic *Traffic) Store {
+	f := newFolder("/", "", traffic)
+	f.holds = true
+	return f
+}
+
+func newFolder(name, root string, traffic *Traffic) *folder {
+	// Closing a file lets the reads in progress finish.
+	open, _ := lru.NewWithEvict(maxOpenFiles, func(_ string, file openFile) { _ = file.Close() })
+	return &folder{name: name, root: root, traffic: traffic, open: open}
+}
+
+func (f *folder) Traits() Traits { return Traits{Listable: true} }
 func (f *folder) String() string { return f.name }
-func (f *folder) Close() error   { return nil }
 
-func (f *folder) path(key string) string { return f.root + "/" + key }
+func (f *folder) Close() error {
+	f.open.Purge()
+	return nil
+}
 
-func checkKey(key string) error {
-	if !filepath.IsLocal(key) || path.Clean(key) != key {
+func (f *folder) checkKey(key string) error {
+	if f.root != "" && !fs.ValidPath(key) {
 		return fmt.Errorf("the key %q is not a path within the source", key)
 	}
 	return nil
 }
 
-func (f *folder) Get(ctx context.Context, key string, span Span) (Object, error) {
-	if err := errors.Join(ctx.Err(), checkKey(key)); err != nil {
-		return Object{}, err
+func (f *folder) Get(ctx context.Context, key string, r Request) (object Object, err error) {
+	if err := cmp.Or(ctx.Err(), f.checkKey(key)); err != nil {
+		return object, err
 	}
-	object, err := f.read(key, span)
-	f.traffic.Add(len(object.Data))
+	switch {
+	case r.IsEmpty():
+		object.Info, err = f.statKey(key, r)
+	case r.Into != nil:
+		object.Info, err = f.readInto(key, r)
+		f.traffic.Add(ctx, 1, len(r.Into))
+	default:
+		object, err = f.read(f.root+key, r)
+		f.traffic.Add(ctx, 1, len(object.Data))
+	}
 	if errors.Is(err, unix.ENOENT) {
 		err = f.whyMissing(key)
 	}
 	return object, err
 }
 
-func (f *folder) read(key string, span Span) (Object, error) {
-	name := f.path(key)
-	var link, before, after unix.Stat_t
-	fd, err := open(name, openFlags|unix.O_NOFOLLOW)
-	if errors.Is(err, unix.ELOOP) {
-		// A link that is pointed at an older file changes the object too.
-		if fd, err = open(name, openFlags); err == nil {
-			_ = unix.Lstat(name, &link)
+func (f *folder) statKey(key string, r Request) (Info, error) {
+	if f.holds {
+		if file, ok := f.open.Get(key); ok {
+			return f.fstat(file.Name(), int(file.Fd()))
 		}
 	}
-	if err != nil {
-		return Object{}, err
-	}
-	defer func() { _ = unix.Close(fd) }()
-	if err := unix.Fstat(fd, &before); err != nil {
-		return Object{}, err
-	}
-	if before.Mode&unix.S_IFMT != unix.S_IFREG {
-		return Object{}, errors.New("not a regular file")
-	}
-	offset, length, err := span.Locate(before.Size)
-	if err != nil {
-		return Object{}, err
-	}
-	data := buffers.Borrow(int(length))
-	if err = readFull(fd, data, offset); err == nil {
-		err = unix.Fstat(fd, &after)
-	}
-	if err == nil && (after.Mtim != before.Mtim || after.Size != before.Size) {
-		err = ErrChanged // Written in place during the read, so the bytes may be of two versions.
+	return f.stat(f.root+key, r.Want == nil)
+}
+
+func (f *folder) openRegular(name string, countLinks bool) (fd int, info Info, err error) {
+	fd, err = open(name, openFlags|unix.O_NOFOLLOW)
+	isLink := errors.Is(err, unix.ELOOP)
+	if isLink {
+		fd, err = open(name, openFlags)
 	}
 	if err != nil {
-		buffers.Put(data)
-		return Object{}, err
+		return fd, info, err
 	}
-	// The time of the last change of status cannot be set by a copy, unlike that of modification.
-	changed := max(before.Ctim.Nano(), link.Ctim.Nano())
-	var version [32]byte
-	for i, field := range [...]int64{before.Size, before.Mtim.Nano(), changed, int64(before.Ino)} {
-		binary.LittleEndian.PutUint64(version[8*i:], uint64(field))
+	if info, err = f.fstat(name, fd); err != nil {
+		_ = unix.Close(fd)
+	} else if isLink && countLinks {
+		info.countLinks(name)
 	}
-	return Object{Data: data, Version: string(version[:]), Modified: time.Unix(0, changed), stamp: stampOf(&before)}, nil
+	return fd, info, err
 }
 
 func open(name string, flags int) (int, error) {
@@ -124,110 +142,151 @@ func open(name string, flags int) (int, error) {
 	}
 }
 
+// read does without an os.File, which would double the cost of a small chunk.
+func (f *folder) read(name string, r Request) (Object, error) {
+	fd, before, err := f.openRegular(name, r.Want == nil)
+	if err != nil {
+		return Object{}, err
+	}
+	defer func() { _ = unix.Close(fd) }()
+	offset, length, err := r.Locate(before.Size)
+	if err != nil {
+		return Object{}, err
+	}
+	data := buffers.Borrow(int(length))
+	err = readFull(fd, data, offset)
+	if after, statErr := f.fstat(name, fd); statErr != nil || !before.Version.Same(after.Version) {
+		err = cmp.Or(statErr, ErrChanged) // Written in place during the read, so the bytes may be of two versions.
+	}
+	if err != nil {
+		buffers.Put(data)
+		return Object{}, err
+	}
+	return Object{before, data}, nil
+}
+
 func readFull(fd int, data []byte, offset int64) error {
 	for len(data) > 0 {
 		n, err := unix.Pread(fd, data, offset)
-		switch {
-		case errors.Is(err, unix.EINTR):
+		if errors.Is(err, unix.EINTR) {
 			continue
-		case err != nil:
-			return err
-		case n == 0:
-			return io.ErrUnexpectedEOF
+		} else if n <= 0 {
+			return cmp.Or(err, io.ErrUnexpectedEOF)
 		}
 		data, offset = data[n:], offset+int64(n)
 	}
 	return nil
 }
 
-// whyMissing gives ErrNotFound only if no link on the way to key dangles and the store is still there.
+func (f *folder) readInto(key string, r Request) (Info, error) {
+	for {
+		file, ok := f.open.Get(key)
+		if !ok || file.content != r.Want.Version.Content {
+			fd, info, err := f.openRegular(f.root+key, false)
+			if err != nil {
+				return info, err
+			}
+			file = openFile{os.NewFile(uintptr(fd), f.root+key), info.Version.Content}
+			if file.content != r.Want.Version.Content {
+				return info, file.Close()
+			}
+			f.open.Remove(key)
+			if raced, _ := f.open.ContainsOrAdd(key, file); raced {
+				_ = file.Close()
+			}
+		}
+		_, err := file.ReadAt(r.Into, r.Offset)
+		switch {
+		case err == nil:
+			return *r.Want, nil
+		case errors.Is(err, io.EOF):
+			return Info{}, fmt.Errorf("%w: it ends before byte %d", ErrTruncated, r.Offset+r.Length)
+		case !errors.Is(err, os.ErrClosed): // That means only that another has taken its place in f.open.
+			f.open.Remove(key) // A descriptor can go bad for good, as on NFS.
+			return Info{}, errors.Unwrap(err)
+		}
+	}
+}
+
+// whyMissing gives ErrNotFound only if no link on the way to key dangles.
 func (f *folder) whyMissing(key string) error {
-	for ; key != "."; key = path.Dir(key) {
+	for ; key != "." && key != "/"; key = path.Dir(key) {
 		var stat unix.Stat_t
-		err := unix.Lstat(f.path(key), &stat)
+		err := unix.Lstat(f.root+key, &stat)
 		if errors.Is(err, unix.ENOENT) {
 			continue
 		}
 		if err != nil {
 			return err
 		}
-		if stat.Mode&unix.S_IFMT == unix.S_IFLNK && unix.Stat(f.path(key), &stat) != nil {
+		if stat.Mode&unix.S_IFMT == unix.S_IFLNK && unix.Stat(f.root+key, &stat) != nil {
 			return fmt.Errorf("%s is a dangling symbolic link", key)
 		}
 		break
 	}
-	if now, err := f.identify(""); err != nil || !now.same(f.identity) {
-		return fmt.Errorf("%s %w", f.name, ErrVanished)
-	}
 	return ErrNotFound
 }
 
-func (f *folder) List(ctx context.Context, prefix string) ([]string, error) {
-	if prefix != "" {
-		if err := checkKey(prefix); err != nil {
-			return nil, err
+func (f *folder) List(ctx context.Context, prefix string) (names []string, err error) {
+	f.traffic.Add(ctx, 1, 0)
+	err = f.entries(ctx, path.Clean(prefix), func(key string, isFolder, dangles bool) error {
+		// A dangling link is listed, so that an array behind it is refused and not overlooked.
+		if isFolder || dangles {
+			names = append(names, path.Base(key))
 		}
-	}
-	var names []string
-	err := f.entries(prefix, func(entry fs.DirEntry) error {
-		if entry.Type() == fs.ModeSymlink {
-			// A dangling link is listed, so that an array behind it is refused and not overlooked.
-			if target, err := os.Stat(f.path(path.Join(prefix, entry.Name()))); err == nil && !target.IsDir() {
-				return nil
-			}
-		} else if !entry.IsDir() {
-			return nil
-		}
-		names = append(names, entry.Name())
-		return ctx.Err()
+		return nil
 	})
-	f.traffic.Add(0)
-	if errors.Is(err, unix.ENOENT) {
-		err = f.whyMissing(path.Clean(prefix))
-	}
 	return names, err
 }
 
-// entries visits what a folder holds, a batch at a time, until visit fails.
-func (f *folder) entries(key string, visit func(fs.DirEntry) error) error {
-	dir, err := os.OpenFile(f.path(key), os.O_RDONLY|unix.O_DIRECTORY, 0)
+func (f *folder) Walk(ctx context.Context, prefix string, visit func(Entry) error) error {
+	entry := func(key string, isFolder bool) Entry {
+		return Entry{key, isFolder, func() (Info, error) { return f.stat(f.root+key, true) }}
+	}
+	top := entry(path.Clean(prefix), true)
+	if err := visit(top); err != nil {
+		return err
+	}
+	err := f.entries(ctx, top.Key, func(key string, isFolder, _ bool) error {
+		if isFolder {
+			return f.Walk(ctx, key, visit)
+		}
+		return visit(entry(key, false))
+	})
 	if err != nil {
 		return err
 	}
+	return visit(top)
+}
+
+// entries visits what a folder holds, a batch at a time, until visit fails.
+func (f *folder) entries(ctx context.Context, folder string, visit func(key string, isFolder, dangles bool) error) error {
+	if err := f.checkKey(folder); err != nil {
+		return err
+	}
+	dir, err := os.OpenFile(f.root+folder, os.O_RDONLY|unix.O_DIRECTORY, 0)
+	if errors.Is(err, unix.ENOENT) {
+		return f.whyMissing(folder)
+	} else if err != nil {
+		return err
+	}
 	defer func() { _ = dir.Close() }()
-	for {
+	for ctx.Err() == nil {
 		batch, err := dir.ReadDir(1024)
 		if errors.Is(err, io.EOF) {
 			return nil
 		}
 		for i := 0; err == nil && i < len(batch); i++ {
-			err = visit(batch[i])
+			key, isFolder, dangles := path.Join(folder, batch[i].Name()), batch[i].IsDir(), false
+			if batch[i].Type() == fs.ModeSymlink {
+				target, err := os.Stat(f.root + key)
+				isFolder, dangles = err == nil && target.IsDir(), err != nil
+			}
+			err = visit(key, isFolder, dangles)
 		}
 		if err != nil {
 			return err
 		}
 	}
-}
-
-// identity tells a folder from another that has taken its place.
-type identity struct {
-	inode   uint64
-	changed int64 // nanoseconds; moves whenever an entry is added or removed
-}
-
-// same allows either field to move alone, since some network filesystems renumber their inodes.
-func (id identity) same(other identity) bool {
-	return id.inode == other.inode || id.changed == other.changed
-}
-
-// identify fails unless key names a folder.
-func (f *folder) identify(key string) (identity, error) {
-	var stat unix.Stat_t
-	if err := unix.Stat(f.path(key), &stat); err != nil {
-		return identity{}, err
-	}
-	if stat.Mode&unix.S_IFMT != unix.S_IFDIR {
-		return identity{}, unix.ENOTDIR
-	}
-	return identity{inode: stat.Ino, changed: stat.Ctim.Nano()}, nil
+	return ctx.Err()
 }

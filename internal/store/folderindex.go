@@ -1,12 +1,13 @@
 package store
 
 import (
+	"context"
 	"maps"
 	"path"
 	"slices"
 )
 
-// FolderIndex answers List for a store that has only a flat list of keys.
+// FolderIndex gives List and Walk to an immutable store that has only a flat list of keys.
 type FolderIndex map[string]map[string]bool
 
 // Add notes a folder and those above it. Its path must be clean and relative.
@@ -23,7 +24,10 @@ func (index FolderIndex) Add(folder string) {
 	}
 }
 
-// Below names, in order, the folders directly below prefix.
-func (index FolderIndex) Below(prefix string) []string {
-	return slices.Sorted(maps.Keys(index[path.Clean(prefix)]))
+// List implements Store.
+func (index FolderIndex) List(_ context.Context, prefix string) ([]string, error) {
+	return slices.Sorted(maps.Keys(index[path.Clean(prefix)])), nil
 }
+
+// Walk implements Store. Such a store has no versions to list.
+func (FolderIndex) Walk(context.Context, string, func(Entry) error) error { return ErrUnlistable }

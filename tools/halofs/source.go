@@ -37,6 +37,7 @@ func (f *sourceFlags) register(flags *pflag.FlagSet) {
 	flags.Func("values", "show one `KIND` of values in every format: stored or physical", f.setValues)
 	flags.Func("fill-missing", "show physical values, with `X` for missing cells", f.setFill)
 	flags.BoolVar(&f.Float32, "float32", false, "show floating-point and packed data variables as float32")
+	flags.BoolVar(&f.Appending, "appending", false, "trust that the source's NetCDF files only grow (default: a file that changes is stale)")
 
 	flags.StringVar(&f.Remote.Endpoint, "endpoint", "", "the `URL` of the server behind s3://, in place of Amazon's")
 	flags.StringVar(&f.Remote.Profile, "profile", "", "the AWS profile `NAME` whose credentials to use")

@@ -13,11 +13,11 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/halofs/halofs/internal/buffers"
 	"github.com/halofs/halofs/internal/store"
 	"github.com/halofs/halofs/internal/store/remote"
+	"github.com/halofs/halofs/internal/store/snapshot"
 )
 
 // maxFileBytes limits a reference file. Kerchunk's users move to Parquet long before.
@@ -31,29 +31,30 @@ func Is(source string) bool {
 
 // Store is the store that a reference file describes.
 type Store struct {
-	name    string
-	self    *target // the reference file
-	refs    *references
-	folders store.FolderIndex
+	store.FolderIndex
+	name string
+	self *target // the reference file
+	refs *references
 
 	client *remote.Client
-	disk   store.Store // the whole local filesystem
-	opened time.Time
+	disk   store.Store
 }
 
 var _ store.Store = (*Store)(nil)
 
-// Open reads the reference file at a path or a URL, and none of the files that it names.
-func Open(ctx context.Context, location string, options remote.Options) (*Store, error) {
-	disk, err := store.OpenFolder("/", options.Traffic)
-	if err != nil {
-		return nil, err
-	}
-	s := &Store{name: remote.Redact(location), self: &target{location: location}, client: remote.NewClient(options), disk: disk, opened: time.Now()}
+// Open reads the reference file at a path or a URL, and has the snapshot note the versions of the files that it names.
+func Open(ctx context.Context, location string, opened *snapshot.Snapshot, options remote.Options) (*Store, error) {
+	s := &Store{name: remote.Redact(location), self: &target{location: location}, client: remote.NewClient(options), disk: store.Disk(options.Traffic)}
 	if err := s.load(ctx); err != nil {
 		s.client.Close()
 		return nil, err
 	}
+	files := make([]*snapshot.File, len(s.refs.targets))
+	for i, t := range s.refs.targets {
+		t.file = opened.File(s.holder(t), t.location)
+		files[i] = t.file
+	}
+	opened.NoteFiles(files)
 	return s, nil
 }
 
@@ -63,9 +64,9 @@ func (s *Store) load(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	file, err := s.fetch(ctx, s.self, store.All(maxFileBytes))
+	file, err := s.holder(s.self).Get(ctx, s.self.location, store.All(maxFileBytes))
 	if err != nil {
-		return err
+		return fmt.Errorf("%s: %w", s.self, err)
 	}
 	// The file's buffer is left to the collector: it is too large to keep for reuse.
 	if s.refs, err = parse(file.Data, defaultLimits); err != nil {
@@ -81,16 +82,16 @@ func (s *Store) load(ctx context.Context) (err error) {
 }
 
 func (s *Store) indexFolders() {
-	s.folders = store.FolderIndex{}
+	s.FolderIndex = store.FolderIndex{}
 	for key := range s.refs.entries {
 		if end := strings.LastIndexByte(key, '/'); end >= 0 && fs.ValidPath(key[:end]) {
-			s.folders.Add(key[:end])
+			s.Add(key[:end])
 		}
 	}
 }
 
 // Get reports a key as absent only if the references do not list it.
-func (s *Store) Get(ctx context.Context, key string, span store.Span) (store.Object, error) {
+func (s *Store) Get(ctx context.Context, key string, span store.Request) (store.Object, error) {
 	e, ok := s.refs.entries[key]
 	if !ok {
 		return store.Object{}, store.ErrNotFound
@@ -105,25 +106,17 @@ func (s *Store) Get(ctx context.Context, key string, span store.Span) (store.Obj
 	if e.target == nil {
 		return store.Object{Data: append(buffers.Get(int(span.Length))[:0], s.refs.inline[span.Offset:][:span.Length]...)}, nil
 	}
-	asked := time.Now()
-	object, err := s.fetch(ctx, e.target, span)
-	if errors.Is(err, store.ErrNotFound) {
+	object, err := e.target.file.Get(ctx, span)
+	if errors.Is(err, fs.ErrNotExist) {
 		return store.Object{}, fmt.Errorf("%s, which the references name, does not exist", e.target)
-	}
-	if err != nil {
-		return store.Object{}, err
-	}
-	if len(object.Data) > 0 && e.target.changed(object, s.opened, asked) {
-		buffers.Put(object.Data)
-		return store.Object{}, fmt.Errorf("%s %w", e.target, store.ErrChanged)
+	} else if err != nil {
+		return store.Object{}, fmt.Errorf("%s: %w", e.target, err)
 	}
 	return store.Object{Data: object.Data}, nil
 }
 
-// List names the folders directly below prefix.
-func (s *Store) List(_ context.Context, prefix string) ([]string, error) {
-	return s.folders.Below(prefix), nil
-}
+// Traits says that the store is immutable: a file that changes voids its offsets, and is an error.
+func (s *Store) Traits() store.Traits { return store.Traits{Immutable: true} }
 
 // Remote reports whether some chunks lie behind URLs.
 func (s *Store) Remote() bool { return slices.ContainsFunc(s.refs.targets, (*target).isRemote) }

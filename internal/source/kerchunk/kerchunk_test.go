@@ -18,6 +18,7 @@ import (
 	"github.com/halofs/halofs/internal/source/zarr"
 	"github.com/halofs/halofs/internal/store"
 	"github.com/halofs/halofs/internal/store/remote"
+	"github.com/halofs/halofs/internal/store/snapshot"
 	"github.com/halofs/halofs/internal/testing/remotetest"
 	"github.com/halofs/halofs/internal/testing/testenv"
 )
@@ -49,7 +50,9 @@ func serve(t *testing.T, handler http.HandlerFunc) string {
 
 func open(t *testing.T, location string, options remote.Options) *Store {
 	t.Helper()
-	s, err := Open(t.Context(), location, options)
+	opened := snapshot.New()
+	t.Cleanup(opened.Close)
+	s, err := Open(t.Context(), location, opened, options)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -57,14 +60,14 @@ func open(t *testing.T, location string, options remote.Options) *Store {
 	return s
 }
 
-func wantText(t *testing.T, s *Store, key string, span store.Span, want string) {
+func wantText(t *testing.T, s *Store, key string, span store.Request, want string) {
 	t.Helper()
 	if object, err := s.Get(t.Context(), key, span); err != nil || string(object.Data) != want {
 		t.Errorf("%s %+v: got %q, %v; want %q", key, span, object.Data, err, want)
 	}
 }
 
-func wantFailure(t *testing.T, s *Store, key string, span store.Span, want string) {
+func wantFailure(t *testing.T, s *Store, key string, span store.Request, want string) {
 	t.Helper()
 	_, err := s.Get(t.Context(), key, span)
 	if err == nil || errors.Is(err, store.ErrNotFound) || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "s3cr3t") {
@@ -166,7 +169,7 @@ func TestRelativePaths(t *testing.T) {
 	write(t, "data", "current")
 	wantText(t, open(t, refs, remote.Options{}), "k", whole, "current")
 	write(t, filepath.Join(folder, "data"), "beside")
-	if _, err := Open(t.Context(), refs, remote.Options{}); err == nil || !strings.Contains(err.Error(), "could be") {
+	if _, err := Open(t.Context(), refs, snapshot.New(), remote.Options{}); err == nil || !strings.Contains(err.Error(), "could be") {
 		t.Errorf("with a file in both places: %v", err)
 	}
 	t.Chdir(folder)
@@ -177,36 +180,42 @@ func TestRelativePaths(t *testing.T) {
 
 func TestARewrittenLocalFileVoidsItsOffsets(t *testing.T) {
 	t.Chdir(t.TempDir())
-	write(t, "read", "old")
-	write(t, "unread", "old")
-	s := open(t, write(t, "refs.json", `{"a": ["read", 0, 1], "b": ["read", 1, 1], "c": ["unread", 0, 1]}`), remote.Options{})
+	for _, name := range []string{"read", "unread", "chmod", "old/data", "new/data"} {
+		testenv.Check(t, os.MkdirAll(filepath.Dir(name), 0o700))
+		write(t, name, "old")
+	}
+	testenv.Check(t, os.Symlink("old", "latest"))
+	s := open(t, write(t, "refs.json", `{"a": ["read", 0, 1], "b": ["read", 1, 1], "c": ["unread", 0, 1],
+		"d": ["latest/data", 0, 1], "e": ["chmod", 0, 1]}`), remote.Options{})
 	wantText(t, s, "a", whole, "o")
-	time.Sleep(20 * time.Millisecond) // File times move in ticks.
 	write(t, "read", "new")
-	write(t, "unread", "new")
-	for _, key := range []string{"b", "c"} {
-		if _, err := s.Get(t.Context(), key, whole); !errors.Is(err, store.ErrChanged) {
-			t.Errorf("%s: %v", key, err)
-		}
+	write(t, "unread", "")
+	testenv.Check(t, errors.Join(os.Remove("latest"), os.Symlink("new", "latest")))
+	for _, key := range []string{"b", "c", "d"} {
+		wantFailure(t, s, key, whole, store.ErrChanged.Error())
+	}
+	for _, mode := range []os.FileMode{0o444, 0o600} {
+		testenv.Check(t, os.Chmod("chmod", mode))
+		wantText(t, s, "e", whole, "o")
 	}
 }
 
-func TestARewrittenObjectIsJudgedByTheServersClock(t *testing.T) {
-	now := time.Now().Add(5 * time.Hour)
-	var etag atomic.Int32
+func TestAnUnreadFileThatIsReplacedByAnOlderOneVoidsItsOffsets(t *testing.T) {
+	var replaced atomic.Bool
 	server := serve(t, func(w http.ResponseWriter, r *http.Request) {
-		age, _ := time.ParseDuration(r.URL.Path[1:])
-		w.Header().Set("Date", now.UTC().Format(http.TimeFormat))
-		w.Header().Set("ETag", fmt.Sprint(etag.Load()))
-		http.ServeContent(w, r, "", now.Add(-age), strings.NewReader("data"))
+		if r.URL.Path == "/late" && !replaced.Load() {
+			http.NotFound(w, r)
+			return
+		}
+		w.Header().Set("ETag", fmt.Sprintf(`"%t"`, replaced.Load() && r.URL.Path != "/same"))
+		http.ServeContent(w, r, "", time.Unix(1e9, 0), strings.NewReader("data"))
 	})
-	refs := `{"before": ["` + server + `/2h", 0, 2], "after": ["` + server + `/30m", 0, 2]}`
+	refs := fmt.Sprintf(`{"same": ["%[1]s/same", 0, 2], "replaced": ["%[1]s/replaced", 0, 2], "late": ["%[1]s/late", 0, 2]}`, server)
 	s := open(t, write(t, filepath.Join(t.TempDir(), "refs.json"), refs), remote.Options{})
-	s.opened = s.opened.Add(-time.Hour)
-	wantText(t, s, "before", whole, "da")
-	wantFailure(t, s, "after", whole, store.ErrChanged.Error())
-	etag.Add(1)
-	wantFailure(t, s, "before", whole, store.ErrChanged.Error())
+	replaced.Store(true)
+	wantText(t, s, "same", whole, "da")
+	wantFailure(t, s, "replaced", whole, store.ErrChanged.Error())
+	wantFailure(t, s, "late", whole, store.ErrChanged.Error())
 }
 
 func TestReferencesFromAURLCannotNameLocalFiles(t *testing.T) {
@@ -221,7 +230,7 @@ func TestReferencesFromAURLCannotNameLocalFiles(t *testing.T) {
 		`{"k": ["simplecache::file://` + file + `"]}`:                                  "not supported",
 	} {
 		server := serve(t, func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprint(w, refs) })
-		_, err := Open(t.Context(), server+"/refs.json?sig=s3cr3t", remote.Options{})
+		_, err := Open(t.Context(), server+"/refs.json?sig=s3cr3t", snapshot.New(), remote.Options{})
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "s3cr3t") {
 			t.Errorf("%s: got %v, want %q", refs, err, want)
 		}

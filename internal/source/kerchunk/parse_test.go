@@ -138,7 +138,7 @@ func FuzzParse(f *testing.F) {
 		}
 		s := &Store{refs: refs}
 		s.indexFolders()
-		for _, names := range s.folders {
+		for _, names := range s.FolderIndex {
 			for name := range names {
 				if name == "" || name == "." || name == ".." || strings.Contains(name, "/") {
 					t.Errorf("lists the folder %q", name)

@@ -6,17 +6,16 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"sync/atomic"
-	"time"
 
 	"github.com/halofs/halofs/internal/store"
 	"github.com/halofs/halofs/internal/store/remote"
+	"github.com/halofs/halofs/internal/store/snapshot"
 )
 
 // A target is a file that references point into.
 type target struct {
-	location string                 // a URL or, once resolved, an absolute path
-	version  atomic.Pointer[string] // of the first read
+	location string // a URL or, once resolved, an absolute path
+	file     *snapshot.File
 }
 
 func (t *target) isRemote() bool { return remote.IsURL(t.location) }
@@ -60,31 +59,9 @@ func resolveRelative(name, referenceFolder string) (string, error) {
 	return here, nil
 }
 
-func (s *Store) fetch(ctx context.Context, t *target, span store.Span) (store.Object, error) {
+func (s *Store) holder(t *target) store.Getter {
 	if t.isRemote() {
-		return s.client.Get(ctx, t.location, span)
+		return s.client
 	}
-	object, err := s.disk.Get(ctx, filepath.Clean(t.location)[1:], span)
-	if err != nil {
-		return object, fmt.Errorf("%s: %w", t, err)
-	}
-	return object, nil
-}
-
-// changed reports whether the file that a read came from is another than when
-// the store was opened. The references' offsets then mean nothing.
-func (t *target) changed(read store.Object, opened, asked time.Time) bool {
-	if first := t.version.Load(); first != nil {
-		return *first != read.Version
-	}
-	if !read.Read.IsZero() {
-		// The same moment by the server's clock, which tells whole seconds only.
-		opened = read.Read.Add(time.Second - asked.Sub(opened))
-	}
-	if read.Modified.After(opened) {
-		return true
-	}
-	version := read.Version
-	t.version.CompareAndSwap(nil, &version)
-	return *t.version.Load() != version
+	return s.disk
 }

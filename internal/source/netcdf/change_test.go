@@ -9,10 +9,10 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/halofs/halofs/dataset/array"
 	"github.com/halofs/halofs/internal/store"
+	"github.com/halofs/halofs/internal/store/snapshot"
 	"github.com/halofs/halofs/internal/testing/testenv"
 )
 
@@ -42,9 +42,6 @@ func generate(t *testing.T, kind string, base, from, to int) string {
 		variables: double time(time); int u(time, x); %s data: time = %s; u = %s; }`,
 		levelCells, storage, strings.Join(times, ","), strings.Join(cells, ",")))
 	testenv.Run(t, testenv.Tool(t, "ncgen"), "-k", kind, "-o", path, path+".cdl")
-	// A later write must not fall within the same tick of the filesystem's clock.
-	past := time.Now().Add(-time.Hour)
-	os.Chtimes(path, past, past)
 	return path
 }
 
@@ -65,23 +62,34 @@ func bytesOf(t *testing.T, path string) []byte {
 // run is an open file, and another that can push it out of their pool.
 type run struct {
 	*testing.T
+	disk        store.Store
 	path        string
 	file, other *File
 	u           *array.Array
 }
 
-func openRun(t *testing.T, path string) *run {
-	pool, r := NewPool(1, nil), &run{T: t, path: path}
-	var errs [3]error
-	r.other, errs[0] = pool.Open(t.Context(), "testdata/seeds/classic.nc")
-	if r.file, errs[1] = pool.Open(t.Context(), path); errs[1] == nil {
-		r.u, errs[2] = r.file.Array(t.Context(), "", "u")
-	}
-	if err := errors.Join(errs[:]...); err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = errors.Join(r.file.Close(), r.other.Close()) })
+func openRun(t *testing.T, path string, appending bool) *run {
+	pool, r := NewPool(1, snapshot.New(), appending), &run{T: t, path: path, disk: store.Disk(nil)}
+	t.Cleanup(func() { _ = r.disk.Close() })
+	other := testenv.Must(filepath.Abs("testdata/seeds/classic.nc"))
+	r.other = testenv.Must(pool.Open(t.Context(), r.disk, other, other))
+	r.file = testenv.Must(pool.Open(t.Context(), r.disk, path, path))
+	r.u = r.array("u")
 	return r
+}
+
+func (r *run) array(name string) *array.Array {
+	arrays := testenv.Must(r.file.Group(r.Context(), "")).Arrays
+	return arrays[slices.IndexFunc(arrays, func(a *array.Array) bool { return a.Name == name })]
+}
+
+func (r *run) mustBeStale(words string, levels ...int) {
+	r.Helper()
+	for _, i := range levels {
+		if err := r.read(i); !errors.Is(err, store.ErrChanged) || !strings.Contains(err.Error(), r.path) || !strings.Contains(err.Error(), words) {
+			r.Errorf("level %d gives %v", i, err)
+		}
+	}
 }
 
 // read fails the test for any value but the original.
@@ -109,14 +117,15 @@ func (r *run) appendLevels(kind string, from, to int) {
 }
 
 // eachWay runs a test on both formats, with the descriptor kept and with it closed before the change.
-func eachWay(t *testing.T, test func(r *run, kind string)) {
+func eachWay(t *testing.T, appending bool, test func(r *run, kind string)) {
 	for _, kind := range []string{"nc3", "nc4"} {
 		for _, evicted := range []bool{false, true} {
 			t.Run(fmt.Sprintf("%s evicted=%v", kind, evicted), func(t *testing.T) {
-				r := openRun(t, generate(t, kind, 0, 0, 3))
+				r := openRun(t, generate(t, kind, 0, 0, 3), appending)
 				r.mustRead(0)
 				if evicted {
 					r.other.Group(t.Context(), "")
+					r.disk.Close()
 				}
 				test(r, kind)
 			})
@@ -130,52 +139,64 @@ func TestRewrittenFileIsStale(t *testing.T) {
 		"longer":    func(r *run, kind string) { write(r.T, r.path, bytesOf(r.T, generate(r.T, kind, 7, 0, 5))) },
 		"replaced":  func(r *run, kind string) { os.Rename(generate(r.T, kind, 7, 0, 3), r.path) },
 		"truncated": func(r *run, _ string) { os.Truncate(r.path, 1000) },
-		"sealed": func(r *run, kind string) {
-			r.file.Seal()
-			r.appendLevels(kind, 3, 4)
+		"appended":  func(r *run, kind string) { r.appendLevels(kind, 3, 4) },
+		"revised after what was read, and extended": func(r *run, kind string) {
+			forecast := generate(r.T, kind, 0, 0, 1)
+			testenv.Run(r, "ncrcat", "--rec_apn", "--no_tmp_fl", "--no_cll_mth", "-h", generate(r.T, kind, 7, 1, 5), forecast)
+			write(r.T, r.path, bytesOf(r.T, forecast))
 		},
-		"appended after too much was read": func(r *run, kind string) {
-			r.file.served.add(chunkID{0, 0}, 0, maxRecheckBytes)
-			r.appendLevels(kind, 3, 4)
+		"in place, with its time put back": func(r *run, kind string) {
+			was := testenv.Must(os.Stat(r.path)).ModTime()
+			write(r.T, r.path, bytesOf(r.T, generate(r.T, kind, 7, 0, 3)))
+			os.Chtimes(r.path, was, was)
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			eachWay(t, func(r *run, kind string) {
+			eachWay(t, false, func(r *run, kind string) {
 				change(r, kind)
-				for _, i := range []int{2, 0} {
-					if err := r.read(i); !errors.Is(err, store.ErrChanged) || !strings.Contains(err.Error(), r.path) {
-						r.Errorf("level %d gives %v", i, err)
-					}
-				}
+				r.mustBeStale("--appending", 2, 0)
 			})
 		})
 	}
 }
 
 func TestAppendLeavesTheEarlierState(t *testing.T) {
-	eachWay(t, func(r *run, kind string) {
-		times, _ := r.file.Array(r.Context(), "", "time")
-		cellsOf(r.T, times) // its only chunk is one that the append rewrites
+	eachWay(t, true, func(r *run, kind string) {
 		r.appendLevels(kind, 3, 5)
 		r.mustRead(1, 0)
 		r.appendLevels(kind, 5, 6)
 		r.mustRead(2)
-		times, _ = r.file.Array(r.Context(), "", "time")
-		if got := array.As[float64](cellsOf(r.T, times)); !slices.Equal(got, []float64{0, 1, 2}) {
+		// Its only chunk is one that the append rewrites.
+		if got := array.As[float64](cellsOf(r.T, r.array("time"))); !slices.Equal(got, []float64{0, 1, 2}) {
 			r.Errorf("the times are %v", got)
 		}
 	})
 }
 
+func TestAppendingDoesNotCoverWhatIsPlainlyNoAppend(t *testing.T) {
+	for _, change := range []func(r *run, kind string){
+		func(r *run, kind string) { write(r.T, r.path, bytesOf(r.T, generate(r.T, kind, 7, 0, 2))) },
+		func(r *run, kind string) {
+			r.appendLevels(kind, 3, 4)
+			testenv.Run(r, "ncatted", "-h", "-a", "scale_factor,u,c,d,2", r.path)
+		},
+	} {
+		eachWay(t, true, func(r *run, kind string) {
+			change(r, kind)
+			r.mustBeStale("not by an append", 1, 0)
+		})
+	}
+}
+
 func TestAppendThatIsNotCountedYet(t *testing.T) {
-	eachWay(t, func(r *run, _ string) {
+	eachWay(t, true, func(r *run, _ string) {
 		write(r.T, r.path, append(bytesOf(r.T, r.path), make([]byte, 500)...))
 		r.mustRead(2, 0)
 	})
 }
 
 func TestNewPermissionsAndLinksAreNoChange(t *testing.T) {
-	eachWay(t, func(r *run, _ string) {
+	eachWay(t, false, func(r *run, _ string) {
 		os.Chmod(r.path, 0o400)
 		os.Link(r.path, r.path+".backup")
 		r.mustRead(2, 0)
@@ -183,7 +204,7 @@ func TestNewPermissionsAndLinksAreNoChange(t *testing.T) {
 }
 
 func TestVanishedFileIsAnErrorUntilItReturns(t *testing.T) {
-	eachWay(t, func(r *run, _ string) {
+	eachWay(t, false, func(r *run, _ string) {
 		os.Rename(r.path, r.path+".away")
 		if err := r.read(1); !errors.Is(err, os.ErrNotExist) || errors.Is(err, store.ErrNotFound) {
 			r.Errorf("got %v", err)
@@ -193,25 +214,19 @@ func TestVanishedFileIsAnErrorUntilItReturns(t *testing.T) {
 	})
 }
 
-func TestRepairedChunkReadsAgain(t *testing.T) {
+func TestARepairedFileIsAChangedOne(t *testing.T) {
 	path := generate(t, "nc4", 0, 0, 3)
 	sound := bytesOf(t, path)
 	damaged := bytes.Clone(sound)
 	damaged[bytes.Index(sound, array.BytesOf(level(0, 1)))+40]++
 	write(t, path, damaged)
-	r := openRun(t, path)
+	r := openRun(t, path, false)
 	if err := r.read(1); err == nil || errors.Is(err, store.ErrChanged) || !strings.Contains(err.Error(), "run.nc: u: chunk 1.0: damaged") {
 		t.Errorf("the damaged chunk gives %v", err)
 	}
 	r.mustRead(0, 2)
-	write(t, path+".new", sound)
-	os.Rename(path+".new", path)
-	r.mustRead(1, 0)
-
-	os.Rename(generate(t, "nc4", 7, 0, 3), path)
-	if err := r.read(1); !errors.Is(err, store.ErrChanged) {
-		t.Errorf("other values pass for a repair: %v", err)
-	}
+	write(t, path, bytesOf(t, generate(t, "nc4", 7, 0, 3)))
+	r.mustBeStale("changed", 1, 0)
 }
 
 func TestBadFilesAreNamed(t *testing.T) {

@@ -9,9 +9,9 @@ import (
 	"github.com/halofs/halofs/nd"
 )
 
-func classicContents(file io.ReaderAt, header *classic.Header) *contents {
+func classicContents(header *classic.Header) *contents {
 	root := &group{attrs: classicAttrs(header.Attrs)}
-	c := &contents{groups: map[string]*group{"": root}, lengths: []int{header.Records}, end: header.End}
+	c := &contents{groups: map[string]*group{"": root}, lengths: []int{header.Records}}
 	for _, stored := range header.Variables {
 		v := &variable{
 			name: validText(stored.Name), shape: stored.Shape, dtype: stored.Type,
@@ -21,12 +21,12 @@ func classicContents(file io.ReaderAt, header *classic.Header) *contents {
 		for _, dim := range stored.Dims {
 			v.dims = append(v.dims, validText(dim))
 		}
-		cells := newSlab(file, stored.Offset, stored.Shape, stored.Type.Size)
+		cells := newContiguous(stored.Offset, stored.Shape, stored.Type.Size)
 		if stored.IsRecord {
 			v.unlimited[0], cells.strides[0] = 0, header.RecordSize
 		}
-		v.read = func(box nd.Box, dst []byte) error {
-			err := cells.read(box, dst)
+		v.read = func(file io.ReaderAt, box nd.Box, dst []byte) error {
+			err := cells.read(file, box, dst)
 			toLittleEndian(dst, stored.Type, true)
 			return err
 		}

@@ -23,11 +23,9 @@ type contents struct {
 	groups    map[string]*group // by path
 	variables []*variable       // of all groups, by id
 	lengths   []int             // of the unlimited dimensions
-	end       int64             // the size that the metadata accounts for
 }
 
 type group struct {
-	parent    *group
 	err       error // why it cannot be read
 	attrs     array.Attrs
 	variables []*variable
@@ -48,8 +46,8 @@ type variable struct {
 	dtype     array.DType
 	attrs     array.Attrs
 	// read decodes a box that starts where a chunk does and lies within it.
-	read     func(box nd.Box, dst []byte) error
-	readText func(ctx context.Context, grid nd.Grid) ([]string, error)
+	read     func(file io.ReaderAt, box nd.Box, dst []byte) error
+	readText func(ctx context.Context, file io.ReaderAt, grid nd.Grid) ([]string, error)
 }
 
 // grid is the variable's shape and chunks when the unlimited dimensions have the given lengths.
@@ -68,7 +66,7 @@ func (v *variable) shapeAt(lengths []int) []int {
 func parse(file io.ReaderAt, size int64) (*contents, error) {
 	header, err := classic.Parse(file, size)
 	if err == nil {
-		return classicContents(file, header), nil
+		return classicContents(header), nil
 	}
 	if !errors.Is(err, classic.ErrNotClassic) {
 		return nil, err

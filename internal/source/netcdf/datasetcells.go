@@ -2,6 +2,7 @@ package netcdf
 
 import (
 	"context"
+	"io"
 	"slices"
 
 	"github.com/halofs/halofs/dataset/array"
@@ -12,15 +13,14 @@ import (
 
 // datasetCells reads the cells of a NetCDF-4 variable.
 type datasetCells struct {
-	file   *hdf5.File
 	stored *hdf5.Dataset
 	// unwritten is a cell of the dataset that was never written, and beyond
 	// one past its end, along an unlimited dimension. Both are little-endian.
 	unwritten, beyond []byte
 }
 
-func newDatasetCells(file *hdf5.File, stored *hdf5.Dataset) *datasetCells {
-	c := &datasetCells{file: file, stored: stored, unwritten: slices.Clone(stored.Fill)}
+func newDatasetCells(stored *hdf5.Dataset) *datasetCells {
+	c := &datasetCells{stored: stored, unwritten: slices.Clone(stored.Fill)}
 	toLittleEndian(c.unwritten, stored.Type.DType, stored.Type.BigEndian)
 	if c.beyond = c.unwritten; len(c.beyond) == 0 {
 		c.beyond = numberTypes[stored.Type.DType].defaultFill
@@ -28,29 +28,30 @@ func newDatasetCells(file *hdf5.File, stored *hdf5.Dataset) *datasetCells {
 	return c
 }
 
-func (c *datasetCells) read(box nd.Box, dst []byte) error {
+func (c *datasetCells) read(file io.ReaderAt, box nd.Box, dst []byte) error {
 	held := box.Intersect(nd.Whole(c.stored.Shape))
 	if slices.Equal(held, box) {
-		return c.readHeld(box, dst)
+		return c.readHeld(file, box, dst)
 	}
 	if nd.Fill(dst, c.beyond); held.Cells() == 0 {
 		return nil
 	}
 	cells := buffers.Get(held.Cells() * c.stored.Type.StoredSize)
 	defer buffers.Put(cells)
-	err := c.readHeld(held, cells)
+	err := c.readHeld(file, held, cells)
 	nd.Copy(dst, box, cells, held, c.stored.Type.StoredSize)
 	return err
 }
 
 // readHeld reads a box that lies within the dataset's own shape.
-func (c *datasetCells) readHeld(box nd.Box, dst []byte) (err error) {
-	stored := c.stored
-	written := stored.Cells != nil
+func (c *datasetCells) readHeld(file io.ReaderAt, box nd.Box, dst []byte) (err error) {
+	stored := c.stored.Through(file)
+	cells := stored.Cells()
+	written := cells != nil
 	if written {
-		err = newSlab(stored.Cells, 0, stored.Shape, stored.Type.StoredSize).read(box, dst)
+		err = newContiguous(0, stored.Shape, stored.Type.StoredSize).read(cells, box, dst)
 	} else if stored.ChunkShape != nil {
-		written, err = c.readChunk(box, dst)
+		written, err = readChunk(stored, box, dst)
 	}
 	switch {
 	case err != nil:
@@ -63,37 +64,37 @@ func (c *datasetCells) readHeld(box nd.Box, dst []byte) (err error) {
 	return nil
 }
 
-func (c *datasetCells) readChunk(box nd.Box, dst []byte) (written bool, err error) {
+func readChunk(stored *hdf5.Dataset, box nd.Box, dst []byte) (written bool, err error) {
 	// A stored chunk is whole even where the array ends.
 	index, whole := box.Start(), slices.Clone(box)
-	for d, n := range c.stored.ChunkShape {
+	for d, n := range stored.ChunkShape {
 		index[d], whole[d].Stop = index[d]/n, whole[d].Start+n
 	}
-	chunk, err := c.stored.Chunk(index)
+	chunk, err := stored.Chunk(index)
 	switch {
 	case chunk == nil:
 		return false, err
 	case slices.Equal(whole, box):
 		return true, chunk.Decode(dst)
 	}
-	cells := buffers.Get(whole.Cells() * c.stored.Type.StoredSize)
+	cells := buffers.Get(whole.Cells() * stored.Type.StoredSize)
 	defer buffers.Put(cells)
 	err = chunk.Decode(cells)
-	nd.Copy(dst, box, cells, whole, c.stored.Type.StoredSize)
+	nd.Copy(dst, box, cells, whole, stored.Type.StoredSize)
 	return true, err
 }
 
 // readText reads the cells, which point into the global heap, and then their strings.
-func (c *datasetCells) readText(ctx context.Context, grid nd.Grid) ([]string, error) {
+func (c *datasetCells) readText(ctx context.Context, file io.ReaderAt, grid nd.Grid) ([]string, error) {
 	pointers := array.Array{
 		Name: "strings", DType: array.DType{Kind: array.Bytes, Size: c.stored.Type.StoredSize}, Chunks: grid,
-		ReadChunk: func(_ context.Context, index []int, dst []byte) error { return c.read(grid.Chunk(index), dst) },
+		ReadChunk: func(_ context.Context, index []int, dst []byte) error { return c.read(file, grid.Chunk(index), dst) },
 	}
 	cells, err := pointers.ReadAll(ctx)
 	if err != nil {
 		return nil, err
 	}
-	texts, err := c.file.TextParser().Strings(cells)
+	texts, err := c.stored.Through(file).TextParser().Strings(cells)
 	for i, text := range texts {
 		texts[i] = validText(text)
 	}

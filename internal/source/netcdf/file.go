@@ -4,196 +4,135 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
+	"io"
 	"path/filepath"
 	"slices"
 	"sync"
 
+	lru "github.com/hashicorp/golang-lru/v2"
+
+	"github.com/halofs/halofs/dataset/array"
+	"github.com/halofs/halofs/internal/option"
 	"github.com/halofs/halofs/internal/store"
+	"github.com/halofs/halofs/internal/store/snapshot"
 )
 
-// A file that changes during each of this many attempts to read it counts as rewritten.
-const attempts = 8
+// Pool opens the files of one source. Only the most recently used keep
+// their parsed metadata; the others get it back when they are read.
+type Pool struct {
+	snapshot  *snapshot.Snapshot
+	appending bool
+	parsed    *lru.Cache[*File, parsedVersion]
+}
+
+type parsedVersion struct {
+	*contents
+	version uint64
+}
+
+// NewPool returns a pool that keeps the metadata of size files. With appending, the user vouches that they only grow.
+func NewPool(size int, s *snapshot.Snapshot, appending bool) *Pool {
+	parsed, _ := lru.New[*File, parsedVersion](max(size, 1))
+	return &Pool{snapshot: s, appending: appending, parsed: parsed}
+}
 
 // File is one NetCDF file, as it was when it was opened. It is safe for concurrent use.
 type File struct {
-	path, absolute string
-	pool           *Pool
+	name    string
+	pool    *Pool
+	object  *snapshot.File
+	owned   io.Closer  // the store, if it is this file's alone
+	parsing sync.Mutex // spares concurrent readers from each parsing the file
+
 	// What the file was when it was opened.
+	version    uint64
 	definition uint64
 	lengths    []int
-	size, end  int64
-	served     ledger
-
-	mu       sync.Mutex
-	accepted stamp // the latest version that agrees with all that was served
-	rejected stamp // the latest that does not
-	damaged  bool  // a read has failed, so a change may be its repair
-	sealed   bool
-	closed   bool
 }
 
-// Open opens a file that shares the pool. The error wraps ErrNotNetCDF if it is of another format.
-func (p *Pool) Open(ctx context.Context, path string) (*File, error) {
-	absolute, err := filepath.Abs(path)
+// Open opens one local file. The error wraps ErrNotNetCDF if it is of another format.
+func Open(ctx context.Context, path string, traffic *store.Traffic) (array.Source, error) {
+	key, err := filepath.Abs(path)
 	if err != nil {
 		return nil, err
 	}
-	f := &File{path: path, absolute: absolute, pool: p}
-	for range attempts {
-		if err = ctx.Err(); err != nil {
-			break
-		}
-		if err = f.openFirst(); !errors.Is(err, errBusy) {
-			break
-		}
+	disk := store.Disk(traffic)
+	f, err := NewPool(1, snapshot.New(), false).Open(ctx, disk, key, path)
+	if err != nil {
+		return nil, errors.Join(err, disk.Close())
+	}
+	f.owned = disk
+	return f, nil
+}
+
+// Open opens an object, which messages call name. The error wraps ErrNotNetCDF if it is of another format.
+func (p *Pool) Open(ctx context.Context, from store.Getter, key, name string) (_ *File, err error) {
+	f := &File{name: name, pool: p}
+	if f.object, err = p.snapshot.OpenFile(ctx, from, key, p.appending); err == nil {
+		err = f.explain(f.object.Read(ctx, func(r *snapshot.Reader) error {
+			c, err := parse(r, r.Size)
+			if err == nil {
+				f.version, f.definition, f.lengths = r.Version.Content, c.definition(), c.lengths
+				p.parsed.Add(f, parsedVersion{c, f.version})
+			}
+			return err
+		}))
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	return f, nil
 }
 
-var errBusy = fmt.Errorf("%w: it is being written", store.ErrChanged)
-
-func (f *File) openFirst() error {
-	s, err := f.pool.openSession(f.absolute)
-	if err != nil {
-		return err
-	}
-	defer s.release()
-	if err := f.steadily(s, s.parse()); err != nil {
-		return err
-	}
-	f.definition, f.lengths, f.size, f.end, f.accepted = s.definition(), s.lengths, s.stamp.size, s.end, s.stamp
-	f.pool.add(f, s)
-	return nil
-}
-
-// steadily returns the outcome of reading through s, or errBusy if the file has moved on since s
-// was opened. A write changes the stamp before it changes the bytes, so this check comes last.
-func (f *File) steadily(s *session, outcome error) error {
-	now, err := stampAt(f.absolute)
-	switch {
-	case err != nil:
-		return err
-	case now != s.stamp:
-		return errBusy
-	}
-	return outcome
-}
-
-// Seal declares that the file is complete, so that growth counts as a rewrite too.
-func (f *File) Seal() {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	f.sealed = true
-}
-
 // Close implements array.Source.
 func (f *File) Close() error {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	f.closed = true
-	f.pool.drop(f, nil)
+	f.pool.parsed.Remove(f)
+	if f.owned != nil {
+		return f.owned.Close()
+	}
 	return nil
 }
 
-// read runs work on a version of the file that agrees with all that was served,
-// and then record, before any other version can be accepted.
-func (f *File) read(ctx context.Context, work func(*session) error, record func()) error {
-	for range attempts {
-		s, err := f.acquire(ctx)
+// read runs work on the file's metadata and bytes, and fails unless they are of the state that was opened.
+func (f *File) read(ctx context.Context, work func(*contents, io.ReaderAt) error) error {
+	return f.explain(f.object.Read(ctx, func(r *snapshot.Reader) error {
+		c, err := f.contents(r)
 		if err != nil {
 			return err
 		}
-		if err := f.attempt(ctx, s, work, record); !errors.Is(err, errBusy) {
-			return err
-		}
-		f.pool.drop(f, s)
-	}
-	return errBusy
+		return work(c, r)
+	}))
 }
 
-func (f *File) attempt(ctx context.Context, s *session, work func(*session) error, record func()) error {
-	defer s.release()
-	failure := work(s)
-	if err := f.steadily(s, ctx.Err()); err != nil {
+func (f *File) explain(err error) error {
+	if !errors.Is(err, store.ErrChanged) {
 		return err
 	}
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	switch {
-	case f.accepted != s.stamp:
-		return errBusy
-	case failure != nil:
-		f.damaged = true
-		return failure
+	f.pool.parsed.Remove(f) // It may have cached the other version's chunk index.
+	if f.pool.appending {
+		return fmt.Errorf("%w, and not by an append", err)
 	}
-	record()
-	return nil
+	return option.Errorf("%w; if records are only ever appended to it, give --appending", err)
 }
 
-// acquire returns a session on the accepted version, which the caller releases.
-func (f *File) acquire(ctx context.Context) (s *session, err error) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if f.closed {
-		return nil, os.ErrClosed
+// contents parses the file again if the pool has dropped it, or it has grown.
+func (f *File) contents(r *snapshot.Reader) (*contents, error) {
+	f.parsing.Lock()
+	defer f.parsing.Unlock()
+	if kept, ok := f.pool.parsed.Get(f); ok && kept.version == r.Version.Content {
+		return kept.contents, nil
 	}
-	if s = f.pool.get(f); s != nil {
-		return s, nil
-	}
-	for range attempts {
-		if s, err = f.pool.openSession(f.absolute); err != nil {
-			return nil, err
-		}
-		if err = f.steadily(s, f.examine(ctx, s)); err == nil {
-			f.accepted = s.stamp
-			f.pool.add(f, s)
-			return s, nil
-		}
-		s.release()
-		if !errors.Is(err, errBusy) {
-			break
-		}
+	c, err := parse(r, r.Size)
+	noShorter := func(now, then int) bool { return now >= then }
+	switch {
+	case err == nil && c.definition() == f.definition && slices.EqualFunc(c.lengths, f.lengths, noShorter):
+		f.pool.parsed.Add(f, parsedVersion{c, r.Version.Content})
+		return c, nil
+	case r.Version.Content != f.version:
+		return nil, store.ErrChanged
+	case err == nil:
+		// An error of the disk can leave a variable out, and then the others have new ids.
+		err = errors.New("its metadata does not read as it did before")
 	}
 	return nil, err
-}
-
-// examine parses a new session, and fails unless it can stand for the file as it was opened.
-func (f *File) examine(ctx context.Context, s *session) error {
-	before, now := f.accepted, s.stamp
-	if now == before {
-		// An error of the disk can leave a variable out, and then the others have new ids.
-		err := s.parse()
-		if err == nil && s.definition() != f.definition {
-			err = errors.New("its metadata does not read as it did before")
-		}
-		return err
-	}
-	if now == f.rejected {
-		return store.ErrChanged
-	}
-	untouched := now.hasContentOf(before)
-	mayHaveGrown := now.inode == before.inode && now.size >= before.size && !f.sealed
-	agrees := (untouched || mayHaveGrown || f.damaged) && s.parse() == nil && s.definition() == f.definition &&
-		covers(s.lengths, f.lengths) && (untouched || f.damaged || f.wasAppendedTo(s))
-	if agrees && (!untouched || !f.served.isFull()) {
-		agrees = f.served.matches(ctx, s.contents, f.lengths)
-	}
-	if err := ctx.Err(); err != nil || agrees {
-		return err
-	}
-	f.rejected = now
-	return store.ErrChanged
-}
-
-// wasAppendedTo reports whether there are more records than at first, or new bytes that the metadata does not count yet.
-func (f *File) wasAppendedTo(s *session) bool {
-	return !slices.Equal(s.lengths, f.lengths) || s.end == f.end && s.stamp.size > f.size
-}
-
-func covers(lengths, earlier []int) bool {
-	return slices.EqualFunc(lengths, earlier, func(now, then int) bool { return now >= then })
 }

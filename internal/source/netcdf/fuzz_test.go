@@ -36,10 +36,10 @@ func fuzz(f *testing.F, seeds ...string) {
 			case v.dtype.Kind != array.Text:
 				for _, position := range []int{0, nd.Cells(grid.Counts()) - 1} {
 					box := grid.Chunk(nd.Unravel(position, grid.Counts()))
-					v.read(box, make([]byte, box.Cells()*v.dtype.Size))
+					v.read(bytes.NewReader(data), box, make([]byte, box.Cells()*v.dtype.Size))
 				}
 			case cells < small:
-				if texts, err := v.readText(t.Context(), grid); err == nil && len(texts) != cells {
+				if texts, err := v.readText(t.Context(), bytes.NewReader(data), grid); err == nil && len(texts) != cells {
 					t.Errorf("%s has %d strings for %d cells", v.name, len(texts), cells)
 				}
 			}

@@ -41,7 +41,6 @@ type member struct {
 // as the longest variable that has it, in whichever group.
 type netcdf4Reader struct {
 	contents
-	file    *hdf5.File
 	parser  *hdf5.Parser
 	members []member
 	scales  map[hdf5.Address]*dimension
@@ -51,7 +50,7 @@ type netcdf4Reader struct {
 
 func netcdf4Contents(file *hdf5.File) (*contents, error) {
 	r := &netcdf4Reader{
-		contents: contents{groups: map[string]*group{}, end: file.End}, file: file, parser: file.Parser(),
+		contents: contents{groups: map[string]*group{}}, parser: file.Parser(),
 		scales: map[hdf5.Address]*dimension{}, byID: map[int]*dimension{}, visited: map[hdf5.Address]bool{},
 	}
 	root, err := r.parser.Object(file.Root)
@@ -61,7 +60,7 @@ func netcdf4Contents(file *hdf5.File) (*contents, error) {
 	if !root.IsGroup {
 		return nil, errors.New("damaged: its HDF5 root is not a group")
 	}
-	r.readGroup(nil, "", file.Root, root)
+	r.readGroup("", file.Root, root)
 	if err := r.parser.Err(); err != nil {
 		return nil, err
 	}
@@ -86,8 +85,8 @@ func netcdf4Contents(file *hdf5.File) (*contents, error) {
 	return &c, nil
 }
 
-func (r *netcdf4Reader) readGroup(parent *group, groupPath string, at hdf5.Address, object *hdf5.Object) {
-	g := &group{parent: parent, attrs: hdf5Attrs(object.Attrs).Without(bookkeeping...)}
+func (r *netcdf4Reader) readGroup(groupPath string, at hdf5.Address, object *hdf5.Object) {
+	g := &group{attrs: hdf5Attrs(object.Attrs).Without(bookkeeping...)}
 	r.groups[groupPath] = g
 	switch {
 	case r.visited[at]:
@@ -113,7 +112,7 @@ func (r *netcdf4Reader) readGroup(parent *group, groupPath string, at hdf5.Addre
 			r.scales[link.Target] = &dimension{name, fixed} // other variables may still name it
 		case child.IsGroup:
 			g.groups = append(g.groups, name)
-			r.readGroup(g, path.Join(groupPath, name), link.Target, child)
+			r.readGroup(path.Join(groupPath, name), link.Target, child)
 		case child.Dataset != nil:
 			r.addDataset(link.Target, member{group: g, name: name, object: child, attrs: hdf5Attrs(child.Attrs)})
 		}
@@ -180,7 +179,7 @@ func (r *netcdf4Reader) variable(m member) (*variable, error) {
 		return nil, stored.Err
 	}
 	v.attrs = withTypedFill(m.attrs.Without(bookkeeping...), v.dtype)
-	cells := newDatasetCells(r.file, stored)
+	cells := newDatasetCells(stored)
 	v.read, v.readText = cells.read, cells.readText
 	return v, nil
 }

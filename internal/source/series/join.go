@@ -11,7 +11,6 @@ import (
 	"github.com/halofs/halofs/internal/cf"
 	"github.com/halofs/halofs/internal/cf/packing"
 	"github.com/halofs/halofs/internal/option"
-	"github.com/halofs/halofs/nd"
 )
 
 // column is one variable across the files of a set.
@@ -83,29 +82,7 @@ func (s *set) join(ctx context.Context) (*array.Group, error) {
 			}
 		}
 	}
-	return group, s.guard(ctx)
-}
-
-// guard lets only the last file grow. It reads a chunk of that file, so that a longer
-// rerun written over it cannot pass for an append.
-func (s *set) guard(ctx context.Context) error {
-	last := s.members[len(s.members)-1]
-	for _, m := range s.members[:len(s.members)-1] {
-		if m.seal != nil {
-			m.seal()
-		}
-	}
-	for _, e := range last.entries {
-		if size := nd.Cells(e.chunk) * e.dtype.Size; e.role == alongTime && len(e.dims) > 1 && size > 0 && size <= comparedAtMost {
-			a, err := last.array(ctx, e.name)
-			if err == nil {
-				// Damage is reported to whoever reads that chunk.
-				_ = a.ReadChunk(ctx, make([]int, len(e.dims)), make([]byte, size))
-			}
-			return err
-		}
-	}
-	return nil
+	return group, nil
 }
 
 func (c *column) join(ctx context.Context, columns []*column) (*array.Array, error) {

@@ -23,7 +23,6 @@ import (
 type member struct {
 	path, groupPath string
 	source          array.Source
-	seal            func()
 	groups          *lru.Cache[*member, *array.Group] // shared by the series
 	entries         []entry
 	refused         []array.Refusal

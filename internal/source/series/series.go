@@ -26,8 +26,6 @@ type File struct {
 	// Open is called when a group is first read. The series closes the source, which
 	// stays open until then, and so must itself bound the descriptors that it holds.
 	Open func(context.Context) (array.Source, error)
-	// Seal, if set, is called once a later file is known to follow this one, which then may not grow.
-	Seal func()
 }
 
 // Options adjusts New.
@@ -84,7 +82,7 @@ func (s *source) scan(ctx context.Context, groupPath string) ([]*member, error) 
 				}
 				s.opened[i] = opened
 			}
-			members[i] = &member{path: file.Name, seal: file.Seal, source: s.opened[i], groupPath: groupPath, groups: s.groups}
+			members[i] = &member{path: file.Name, source: s.opened[i], groupPath: groupPath, groups: s.groups}
 			if err := scanner.scan(ctx, members[i]); err != nil || s.options.Progress == nil {
 				return err
 			}

@@ -26,10 +26,10 @@ const (
 
 // document is one parsed object of a store.
 type document struct {
-	key     string
-	version string
-	fields  array.Attrs
-	large   bool // enough to hold an attribute past the limit
+	key    string
+	info   store.Info
+	fields array.Attrs
+	large  bool // enough to hold an attribute past the limit
 }
 
 // node is a group or an array.
@@ -45,15 +45,14 @@ type node struct {
 // where nothing else does: to list a store that cannot be listed, and as the
 // documents of a store that has no others.
 type catalog struct {
-	store    store.Store
-	snapshot *store.Snapshot
-	root     *node
-	only     *document              // the consolidated document, if the store has no other
-	inline   map[string]array.Attrs // what it holds
+	store  store.Store
+	root   *node
+	only   *document              // the consolidated document, if the store has no other
+	inline map[string]array.Attrs // what it holds
 }
 
-func openCatalog(ctx context.Context, s store.Store, snapshot *store.Snapshot) (*catalog, error) {
-	c := &catalog{store: s, snapshot: snapshot}
+func openCatalog(ctx context.Context, s store.Store) (*catalog, error) {
+	c := &catalog{store: s}
 	root, err := c.node3(ctx, "")
 	if mayBeAbsent(err) {
 		var err2 error
@@ -133,28 +132,27 @@ func (c *catalog) whyNotZarr(ctx context.Context) error {
 	return fmt.Errorf("%s %w", c.store, ErrNotZarr)
 }
 
-func readDocument(ctx context.Context, s store.Store, key string, seen func(store.Object)) (document, error) {
+func readDocument(ctx context.Context, s store.Store, key string) (document, error) {
 	object, err := s.Get(ctx, key, store.All(array.MaxMetadataBytes))
 	if err != nil {
 		return document{}, fmt.Errorf("%s: %w", key, err)
 	}
 	defer buffers.Put(object.Data)
-	seen(object)
 	fields, err := array.ParseJSON(object.Data)
 	if err != nil {
 		return document{}, fmt.Errorf("%s: %w", key, err)
 	}
-	return document{key, object.Version, fields, len(object.Data) > array.MaxAttrBytes}, nil
+	return document{key, object.Info, fields, len(object.Data) > array.MaxAttrBytes}, nil
 }
 
 func (c *catalog) read(ctx context.Context, key string) (document, error) {
 	if c.only == nil {
-		return readDocument(ctx, c.store, key, c.snapshot.Observe)
+		return readDocument(ctx, c.store, key)
 	}
 	if c.inline[key] == nil {
 		return document{}, store.ErrNotFound
 	}
-	return document{key, c.only.version, c.inline[key], c.only.large}, nil
+	return document{key, c.only.info, c.inline[key], c.only.large}, nil
 }
 
 // node gives store.ErrNotFound if there is neither a group nor an array at nodePath.

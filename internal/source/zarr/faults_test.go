@@ -109,7 +109,7 @@ func (s *scene) expect(chunk int, want string) {
 	}
 }
 
-func TestDamageIsAnErrorUntilItIsRepaired(t *testing.T) {
+func TestDamageIsAnErrorAndOnlyBytesThatWereServedRepairIt(t *testing.T) {
 	for name, damage := range map[string]func([]byte) []byte{
 		"empty":     func([]byte) []byte { return []byte{} },
 		"truncated": func(data []byte) []byte { return data[:len(data)-1] },
@@ -124,13 +124,13 @@ func TestDamageIsAnErrorUntilItIsRepaired(t *testing.T) {
 				s.put(s.key(3), damage(s.encode("dd")))
 				for chunk, cells := range map[int]string{0: "aa", 1: "bb", 3: "dd"} {
 					s.expect(chunk, failed)
-					s.write(chunk, cells)
-					s.expect(chunk, cells)
-					// What has been served cannot be repaired into something else.
-					s.put(s.key(chunk), damage(s.encode(cells)))
-					s.expect(chunk, failed)
 					s.write(chunk, "xx")
 					s.expect(chunk, changed)
+					if s.write(chunk, cells); chunk == 1 {
+						s.expect(chunk, cells)
+					} else {
+						s.expect(chunk, changed)
+					}
 				}
 				s.expect(2, fill)
 			})
@@ -209,7 +209,7 @@ func TestFutureTimesRead(t *testing.T) {
 			testenv.Check(s, os.Chtimes(s.path(s.key(0)), future, future))
 		} else {
 			object := s.server.objects[s.key(0)]
-			object.Modified = future
+			object.Written, object.Backdatable = future, true
 			s.server.objects[s.key(0)] = object
 		}
 		s.open()
@@ -272,11 +272,23 @@ func TestWhatIsNoFileIsAnError(t *testing.T) {
 				s.expect(1, failed)
 				s.expect(2, fill)
 				s.put(s.key(0), nil)
-				s.write(0, "aa")
-				s.expect(0, "aa")
+				s.write(0, "xx")
+				s.expect(0, changed)
 			})
 		})
 	}
+}
+
+func TestAPassingErrorHealsByItself(t *testing.T) {
+	scenes(t, true, func(s *scene) {
+		disk := filepath.Join(s.TempDir(), "disk")
+		testenv.Check(s, errors.Join(os.Mkdir(disk, 0o700), os.Rename(s.path(s.key(0)), disk+"/chunk"), os.Symlink(disk+"/chunk", s.path(s.key(0)))))
+		testenv.Check(s, os.Rename(disk, disk+".away"))
+		s.open()
+		s.expect(0, failed)
+		testenv.Check(s, os.Rename(disk+".away", disk))
+		s.expect(0, "aa")
+	})
 }
 
 func TestAnAppendLeavesTheEarlierState(t *testing.T) {

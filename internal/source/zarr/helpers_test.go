@@ -12,6 +12,7 @@ import (
 	"github.com/halofs/halofs/dataset/array"
 	"github.com/halofs/halofs/internal/source/zarr"
 	"github.com/halofs/halofs/internal/store"
+	"github.com/halofs/halofs/internal/store/zipped"
 	"github.com/halofs/halofs/internal/testing/testenv"
 )
 
@@ -27,7 +28,7 @@ func get[T any](value T, err error) func(testing.TB) T {
 func open(t testing.TB, name string) array.Source {
 	t.Helper()
 	if strings.HasSuffix(name, ".zip") {
-		return openStore(t, get(store.OpenZip(name, nil))(t))
+		return openStore(t, get(zipped.Open(t.Context(), name, nil))(t))
 	}
 	return openStore(t, get(store.OpenFolder(name, nil))(t))
 }
@@ -68,7 +69,7 @@ func sharding(inner, indexCodecs string) string {
 	return `{"name": "sharding_indexed", "configuration": {"chunk_shape": ` + inner + `, "codecs": ["bytes"], "index_codecs": ` + indexCodecs + `}}`
 }
 
-// memory is a store that behaves as a server does, with a clock of its own that ticks at each write.
+// memory is a store that behaves as a bucket does that denies a listing of its objects, with a clock of its own that ticks at each write.
 type memory struct {
 	mu         sync.Mutex
 	objects    map[string]store.Object
@@ -91,12 +92,12 @@ func (m *memory) put(key string, data []byte) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.clock = m.clock.Add(time.Second)
-	if m.objects[key] = (store.Object{Data: data, Version: m.clock.String(), Modified: m.clock}); data == nil {
+	if m.objects[key] = (store.Object{Data: data, Info: store.Info{Version: store.Version{Content: uint64(m.clock.Unix())}, Written: m.clock}}); data == nil {
 		delete(m.objects, key)
 	}
 }
 
-func (m *memory) Get(_ context.Context, key string, span store.Span) (store.Object, error) {
+func (m *memory) Get(_ context.Context, key string, span store.Request) (store.Object, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.gets[key]++
@@ -105,7 +106,7 @@ func (m *memory) Get(_ context.Context, key string, span store.Span) (store.Obje
 		return object, m.absent
 	}
 	offset, length, err := span.Locate(int64(len(object.Data)))
-	object.Data, object.Read = slices.Clone(object.Data[offset:][:length]), m.clock
+	object.Data, object.Answered = slices.Clone(object.Data[offset:][:length]), m.clock
 	return object, err
 }
 
@@ -123,5 +124,10 @@ func (m *memory) List(_ context.Context, prefix string) (names []string, err err
 	return names, nil
 }
 
-func (m *memory) String() string { return "memory.zarr" }
-func (m *memory) Close() error   { return nil }
+func (m *memory) Walk(context.Context, string, func(store.Entry) error) error {
+	return store.ErrUnlistable
+}
+
+func (m *memory) Traits() store.Traits { return store.Traits{Remote: true} }
+func (m *memory) String() string       { return "memory.zarr" }
+func (m *memory) Close() error         { return nil }

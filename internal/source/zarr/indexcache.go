@@ -12,8 +12,8 @@ const (
 
 // openShard is a shard's index, which holds for one version of the object only.
 type openShard struct {
-	index shardIndex   // nil if the shard is absent
-	stamp store.Object // without data
+	index shardIndex // nil if the shard is absent
+	info  store.Info
 }
 
 func (s *openShard) bytes() int { return len(s.index) + indexEntryOverhead }

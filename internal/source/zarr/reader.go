@@ -4,11 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 
 	"github.com/halofs/halofs/dataset/array"
 	"github.com/halofs/halofs/internal/buffers"
 	"github.com/halofs/halofs/internal/store"
+	"github.com/halofs/halofs/internal/store/snapshot"
 	"github.com/halofs/halofs/nd"
 )
 
@@ -17,8 +17,7 @@ type reader struct {
 	*layout
 	name, folder string
 	source       *source
-	anchor       *anchor
-	watch        *store.Watch
+	watch        *snapshot.Watch
 
 	// The units that decode on their own: the layout's chunks, or the inner chunks of its shards.
 	chunks nd.Grid
@@ -33,10 +32,10 @@ func parseLayout(n *node) (*layout, error) {
 	return parseLayout2(n.fields, n.attrs)
 }
 
-func (s *source) openArray(name string, n *node) (*array.Array, *store.Watch, error) {
+func (s *source) openArray(name string, n *node) (*array.Array, error) {
 	l, err := parseLayout(n)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	r := &reader{layout: l, name: name, folder: n.path, source: s, chunks: l.grid.cells, codecs: l.chain}
 	shape, largest := l.grid.cells.Shape(), l.grid.largest()
@@ -50,18 +49,17 @@ func (s *source) openArray(name string, n *node) (*array.Array, *store.Watch, er
 		}
 	}
 	if err := array.CheckSize(shape, largest, l.dtype.Size); err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	r.anchor = newAnchor(s.catalog, n, shape)
-	r.watch = s.snapshot.Watch(n.path, r.anchor.check)
+	r.watch = s.snapshot.Watch(s.store, n.path, s.catalog.metadata(n, shape))
 	a := &array.Array{Name: name, Dims: l.dims, DType: l.dtype, Chunks: r.chunks, Attrs: l.attrs, AttrsFromJSON: true}
-	a.WriteVersions = func(ctx context.Context, out io.Writer) error { return store.WriteVersions(ctx, out, s.store, n.path) }
+	a.WriteVersions = r.watch.WriteVersions
 	if l.dtype.Kind == array.Text {
 		a.ReadText = r.readText
 	} else {
 		a.ReadChunk = r.readChunk
 	}
-	return a, r.watch, nil
+	return a, nil
 }
 
 func (r *reader) readChunk(ctx context.Context, index []int, dst []byte) error {
@@ -97,41 +95,26 @@ func (r *reader) fetch(ctx context.Context, index []int, decode decoder) (presen
 		return r.fetchInner(ctx, index, decode)
 	}
 	key := r.keys.key(r.folder, index)
-	object, err := r.source.store.Get(ctx, key, store.All(int64(r.codecs.storedLimit(r.grid.shape(index)))))
-	switch {
-	case err == nil:
-		present, err = true, r.admit(ctx, key, store.Whole, object, decode)
-	case errors.Is(err, store.ErrNotFound):
-		err = r.watch.AdmitAbsent(ctx, key)
-	default:
-		r.watch.Damaged(key, err)
+	object, err := r.watch.Get(ctx, key, store.All(int64(r.codecs.storedLimit(r.grid.shape(index)))))
+	if errors.Is(err, store.ErrNotFound) {
+		return false, nil
+	} else if err == nil {
+		err = r.admit(ctx, key, snapshot.Whole, object.Info, object.Data, decode)
 	}
 	if err != nil {
 		return false, fmt.Errorf("%s: chunk %s: %w", r.name, key, err)
 	}
-	return present, nil
+	return true, nil
 }
 
-func (r *reader) admit(ctx context.Context, key string, part int, object store.Object, decode decoder) error {
-	defer buffers.Put(object.Data)
-	var err error
-	if object.Data, err = decode(object.Data); err != nil {
-		return r.undecodable(ctx, key, err)
+func (r *reader) admit(ctx context.Context, key string, part int, info store.Info, stored []byte, decode decoder) error {
+	defer buffers.Put(stored)
+	identity, err := decode(stored)
+	if err != nil {
+		return r.watch.Explain(ctx, err)
 	}
-	return r.watch.Admit(ctx, key, part, object)
+	return r.watch.Admit(ctx, key, part, info, identity)
 }
-
-// undecodable tells damage from the sound chunk of another array that has taken this one's place.
-func (r *reader) undecodable(ctx context.Context, key string, cause error) error {
-	if _, err := r.anchor.check(ctx); errors.Is(err, store.ErrChanged) {
-		return err
-	}
-	r.watch.Damaged(key, cause)
-	return cause
-}
-
-// errStaleIndex means that a shard is not the object that its index came from.
-var errStaleIndex = fmt.Errorf("%w", store.ErrChanged)
 
 func (r *reader) fetchInner(ctx context.Context, index []int, decode decoder) (present bool, err error) {
 	rank := len(index)
@@ -151,30 +134,28 @@ func (r *reader) fetchInner(ctx context.Context, index []int, decode decoder) (p
 			if present, err = r.fetchPart(ctx, key, shard, position, decode); err == nil {
 				return present, nil
 			}
-			// The shard may have been rewritten or may be repaired, so its index is not to be trusted.
+			// The shard may have been rewritten, so its index is not to be trusted.
 			r.source.indexes.RemoveIf(key, func(kept *openShard) bool { return kept == shard })
 		}
-		if !again || !errors.Is(err, errStaleIndex) {
+		if !again || !errors.Is(err, store.ErrChanged) {
 			return false, fmt.Errorf("%s: shard %s, chunk %v: %w", r.name, key, within, err)
 		}
 	}
 }
 
 func (r *reader) openShard(ctx context.Context, key string, shape []int) (*openShard, error) {
-	object, err := r.source.store.Get(ctx, key, r.chain.shard.indexSpan(shape))
+	object, err := r.watch.Get(ctx, key, r.chain.shard.indexSpan(shape))
 	if errors.Is(err, store.ErrNotFound) {
-		return &openShard{}, r.watch.AdmitAbsent(ctx, key)
+		return &openShard{}, nil
 	} else if err != nil {
-		r.watch.Damaged(key, err)
 		return nil, err
 	}
 	defer buffers.Put(object.Data)
 	index, err := r.chain.shard.decodeIndex(object.Data, shape)
 	if err != nil {
-		return nil, r.undecodable(ctx, key, err)
+		return nil, r.watch.Explain(ctx, err)
 	}
-	object.Data = nil
-	return &openShard{index, object}, nil
+	return &openShard{index, object.Info}, nil
 }
 
 func (r *reader) fetchPart(ctx context.Context, key string, shard *openShard, position int, decode decoder) (bool, error) {
@@ -183,33 +164,16 @@ func (r *reader) fetchPart(ctx context.Context, key string, shard *openShard, po
 	}
 	span, present, err := r.chain.shard.locate(shard.index, position)
 	if err != nil {
-		return false, r.undecodable(ctx, key, err)
+		return false, r.watch.Explain(ctx, err)
 	}
 	if !present {
-		return false, r.watch.Admit(ctx, key, 1+position, shard.stamp)
+		return false, r.watch.Admit(ctx, key, 1+position, shard.info, nil)
 	}
-	object, err := r.source.store.Get(ctx, key, span)
-	switch {
-	case errors.Is(err, store.ErrNotFound):
-		return false, errStaleIndex
-	case err != nil:
-		return false, r.unreadablePart(ctx, key, shard, err)
-	case object.Version != shard.stamp.Version:
-		buffers.Put(object.Data)
-		return false, errStaleIndex
+	object, err := snapshot.GetSame(ctx, r.source.store, key, span, &shard.info)
+	if errors.Is(err, store.ErrNotFound) {
+		return false, store.ErrChanged
+	} else if err != nil {
+		return false, err
 	}
-	return true, r.admit(ctx, key, 1+position, object, decode)
-}
-
-// unreadablePart tells a damaged shard from a sound one that was rewritten shorter than its old index says.
-func (r *reader) unreadablePart(ctx context.Context, key string, shard *openShard, cause error) error {
-	if errors.Is(cause, store.ErrTruncated) {
-		probe, err := r.source.store.Get(ctx, key, store.Part(0, 1))
-		buffers.Put(probe.Data)
-		if err == nil && probe.Version != shard.stamp.Version {
-			return errStaleIndex
-		}
-	}
-	r.watch.Damaged(key, cause)
-	return cause
+	return true, r.admit(ctx, key, 1+position, shard.info, object.Data, decode)
 }

@@ -117,7 +117,7 @@ func (s *sharding) indexShape(shape []int) []int {
 	return append(counts, 2)
 }
 
-func (s *sharding) indexSpan(shape []int) store.Span {
+func (s *sharding) indexSpan(shape []int) store.Request {
 	length := int64(s.index.storedLimit(s.indexShape(shape)))
 	if s.indexFirst {
 		return store.Part(0, length)
@@ -138,7 +138,7 @@ func (s *sharding) decodeIndex(src []byte, shape []int) (shardIndex, error) {
 }
 
 // locate finds the inner chunk at a position in C order.
-func (s *sharding) locate(index shardIndex, position int) (span store.Span, present bool, err error) {
+func (s *sharding) locate(index shardIndex, position int) (span store.Request, present bool, err error) {
 	entry := index[position*indexEntryBytes:]
 	offset, length := binary.LittleEndian.Uint64(entry), binary.LittleEndian.Uint64(entry[8:])
 	if offset == math.MaxUint64 && length == math.MaxUint64 {
@@ -152,7 +152,7 @@ func (s *sharding) locate(index shardIndex, position int) (span store.Span, pres
 
 // decode unpacks a whole shard that is in memory, as a nested or compressed one is.
 func (s *sharding) decode(dst, src []byte, shape []int) (int, error) {
-	part := func(span store.Span) ([]byte, error) {
+	part := func(span store.Request) ([]byte, error) {
 		offset, length, err := span.Locate(int64(len(src)))
 		return src[offset:][:length], err
 	}

@@ -7,7 +7,6 @@
 package zarr
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,7 +19,7 @@ import (
 
 	"github.com/halofs/halofs/dataset/array"
 	"github.com/halofs/halofs/internal/store"
-	"github.com/halofs/halofs/nd"
+	"github.com/halofs/halofs/internal/store/snapshot"
 )
 
 // ErrNotZarr means that the root of a store has no Zarr metadata.
@@ -34,7 +33,7 @@ const (
 
 type source struct {
 	store    store.Store
-	snapshot *store.Snapshot
+	snapshot *snapshot.Snapshot
 	indexes  *indexCache
 	catalog  *catalog
 }
@@ -43,13 +42,12 @@ type source struct {
 // that array, named after the store. Closing the source closes the store; after
 // an error the store is still the caller's.
 func Open(ctx context.Context, s store.Store) (array.Source, error) {
-	snapshot := store.NewSnapshot(s)
-	catalog, err := openCatalog(ctx, s, snapshot)
+	opened := snapshot.New()
+	catalog, err := openCatalog(ctx, s)
 	if err != nil {
-		snapshot.Close()
 		return nil, err
 	}
-	return &source{store: s, snapshot: snapshot, indexes: newIndexCache(), catalog: catalog}, nil
+	return &source{store: s, snapshot: opened, indexes: newIndexCache(), catalog: catalog}, nil
 }
 
 func (s *source) Close() error {
@@ -69,10 +67,8 @@ func (s *source) Group(ctx context.Context, groupPath string) (*array.Group, err
 	parent, err := s.catalog.node(ctx, groupPath)
 	if errors.Is(err, store.ErrNotFound) {
 		// The path may be spelt as a listing of the zip shows it.
-		if zip, ok := s.store.(interface{ TopFolder() string }); ok {
-			if inside, ok := strings.CutPrefix(groupPath+"/", zip.TopFolder()+"/"); ok {
-				return s.Group(ctx, inside)
-			}
+		if inside, ok := strings.CutPrefix(groupPath+"/", s.store.Traits().Top+"/"); ok {
+			return s.Group(ctx, inside)
 		}
 		return nil, fmt.Errorf("%s has no group %q", s.store, groupPath)
 	} else if err != nil {
@@ -94,7 +90,6 @@ func (s *source) Group(ctx context.Context, groupPath string) (*array.Group, err
 type member struct {
 	name  string
 	array *array.Array
-	watch *store.Watch
 	err   error
 }
 
@@ -102,8 +97,8 @@ func (s *source) member(name string, n *node) member {
 	if !n.isArray {
 		return member{name: name}
 	}
-	a, watch, err := s.openArray(name, n)
-	return member{name, a, watch, err}
+	a, err := s.openArray(name, n)
+	return member{name, a, err}
 }
 
 // irregularEdges counts what the array's grid keeps in memory.
@@ -114,23 +109,6 @@ func (m member) irregularEdges() (edges int64) {
 		}
 	}
 	return edges
-}
-
-// fingerprintStatic picks out, smallest first, the arrays that xarray writes
-// again whenever it appends: those without the dimension that grows, which is
-// taken to lead the largest array of the highest rank.
-func fingerprintStatic(members []member) {
-	members = slices.DeleteFunc(slices.Clone(members), func(m member) bool { return m.array == nil })
-	slices.SortFunc(members, func(a, b member) int {
-		return cmp.Or(len(a.array.Dims)-len(b.array.Dims), nd.Cells(a.array.Shape())-nd.Cells(b.array.Shape()))
-	})
-	var static []*store.Watch
-	for _, m := range members {
-		if dims := members[len(members)-1].array.Dims; len(dims) > 0 && !slices.Contains(m.array.Dims, dims[0]) {
-			static = append(static, m.watch)
-		}
-	}
-	store.Fingerprint(static)
 }
 
 func (m member) addTo(group *array.Group) {
@@ -178,11 +156,11 @@ func (s *source) members(ctx context.Context, parent *node) (*array.Group, error
 	if err := loads.Wait(); err != nil {
 		return nil, err
 	}
-	fingerprintStatic(members)
 	group := &array.Group{Attrs: withoutBookkeeping(parent.attrs)}
 	for _, m := range members {
 		m.addTo(group)
 	}
+	s.readStaticArrays(group.Arrays)
 	return group, nil
 }
 

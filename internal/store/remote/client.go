@@ -8,19 +8,28 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"strings"
 	"sync"
 	"sync/atomic"
+
+	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/halofs/halofs/internal/store"
 )
 
-const maxRedirects = 10
+const (
+	maxRedirects  = 10
+	maxRemembered = 1 << 14 // redirects, and pairs of ETags
+)
 
-// A Client reads objects at any URL over shared connections. It is safe for concurrent use.
+// A Client is a store.Getter whose keys are URLs, over shared connections. It is safe for concurrent use.
 type Client struct {
 	options   Options
 	transport *http.Transport
 	answered  atomic.Bool // some server has answered, so a failure to connect is no typing mistake
+	// roots has the place to which each successful request took a store's root: "" where it was not redirected.
+	roots *lru.Cache[string, struct{}]
+	twins *lru.Cache[twin, struct{}]
 
 	mu      sync.Mutex
 	account *account // loaded for the first s3:// URL
@@ -32,20 +41,23 @@ func NewClient(options Options) *Client {
 	if options.Timeout <= 0 {
 		options.Timeout = DefaultTimeout
 	}
-	return &Client{options: options, transport: newTransport(options.Timeout / stallsPerTimeout), buckets: map[bucketID]*bucket{}}
+	c := &Client{options: options, transport: newTransport(options.Timeout / stallsPerTimeout), buckets: map[bucketID]*bucket{}}
+	c.roots, _ = lru.New[string, struct{}](maxRemembered)
+	c.twins, _ = lru.New[twin, struct{}](maxRemembered)
+	return c
 }
 
-// Get reads part or all of the object at a URL. The error wraps store.ErrNotFound if there is none.
-func (c *Client) Get(ctx context.Context, location string, span store.Span) (object store.Object, err error) {
+// Get implements store.Getter.
+func (c *Client) Get(ctx context.Context, location string, r store.Request) (store.Object, error) {
 	p, err := c.locate(ctx, location)
-	if err == nil {
-		object, err = c.get(ctx, p, span)
-	}
 	if err != nil {
-		return object, fmt.Errorf("%s: %w", Redact(location), err)
+		return store.Object{}, err
 	}
-	return object, nil
+	return c.get(ctx, p, r)
 }
+
+// Traits implements store.Getter.
+func (c *Client) Traits() store.Traits { return store.Traits{Remote: true} }
 
 // Check refuses a URL that Get could never read, without asking its server.
 func (c *Client) Check(ctx context.Context, location string) error {
@@ -63,7 +75,6 @@ type request struct {
 	place
 	query     string // in place of the service's own
 	byteRange string
-	uncounted bool // it is no reader's traffic
 }
 
 // send makes one attempt, through redirects, and returns a response with status 200 or 206.
@@ -84,8 +95,16 @@ func (c *Client) send(ctx context.Context, r request) (*http.Response, error) {
 		atHome := target.Scheme == home.Scheme && target.Host == home.Host
 
 		response, err := c.roundTrip(ctx, r, target, atHome)
-		if err != nil || response.StatusCode == http.StatusOK || response.StatusCode == http.StatusPartialContent {
-			return response, err
+		if err != nil {
+			return nil, err
+		}
+		root, keepsKey := "", true
+		if redirected != nil {
+			root, keepsKey = strings.CutSuffix(target.Host+target.Path, "/"+r.key)
+		}
+		if response.StatusCode == http.StatusOK || response.StatusCode == http.StatusPartialContent {
+			c.roots.Add(root, struct{}{})
+			return response, nil
 		}
 		refusal := readRefusal(response)
 		switch {
@@ -95,6 +114,9 @@ func (c *Client) send(ctx context.Context, r request) (*http.Response, error) {
 			if redirected, err = follow(target, refusal.location); err != nil {
 				return nil, err
 			}
+		case refusal.status == http.StatusNotFound && b == nil && redirected != nil && !(keepsKey && (c.roots.Len() == 0 || c.roots.Contains(root))):
+			// Only the place that gives the store's other objects can say that one is absent.
+			return nil, fmt.Errorf("redirected to a page that does not exist (%v), as after a login has expired", refusal)
 		default:
 			return nil, refusal.explain(r.service)
 		}
@@ -123,11 +145,7 @@ func (c *Client) roundTrip(ctx context.Context, r request, target *url.URL, with
 	if r.byteRange != "" {
 		header.Set("Range", r.byteRange)
 	}
-	traffic := c.options.Traffic
-	if r.uncounted {
-		traffic = nil
-	}
-	traffic.Add(0)
+	c.options.Traffic.Add(ctx, 1, 0)
 	response, err := c.transport.RoundTrip(outgoing)
 	if err != nil {
 		if isLasting(err) {
@@ -136,19 +154,18 @@ func (c *Client) roundTrip(ctx context.Context, r request, target *url.URL, with
 		return nil, &transientError{error: withoutPorts(err)}
 	}
 	c.answered.Store(true)
-	response.Body = &countedBody{response.Body, traffic}
+	response.Body = &countedBody{response.Body, ctx, c.options.Traffic}
 	return response, nil
 }
 
 type countedBody struct {
 	io.ReadCloser
+	ctx     context.Context
 	traffic *store.Traffic
 }
 
 func (b *countedBody) Read(p []byte) (int, error) {
 	n, err := b.ReadCloser.Read(p)
-	if b.traffic != nil {
-		b.traffic.Bytes.Add(int64(n))
-	}
+	b.traffic.Add(b.ctx, 0, n)
 	return n, err
 }

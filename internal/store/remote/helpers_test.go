@@ -55,7 +55,7 @@ func open(t *testing.T, location string, options Options) store.Store {
 }
 
 // slice is the slow, obvious meaning of a span.
-func slice(data []byte, span store.Span) []byte {
+func slice(data []byte, span store.Request) []byte {
 	switch {
 	case span.Whole:
 		return data
@@ -65,7 +65,7 @@ func slice(data []byte, span store.Span) []byte {
 	return data[span.Offset:][:span.Length]
 }
 
-func wantBytes(t *testing.T, s store.Store, key string, span store.Span, data []byte) store.Object {
+func wantBytes(t *testing.T, s store.Store, key string, span store.Request, data []byte) store.Object {
 	t.Helper()
 	object, err := s.Get(t.Context(), key, span)
 	if err != nil {
@@ -93,7 +93,7 @@ func wantFailure(t *testing.T, err error, words ...string) {
 	}
 }
 
-func getError(t *testing.T, s store.Store, key string, span store.Span) error {
+func getError(t *testing.T, s store.Store, key string, span store.Request) error {
 	_, err := s.Get(t.Context(), key, span)
 	return err
 }

@@ -12,6 +12,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/halofs/halofs/internal/buffers"
 	"github.com/halofs/halofs/internal/store"
@@ -28,14 +29,14 @@ type page struct {
 	XMLName               xml.Name `xml:"ListBucketResult"`
 	EncodingType          string
 	Folders               []string `xml:"CommonPrefixes>Prefix"`
-	Contents              []struct{ Key, ETag string }
+	Contents              []struct{ Key, ETag, LastModified string }
 	IsTruncated           bool
 	NextContinuationToken string
 }
 
 // list names the folders directly below a place.
 func (c *Client) list(ctx context.Context, p place) (names []string, err error) {
-	err = c.eachPage(ctx, p, url.Values{"delimiter": {"/"}}, true, func(prefix string, page page) error {
+	err = c.eachPage(ctx, p, url.Values{"delimiter": {"/"}}, func(prefix string, page page) error {
 		for _, folder := range page.Folders {
 			name, below := strings.CutPrefix(folder, prefix)
 			if name = strings.TrimSuffix(name, "/"); below && name != "." && fs.ValidPath(name) && !strings.Contains(name, "/") {
@@ -51,18 +52,22 @@ func (c *Client) list(ctx context.Context, p place) (names []string, err error) 
 	return slices.Compact(names), nil
 }
 
-// Keys implements store.Enumerator.
-func (f *folder) Keys(ctx context.Context, folder string, visit func(key, version string) error) error {
-	return f.client.eachPage(ctx, f.root.below(folder), url.Values{}, false, func(prefix string, page page) (err error) {
-		for i := 0; err == nil && i < len(page.Contents); i++ {
-			err = visit(path.Join(folder, strings.TrimPrefix(page.Contents[i].Key, prefix)), page.Contents[i].ETag)
+func (f *folder) Walk(ctx context.Context, folder string, visit func(store.Entry) error) error {
+	return f.client.eachPage(ctx, f.root.below(folder), url.Values{}, func(prefix string, page page) error {
+		for _, object := range page.Contents {
+			written, _ := time.Parse(time.RFC3339, object.LastModified)
+			info := store.Info{Version: store.Version{Content: tagDigest(object.ETag)}, Size: -1, ETag: object.ETag, Written: written.Truncate(time.Second)}
+			key := path.Join(folder, strings.TrimPrefix(object.Key, prefix))
+			if err := visit(store.Entry{Key: key, Info: func() (store.Info, error) { return info, nil }}); err != nil {
+				return err
+			}
 		}
-		return err
+		return nil
 	})
 }
 
 // eachPage visits the listing of a place. Every name in it starts with prefix.
-func (c *Client) eachPage(ctx context.Context, p place, query url.Values, counted bool, visit func(prefix string, page page) error) error {
+func (c *Client) eachPage(ctx context.Context, p place, query url.Values, visit func(prefix string, page page) error) error {
 	if _, ok := p.service.(*bucket); !ok {
 		return fmt.Errorf("a web server %w", store.ErrUnlistable)
 	}
@@ -72,7 +77,7 @@ func (c *Client) eachPage(ctx context.Context, p place, query url.Values, counte
 	}
 	maps.Copy(query, url.Values{"list-type": {"2"}, "encoding-type": {"url"}, "prefix": {prefix}})
 	for range maxPages {
-		r := request{place: place{service: p.service}, query: strings.ReplaceAll(query.Encode(), "+", "%20"), uncounted: !counted}
+		r := request{place: place{service: p.service}, query: strings.ReplaceAll(query.Encode(), "+", "%20")}
 		page, err := c.readPage(ctx, r)
 		if errors.Is(err, fs.ErrPermission) {
 			return fmt.Errorf("the bucket %w without the permission s3:ListBucket", store.ErrUnlistable)

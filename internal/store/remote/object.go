@@ -8,7 +8,6 @@ import (
 	"io"
 	"math"
 	"net/http"
-	"strconv"
 	"strings"
 
 	"github.com/klauspost/compress/gzip"
@@ -22,12 +21,13 @@ const maxSkippedBytes = 256 << 20
 
 var errRangeIgnored = fmt.Errorf("the server ignores byte ranges, and the part needed lies past the limit of %d MiB for that", maxSkippedBytes>>20)
 
-func (c *Client) get(ctx context.Context, p place, span store.Span) (object store.Object, err error) {
+// getOnce takes whichever version answers.
+func (c *Client) getOnce(ctx context.Context, p place, span store.Request) (object store.Object, err error) {
 	r := request{place: p}
 	switch {
 	case span.Whole:
-	case span.Length == 0:
-		return object, nil // HTTP has no empty range.
+	case span.IsEmpty():
+		r.byteRange = byteRange(0, 1) // HTTP has no empty range, and a signed URL allows no HEAD.
 	case span.Offset < 0:
 		r.byteRange = fmt.Sprintf("bytes=%d", span.Offset)
 	default:
@@ -45,16 +45,15 @@ func (c *Client) get(ctx context.Context, p place, span store.Span) (object stor
 		if verbatim {
 			response.Header.Del("Content-Encoding")
 		}
-		var size int64
-		if response.StatusCode == http.StatusPartialContent {
-			object.Data, size, err = readPartial(response, span)
-		} else {
-			size = response.ContentLength
+		object.Info = describe(response, isBucket)
+		switch {
+		case span.IsEmpty():
+			_, _ = io.CopyN(io.Discard, response.Body, 2) // Reaching its end keeps the connection.
+		case response.StatusCode == http.StatusPartialContent:
+			object.Data, err = readPartial(response, span, object.Size)
+		default:
 			object.Data, err = readFull(response, span)
 		}
-		object.Version = version(response.Header, size)
-		object.Modified, _ = http.ParseTime(response.Header.Get("Last-Modified"))
-		object.Read = serverTime(response.Header)
 		return err
 	})
 	return object, err
@@ -63,21 +62,10 @@ func (c *Client) get(ctx context.Context, p place, span store.Span) (object stor
 func byteRange(start, length int64) string { return fmt.Sprintf("bytes=%d-%d", start, start+length-1) }
 
 // ignoredSuffix recognises a server, such as Azure's, that takes only ranges with a start, and gives that start.
-func ignoredSuffix(r request, span store.Span, response *http.Response) (start int64, ok bool) {
+func ignoredSuffix(r request, span store.Request, response *http.Response) (start int64, ok bool) {
 	start = response.ContentLength + span.Offset
 	return start, strings.HasPrefix(r.byteRange, "bytes=-") && start > 0 &&
 		response.StatusCode == http.StatusOK && response.Header.Get("Accept-Ranges") == "bytes"
-}
-
-// version is the ETag or, from a server that has none, the time and the size.
-func version(header http.Header, size int64) string {
-	if tag := header.Get("ETag"); tag != "" {
-		return strings.TrimPrefix(tag, "W/") // A proxy may weaken a tag in some answers only.
-	}
-	if modified := header.Get("Last-Modified"); modified != "" {
-		return fmt.Sprint(modified, " ", size)
-	}
-	return ""
 }
 
 // encoding names how a body was compressed for the journey, or is "".
@@ -90,18 +78,14 @@ func encoding(response *http.Response) string {
 }
 
 // readPartial reads an answer with status 206, provided that it is the part that was asked for.
-// It also returns the size of the whole object, or -1.
-func readPartial(response *http.Response, span store.Span) (data []byte, size int64, err error) {
+// size is that of the whole object, or -1.
+func readPartial(response *http.Response, span store.Request, size int64) (data []byte, err error) {
 	var first, last int64
-	var total string
-	if _, err := fmt.Sscanf(response.Header.Get("Content-Range"), "bytes %d-%d/%s", &first, &last, &total); err != nil || span.Whole {
-		return nil, 0, errors.New("the server sent a part without saying which, or without being asked")
+	if _, err := fmt.Sscanf(response.Header.Get("Content-Range"), "bytes %d-%d/", &first, &last); err != nil || span.Whole {
+		return nil, errors.New("the server sent a part without saying which, or without being asked")
 	}
 	if encoding(response) != "" {
-		return nil, 0, errors.New("the server sent a part of a compressed form of the object: store it without Content-Encoding")
-	}
-	if size, err = strconv.ParseInt(total, 10, 64); err != nil {
-		size = -1
+		return nil, errors.New("the server sent a part of a compressed form of the object: store it without Content-Encoding")
 	}
 	start := span.Offset
 	if start < 0 {
@@ -109,20 +93,20 @@ func readPartial(response *http.Response, span store.Span) (data []byte, size in
 	}
 	switch {
 	case size >= 0 && (start < 0 || span.Length > size-start):
-		return nil, 0, errShort
+		return nil, errShort
 	case start < 0 || first < 0 || first > start || start-first > maxSkippedBytes || last < start+span.Length-1,
 		response.ContentLength >= 0 && response.ContentLength != last-first+1:
-		return nil, 0, fmt.Errorf("the server sent the wrong range: bytes %d-%d for %d bytes at %d", first, last, span.Length, span.Offset)
+		return nil, fmt.Errorf("the server sent the wrong range: bytes %d-%d for %d bytes at %d", first, last, span.Length, span.Offset)
 	}
 	data, err = readPart(response.Body, start-first, span.Length)
 	if errors.Is(err, errShort) {
 		err = &transientError{error: errors.New("the answer was cut short")}
 	}
-	return data, size, err
+	return data, err
 }
 
 // readFull takes a span from an answer that holds the whole object.
-func readFull(response *http.Response, span store.Span) ([]byte, error) {
+func readFull(response *http.Response, span store.Request) ([]byte, error) {
 	var body io.Reader = response.Body
 	size := response.ContentLength
 	switch encoding(response) {

@@ -7,9 +7,7 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
-	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/halofs/halofs/internal/store"
 	"github.com/halofs/halofs/internal/testing/remotetest"
@@ -49,13 +47,13 @@ func TestEveryKindOfServerGivesTheSameBytes(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := open(t, serve(t, handler), Options{})
-			for _, span := range []store.Span{
+			for _, span := range []store.Request{
 				store.All(size), store.Part(0, 1), store.Part(777, 50_000), store.Part(size-1, 1), store.Part(5, 0),
 				store.Tail(20), store.Tail(size), store.Part(-100, 10),
 			} {
 				wantBytes(t, s, "key", span, content)
 			}
-			for _, span := range []store.Span{store.Part(size-1, 2), store.Part(size, 1), store.Tail(size + 1)} {
+			for _, span := range []store.Request{store.Part(size-1, 2), store.Part(size, 1), store.Tail(size + 1)} {
 				wantFailure(t, getError(t, s, "key", span), "truncated")
 			}
 			wantFailure(t, getError(t, s, "key", store.All(size-1)), "limit")
@@ -67,7 +65,7 @@ func TestWrongAnswersAreRefused(t *testing.T) {
 	for _, c := range []struct {
 		contentRange, encoding string
 		length                 int
-		span                   store.Span
+		span                   store.Request
 		want                   string
 	}{
 		{"bytes 11-20/100000", "", 10, store.Part(10, 10), "wrong range"},
@@ -133,28 +131,5 @@ func TestATailIsAskedForAgainWithAStart(t *testing.T) {
 	wantBytes(t, s, "key", store.Tail(16), content)
 	if reads, bytes := traffic.Reads.Load(), traffic.Bytes.Load(); reads != 2 || bytes != 16 {
 		t.Errorf("%d requests for %d bytes, want 2 for 16", reads, bytes)
-	}
-}
-
-func TestVersionAndTimesComeFromTheServer(t *testing.T) {
-	var tag atomic.Value
-	serverNow := written.Add(time.Hour)
-	s := open(t, serve(t, func(w http.ResponseWriter, r *http.Request) {
-		w.Header().Set("ETag", tag.Load().(string))
-		w.Header().Set("Date", serverNow.Add(-time.Minute).Format(http.TimeFormat))
-		w.Header().Set("Age", "60")
-		serveContent(w, r)
-	}), Options{})
-	versions := map[string]string{}
-	for _, etag := range []string{`"a"`, `W/"a"`, `"b"`, ""} {
-		tag.Store(etag)
-		all, part := wantBytes(t, s, "key", whole, content), wantBytes(t, s, "key", store.Tail(4), content)
-		if all.Version == "" || all.Version != part.Version || !all.Modified.Equal(written) || !all.Read.Equal(serverNow) {
-			t.Errorf("ETag %s: versions %q and %q, modified %v, read %v", etag, all.Version, part.Version, all.Modified, all.Read)
-		}
-		versions[etag] = all.Version
-	}
-	if versions[`"a"`] != versions[`W/"a"`] || versions[`"a"`] == versions[`"b"`] {
-		t.Errorf("versions by ETag: %q", versions)
 	}
 }

@@ -66,16 +66,6 @@ func retryAfter(header http.Header) time.Duration {
 	return min(max(until.Sub(serverTime(header)), 0), 24*time.Hour)
 }
 
-// serverTime is when an answer was sent. A cache keeps the original's date, and adds its age.
-func serverTime(header http.Header) time.Time {
-	date, err := http.ParseTime(header.Get("Date"))
-	if err != nil {
-		return time.Now()
-	}
-	age, _ := strconv.ParseUint(header.Get("Age"), 10, 31)
-	return date.Add(time.Duration(age) * time.Second)
-}
-
 func (r refusal) String() string {
 	return fmt.Sprintf("HTTP %d %s", r.status, cmp.Or(r.code, http.StatusText(r.status)))
 }

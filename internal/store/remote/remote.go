@@ -38,7 +38,7 @@ type Options struct {
 // Open returns the store below an http://, https://, s3:// or gs:// URL. It asks the store nothing yet.
 //
 // A server reports the keys of a store that was removed as not found too. To
-// tell the two apart, the Zarr reader then looks for the array's metadata.
+// tell the two apart, package snapshot then looks for the array's metadata.
 func Open(ctx context.Context, location string, options Options) (store.Store, error) {
 	client := NewClient(options)
 	root, err := client.locate(ctx, location)
@@ -62,7 +62,7 @@ func checkKey(key string) error {
 	return nil
 }
 
-func (f *folder) Get(ctx context.Context, key string, span store.Span) (store.Object, error) {
+func (f *folder) Get(ctx context.Context, key string, span store.Request) (store.Object, error) {
 	if err := checkKey(key); err != nil {
 		return store.Object{}, err
 	}
@@ -74,6 +74,11 @@ func (f *folder) List(ctx context.Context, prefix string) ([]string, error) {
 		return nil, err
 	}
 	return f.client.list(ctx, f.root.below(prefix))
+}
+
+func (f *folder) Traits() store.Traits {
+	_, isBucket := f.root.service.(*bucket)
+	return store.Traits{Remote: true, Listable: isBucket}
 }
 
 func (f *folder) String() string { return f.name }

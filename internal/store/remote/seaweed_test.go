@@ -29,7 +29,7 @@ func TestRealS3(t *testing.T) {
 			"s3://private/a.zarr": signed, "s3://public/a.zarr/": anonymous, "gs://public/a.zarr": {}, s3.Endpoint + "/public/a.zarr": {},
 		} {
 			s := open(t, location, options)
-			for _, span := range []store.Span{whole, store.Part(10, 5000), store.Tail(16)} {
+			for _, span := range []store.Request{whole, store.Part(10, 5000), store.Tail(16)} {
 				wantBytes(t, s, "U/0", span, content)
 			}
 			wantAbsent(t, s, "U/1")
@@ -80,13 +80,13 @@ func TestRealS3(t *testing.T) {
 
 	t.Run("rewritten, emptied, removed", func(t *testing.T) {
 		s := open(t, "s3://private/changing", signed)
-		var versions []string
+		var versions []store.Version
 		for _, data := range [][]byte{content, randomBytes(9, len(content)), {}} {
 			s3.Put(t, "private/changing/key", data)
 			versions = append(versions, wantBytes(t, s, "key", whole, data).Version)
 		}
 		if len(slices.Compact(versions)) != 3 {
-			t.Errorf("versions %q", versions)
+			t.Errorf("versions %v", versions)
 		}
 		wantFailure(t, getError(t, s, "key", store.Tail(16)), "truncated")
 		s3.Delete(t, "private/changing/key")
@@ -102,7 +102,7 @@ func TestRealS3(t *testing.T) {
 			wg.Go(func() {
 				random := rand.New(rand.NewPCG(reader, 0))
 				offset := random.Int64N(int64(len(content)))
-				for _, span := range []store.Span{whole, store.Tail(offset + 1), store.Part(offset, 1+random.Int64N(int64(len(content))-offset))} {
+				for _, span := range []store.Request{whole, store.Tail(offset + 1), store.Part(offset, 1+random.Int64N(int64(len(content))-offset))} {
 					wantBytes(t, s, "U/0", span, content)
 				}
 				wantAbsent(t, s, "U/1")

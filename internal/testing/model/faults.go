@@ -23,11 +23,13 @@ const (
 	FIFO
 	Rewritten
 	Deleted
+	Backdated // rewritten in place, with its time put back
+	Repointed // the link behind its link leads to an older file; if it is no link, Rewritten
 	faultCount
 )
 
 func (f Fault) String() string {
-	return [...]string{"empty", "truncated", "garbage", "dangling link", "FIFO", "rewritten", "deleted"}[f]
+	return [...]string{"empty", "truncated", "garbage", "dangling link", "FIFO", "rewritten", "deleted", "backdated", "repointed"}[f]
 }
 
 // Errno is what a read that needs the chunk gives.
@@ -40,7 +42,7 @@ func (f Fault) Errno() syscall.Errno {
 
 // chunk is the history of one chunk's file.
 type chunk struct {
-	absent bool
+	absent, linked, hasNewMode bool
 	// faultyUntil is the store's clock when the last fault ended, or MaxInt64 while one lasts.
 	faultyUntil atomic.Int64
 }
@@ -90,8 +92,38 @@ func (c Chunk) Break(fault Fault) error {
 		return c.replace(func(path string) error { return syscall.Mkfifo(path, 0o600) })
 	case Rewritten:
 		return c.write(c.encode(1))
+	case Deleted:
+		return os.Remove(c.path())
+	case Backdated:
+		was, err := os.Stat(c.path())
+		if err != nil {
+			return err
+		}
+		return errors.Join(os.WriteFile(c.path(), c.encode(1), 0o600), os.Chtimes(c.path(), was.ModTime(), was.ModTime()))
 	}
-	return os.Remove(c.store.path(c.variable, c.index))
+	if !c.history().linked {
+		return c.Break(Rewritten)
+	}
+	return os.Rename(c.path()+".other-link", c.path()+".link")
+}
+
+func (c Chunk) path() string { return c.store.path(c.variable, c.index) }
+
+// link puts the chunk's file behind two links, beside one with other bytes.
+func (c Chunk) link() error {
+	path := c.path()
+	c.history().linked = true
+	return errors.Join(os.Rename(path, path+".file"), os.Symlink(path+".file", path+".link"), os.Symlink(path+".link", path),
+		os.WriteFile(path+".other", c.encode(1), 0o600), os.Symlink(path+".other", path+".other-link"))
+}
+
+// Abandon says that any chunk may fail from now on, since the whole source is about to change.
+func (s *Store) Abandon() {
+	for _, v := range s.variables {
+		for i := range v.chunks {
+			v.chunks[i].faultyUntil.Store(math.MaxInt64)
+		}
+	}
 }
 
 // Repair gives the chunk its first bytes again.
@@ -106,7 +138,8 @@ func (c Chunk) write(data []byte) error {
 }
 
 func (c Chunk) replace(create func(path string) error) error {
-	path := c.store.path(c.variable, c.index)
+	path := c.path()
+	c.history().linked = false
 	if err := create(path + ".new"); err != nil {
 		return err
 	}
@@ -126,7 +159,7 @@ func (v View) troubled(fileSize, start, stop, since int64) bool {
 }
 
 // InjectFault breaks a random chunk of the nth variable, lets meanwhile run, and repairs the chunk, which must then read again.
-// If the fault is not to be repaired it is a change, which the mount may be the last to learn of.
+// If the fault is not to be repaired it ends in a change, which the mount may be the last to learn of.
 // One goroutine at a time may call it for each variable.
 func (r *Reader) InjectFault(n int, repair bool, meanwhile func()) error {
 	v := r.store.variables[n]
@@ -135,12 +168,12 @@ func (r *Reader) InjectFault(n int, repair bool, meanwhile func()) error {
 		return nil
 	}
 	r.Counts.Faults.Add(1)
-	if !repair {
-		return c.Break(pick(r, Rewritten, Deleted))
-	}
-	// Bytes that come back are known for the same only if they were served, or the damage was seen.
 	fault := Fault(r.random.IntN(int(faultCount)))
-	if fault.Errno() == syscall.ESTALE {
+	if !repair && fault >= Rewritten {
+		return c.Break(fault)
+	}
+	// Bytes that come back are known for the same only if they were served.
+	if repair {
 		if _, err := r.probe(c); err != nil {
 			return err
 		}
@@ -152,10 +185,14 @@ func (r *Reader) InjectFault(n int, repair bool, meanwhile func()) error {
 	if err != nil {
 		return err
 	}
-	if failure != nil && !errors.Is(failure, fault.Errno()) {
+	// A read that was under way may have found a file that is rewritten in place empty.
+	if failure != nil && !errors.Is(failure, fault.Errno()) && fault != Backdated {
 		return fmt.Errorf("%s is %v, and gives %w", c.Key(), fault, failure)
 	}
 	meanwhile()
+	if !repair {
+		return c.Break(Rewritten) // a "repair" with other values
+	}
 	if err := c.Repair(); err != nil {
 		return err
 	}
@@ -163,6 +200,17 @@ func (r *Reader) InjectFault(n int, repair bool, meanwhile func()) error {
 		return fmt.Errorf("%s was %v and is repaired: %w", c.Key(), fault, err)
 	}
 	return nil
+}
+
+// ChangeMode gives a random chunk of the nth variable another mode, which is no fault. It has InjectFault's rule for goroutines.
+func (r *Reader) ChangeMode(n int) error {
+	v := r.store.variables[n]
+	c := Chunk{r.store, v, nd.Unravel(r.random.IntN(len(v.chunks)), v.Chunks.Counts())}
+	if h := c.history(); h.absent || h.hasNewMode || h.faultyUntil.Load() != 0 {
+		return nil
+	}
+	c.history().hasNewMode = true
+	return os.Chmod(c.path(), 0o750)
 }
 
 // probe reads the end of a chunk. failure is an error that the model allows.

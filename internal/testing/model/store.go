@@ -26,6 +26,8 @@ type Spec struct {
 	Zarr      zarr.Options
 	// AbsentOneIn leaves that share of the chunks unwritten; 0 leaves none.
 	AbsentOneIn int
+	// LinkedOneIn puts that share of the others behind two symbolic links.
+	LinkedOneIn int
 }
 
 // VariableSpec describes one variable. An int16 one is packed, with the scale packedScale.
@@ -71,7 +73,7 @@ func Write(ctx context.Context, folder string, spec Spec, random *rand.Rand) (*S
 	if err := zarr.Write(ctx, folder, spec.Zarr, nil, arrays...); err != nil {
 		return nil, err
 	}
-	return s, s.removeSome(random)
+	return s, s.disturbSome(random)
 }
 
 // scatter is a generator of its own because the race detector would take longer over the library's than over the schedule.
@@ -105,15 +107,20 @@ func (s *Store) array(v *variable) *array.Array {
 	return a
 }
 
-// removeSome makes chunks absent, so that they hold the fill value, 0.
-func (s *Store) removeSome(random *rand.Rand) error {
+// disturbSome makes chunks absent, so that they hold the fill value, 0, and puts others behind links.
+func (s *Store) disturbSome(random *rand.Rand) error {
 	for _, v := range s.variables {
 		for i := range v.chunks {
+			index := nd.Unravel(i, v.Chunks.Counts())
 			if s.AbsentOneIn == 0 || random.IntN(s.AbsentOneIn) != 0 {
+				if s.LinkedOneIn > 0 && random.IntN(s.LinkedOneIn) == 0 {
+					if err := (Chunk{s, v, index}).link(); err != nil {
+						return err
+					}
+				}
 				continue
 			}
 			v.chunks[i].absent = true
-			index := nd.Unravel(i, v.Chunks.Counts())
 			cells := s.stored(v, v.Chunks.Chunk(index))
 			for run := range cells.runs(0, cells.box.Cells()) {
 				clear(v.numbers[run.Start:run.Stop])

@@ -4,6 +4,8 @@ package remotetest
 import (
 	"bytes"
 	"context"
+	"crypto/md5"
+	"encoding/xml"
 	"fmt"
 	"io"
 	"io/fs"
@@ -142,6 +144,17 @@ func (s *S3) Put(t testing.TB, name string, content []byte) {
 	}
 }
 
+// BeginUpload sends an object as the one part of a multipart upload, and returns a function that completes it.
+func (s *S3) BeginUpload(t testing.TB, name string, content []byte) (complete func()) {
+	t.Helper()
+	var upload struct{ UploadId string }
+	testenv.Check(t, xml.Unmarshal(testenv.Must(s.ask(t.Context(), http.MethodPost, name, "?uploads=", nil)), &upload))
+	query := "?uploadId=" + url.QueryEscape(upload.UploadId)
+	testenv.Must(s.ask(t.Context(), http.MethodPut, name, query+"&partNumber=1", content))
+	parts := fmt.Appendf(nil, `<CompleteMultipartUpload><Part><PartNumber>1</PartNumber><ETag>"%x"</ETag></Part></CompleteMultipartUpload>`, md5.Sum(content))
+	return func() { testenv.Must(s.ask(t.Context(), http.MethodPost, name, query, parts)) }
+}
+
 // Delete removes an object.
 func (s *S3) Delete(t testing.TB, name string) {
 	t.Helper()
@@ -192,24 +205,30 @@ func (s *S3) Presign(t testing.TB, name string) string {
 func (s *S3) url(name string) string { return s.Endpoint + "/" + httpbinding.EscapePath(name, false) }
 
 func (s *S3) send(ctx context.Context, method, name string, content []byte) error {
+	_, err := s.ask(ctx, method, name, "", content)
+	return err
+}
+
+func (s *S3) ask(ctx context.Context, method, name, query string, content []byte) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, method, s.url(name), bytes.NewReader(content))
+	request, err := http.NewRequestWithContext(ctx, method, s.url(name)+query, bytes.NewReader(content))
 	if err != nil {
-		return err
+		return nil, err
 	}
 	request.Header.Set("X-Amz-Content-Sha256", unsignedPayload)
 	admin := aws.Credentials{AccessKeyID: "admin", SecretAccessKey: "admin-secret"}
 	if err := signer.SignHTTP(ctx, admin, request, unsignedPayload, "s3", "us-east-1", time.Now()); err != nil {
-		return err
+		return nil, err
 	}
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer func() { _ = response.Body.Close() }()
-	if text, _ := io.ReadAll(response.Body); response.StatusCode >= 300 {
-		return fmt.Errorf("%s %s: %s\n%s", method, name, response.Status, text)
+	text, err := io.ReadAll(response.Body)
+	if response.StatusCode >= 300 {
+		err = fmt.Errorf("%s %s: %s\n%s", method, name, response.Status, text)
 	}
-	return nil
+	return text, err
 }

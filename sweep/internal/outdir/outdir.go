@@ -38,7 +38,9 @@ type Options struct {
 	Protected []string
 	// Watched is the files and folders that hold the cells being read.
 	Watched []string
-	// Trusting joins an unfinished sweep without looking at Watched. Finish still does.
+	// RemoteDigest, if set, covers the files on servers that hold those cells.
+	RemoteDigest func() (string, error)
+	// Trusting joins an unfinished sweep without looking at either. Finish still does.
 	Trusting bool
 	Replace  Replace
 }
@@ -46,7 +48,7 @@ type Options struct {
 // Folder is a claimed folder. Its methods are safe for concurrent use.
 type Folder struct {
 	path    string
-	watched []string
+	options Options
 	state   state
 	adding  background
 	// WasFinished means that the folder already held this sweep's whole result.
@@ -83,7 +85,7 @@ func Claim(ctx context.Context, path string, o Options) (*Folder, error) {
 	if err := os.MkdirAll(path, 0o777); err != nil {
 		return nil, err
 	}
-	f := &Folder{path: path, watched: o.Watched, adding: background{slots: make(chan struct{}, mostUnsynced)}}
+	f := &Folder{path: path, options: o, adding: background{slots: make(chan struct{}, mostUnsynced)}}
 	if o.Replace != Never {
 		defer lock(path)()
 	}
@@ -142,14 +144,6 @@ func (f *Folder) join(ctx context.Context, o Options) error {
 		return nil
 	}
 	return f.checkSource()
-}
-
-func (f *Folder) checkSource() error {
-	now, err := stamp(f.watched)
-	if err == nil && now != f.state.Stamp {
-		return fmt.Errorf("the source has changed since the sweep in %s began: %w", f.path, ErrOccupied)
-	}
-	return err
 }
 
 // Finish checks that the source is as it was, calls announce to write the

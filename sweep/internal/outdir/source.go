@@ -1,12 +1,30 @@
 package outdir
 
 import (
-	"crypto/sha256"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/halofs/halofs/internal/store/snapshot"
 )
+
+// digestSource returns a state that holds only the digests of the source as it is now.
+func (f *Folder) digestSource() (s state, err error) {
+	if s.Files, err = snapshot.DigestFiles(f.options.Watched); err == nil && f.options.RemoteDigest != nil {
+		s.RemoteFiles, err = f.options.RemoteDigest()
+	}
+	return s, err
+}
+
+func (f *Folder) checkSource() error {
+	now, err := f.digestSource()
+	// The first release stored no digest of remote files.
+	if was := f.state; err == nil && (now.Files != was.Files || was.RemoteFiles != "" && now.RemoteFiles != was.RemoteFiles) {
+		return fmt.Errorf("the source has changed since the sweep in %s began: %w", f.path, ErrOccupied)
+	}
+	return err
+}
 
 // checkApart refuses an output that is, holds or lies in a protected path.
 func checkApart(out string, protected []string) error {
@@ -29,7 +47,7 @@ func checkDeletable(out string, protected []string) error {
 	if within(".", out) {
 		return fmt.Errorf("%s holds the working directory, which a sweep never clears: choose another output", out)
 	}
-	return walk(protected, func(path string, _ fs.FileInfo, isLink bool) error {
+	return snapshot.WalkFiles(protected, func(path string, _ fs.FileInfo, isLink bool) error {
 		if isLink {
 			return checkApart(out, []string{path})
 		}
@@ -60,58 +78,4 @@ func hasAncestor(path string, ancestor fs.FileInfo) bool {
 		return true
 	}
 	return path != filepath.Dir(path) && hasAncestor(filepath.Dir(path), ancestor)
-}
-
-// stamp is a digest of the names, sizes and times of change of the files at and below roots.
-func stamp(roots []string) (string, error) {
-	digest := sha256.New()
-	err := walk(roots, func(path string, info fs.FileInfo, _ bool) error {
-		if !info.IsDir() {
-			_, _ = fmt.Fprintf(digest, "%q %d %d\n", filepath.Base(path), info.Size(), info.ModTime().UnixNano())
-		}
-		return nil
-	})
-	return fmt.Sprintf("%.16x", digest.Sum(nil)), err
-}
-
-// walk visits everything at and below roots in a fixed order. It follows a link
-// to a folder once, and gives a dangling link as itself.
-func walk(roots []string, visit func(path string, info fs.FileInfo, isLink bool) error) error {
-	followed := map[string]bool{}
-	var descend func(path string) error
-	descend = func(path string) error {
-		info, err := os.Lstat(path)
-		if err != nil {
-			return err
-		}
-		isLink := info.Mode()&fs.ModeSymlink != 0
-		if isLink {
-			if target, err := os.Stat(path); err == nil {
-				info = target
-			}
-		}
-		if err := visit(path, info, isLink); err != nil || !info.IsDir() {
-			return err
-		}
-		if isLink {
-			target, err := filepath.EvalSymlinks(path)
-			if err != nil || followed[target] {
-				return err
-			}
-			followed[target] = true
-		}
-		entries, err := os.ReadDir(path)
-		for _, entry := range entries {
-			if err := descend(filepath.Join(path, entry.Name())); err != nil {
-				return err
-			}
-		}
-		return err
-	}
-	for _, root := range roots {
-		if err := descend(root); err != nil {
-			return err
-		}
-	}
-	return nil
 }

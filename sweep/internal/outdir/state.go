@@ -30,9 +30,10 @@ const (
 )
 
 type state struct {
-	Version  int               `json:"version"`
-	Settings map[string]string `json:"settings"`
-	Stamp    string            `json:"source_files"`
+	Version     int               `json:"version"`
+	Settings    map[string]string `json:"settings"`
+	Files       string            `json:"source_files"`
+	RemoteFiles string            `json:"remote_files,omitempty"`
 	// Work names the folder of temporary files. It is never made again, so a
 	// process that outlives an overwrite cannot write into the next sweep.
 	Work string `json:"work,omitempty"`
@@ -102,11 +103,11 @@ func (f *Folder) recorded(ctx context.Context) (s state, ok bool) {
 
 // begin stores a new state and returns the one that counts, which is that of the first process to get there.
 func (f *Folder) begin(ctx context.Context, settings map[string]string) (state, error) {
-	files, err := stamp(f.watched)
+	s, err := f.digestSource()
 	if err != nil {
 		return state{}, err
 	}
-	s := state{Version: version, Settings: settings, Stamp: files, Work: rand.Text()}
+	s.Version, s.Settings, s.Work = version, settings, rand.Text()
 	published := publish(filepath.Join(f.path, stateFolder), stateFile, []byte(s.encode()), s.Work)
 	s, err = f.readState()
 	// Others may have done the whole sweep meanwhile, and then a state is one too many.

@@ -23,7 +23,6 @@ type Header struct {
 	// RecordSize is the distance between two records of a variable.
 	RecordSize int64
 	Records    int
-	End        int64 // where the data ends
 }
 
 // Attribute is a named list of numbers, or a text as cells of one byte.
@@ -41,7 +40,7 @@ type Variable struct {
 	Attrs  []Attribute
 	Type   array.DType
 	Offset int64
-	// IsRecord means that the first dimension is unlimited, and that its slabs are RecordSize apart.
+	// IsRecord means that the first dimension is unlimited, and that its records are RecordSize apart.
 	IsRecord bool
 }
 
@@ -98,8 +97,8 @@ func (h *Header) place(records uint64, streaming bool, headerSize, fileSize int6
 			return fmt.Errorf("damaged header: the data of %s cannot start at byte %d", v.Name, v.Offset)
 		}
 		if v.IsRecord {
-			// Slabs are padded to four bytes, unless there is only one.
-			if h.RecordSize = pad(h.RecordSize) + v.slabSize(); recordVariables > 0 {
+			// Each variable's part of a record is padded to four bytes, unless there is only one.
+			if h.RecordSize = pad(h.RecordSize) + v.pieceSize(); recordVariables > 0 {
 				h.RecordSize = pad(h.RecordSize)
 			}
 			firstRecord, recordVariables = min(firstRecord, v.Offset), recordVariables+1
@@ -111,23 +110,23 @@ func (h *Header) place(records uint64, streaming bool, headerSize, fileSize int6
 	if recordVariables > 0 && records > uint64(array.MaxArrayBytes/h.RecordSize) {
 		return fmt.Errorf("%d records are past the limit of 1 EiB for one array", records)
 	}
-	h.End = headerSize
+	end := headerSize
 	for _, v := range h.Variables {
 		if !v.IsRecord {
-			h.End = max(h.End, v.Offset+v.slabSize())
+			end = max(end, v.Offset+v.pieceSize())
 		} else if v.Shape[0] = int(records); records > 0 {
 			h.Records = int(records)
-			h.End = max(h.End, v.Offset+int64(records-1)*h.RecordSize+v.slabSize())
+			end = max(end, v.Offset+int64(records-1)*h.RecordSize+v.pieceSize())
 		}
 	}
-	if h.End > fileSize {
-		return fmt.Errorf("truncated: it has %d bytes of %d", fileSize, h.End)
+	if end > fileSize {
+		return fmt.Errorf("truncated: it has %d bytes of %d", fileSize, end)
 	}
 	return nil
 }
 
-// slabSize is the bytes of one record, or of the whole of any other variable.
-func (v Variable) slabSize() int64 {
+// pieceSize is the bytes of one record, or of the whole of any other variable.
+func (v Variable) pieceSize() int64 {
 	shape := v.Shape
 	if v.IsRecord {
 		shape = shape[1:]

@@ -29,43 +29,34 @@ const (
 func (d *Dataset) chunkBytes() uint64 { return uint64(nd.Cells(d.ChunkShape) * d.Type.StoredSize) }
 
 func (d *Dataset) parseIndex(c *cursor, singleIsFiltered bool) error {
-	var find func(root Address, index []int) (storedChunk, error)
 	switch kind := c.int(1); kind {
 	case indexSingle:
 		size, skipped := d.chunkBytes(), uint64(0)
 		if singleIsFiltered {
 			size, skipped = c.length(), c.uint(4)
 		}
-		find = func(root Address, _ []int) (storedChunk, error) { return storedChunk{span{root, size}, skipped}, nil }
+		d.find = func(_ *Dataset, root Address, _ []int) (storedChunk, error) {
+			return storedChunk{span{root, size}, skipped}, nil
+		}
 	case indexImplicit:
-		find = func(root Address, index []int) (storedChunk, error) {
+		d.find = func(d *Dataset, root Address, index []int) (storedChunk, error) {
 			position, err := d.position(index)
 			return storedChunk{span: span{root + Address(position*d.chunkBytes()), d.chunkBytes()}}, err
 		}
 	case indexFixed:
 		c.skip(1) // each index repeats its parameters in its own header
-		find = d.findInFixedArray
+		d.find = (*Dataset).findInFixedArray
 	case indexExtensible:
 		c.skip(5)
-		find = d.findInExtensibleArray
+		d.find = (*Dataset).findInExtensibleArray
 	case indexBTree:
 		c.skip(6)
-		find = d.findInTree
+		d.find = (*Dataset).findInTree
 	default:
 		return unsupported("chunk index of type %d", kind)
 	}
-	d.locate = d.through(c.address(), find)
+	d.index = c.address()
 	return nil
-}
-
-// through binds a search to an index, which has no address until a chunk is written.
-func (d *Dataset) through(root Address, find func(Address, []int) (storedChunk, error)) func([]int) (storedChunk, error) {
-	return func(index []int) (storedChunk, error) {
-		if root == undefined {
-			return absent, nil
-		}
-		return find(root, index)
-	}
 }
 
 // position numbers a chunk in C order over the largest shape, with the unlimited dimension first.

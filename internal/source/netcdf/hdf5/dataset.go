@@ -18,15 +18,37 @@ type Dataset struct {
 	Fill []byte // the stored form of a cell that was never written; nil for zeros
 	// ChunkShape is set if the cells are in chunks, which Chunk finds.
 	ChunkShape []int
-	// Cells is set if the cells are stored in one piece, in C order. With neither, none was written.
-	Cells io.ReaderAt
 
 	file     *File
 	at       Address
 	maximum  []uint64
 	filters  []filter
-	rawEdges bool // chunks that reach past the shape skip the filters
-	locate   func(index []int) (storedChunk, error)
+	rawEdges bool   // chunks that reach past the shape skip the filters
+	compact  []byte // the cells, if the header holds them
+	piece    span   // where they are, if they are contiguous
+	index    Address
+	find     func(d *Dataset, root Address, index []int) (storedChunk, error) // searches the index
+}
+
+// Through returns the dataset with another reader of the same bytes, such as one that a caller can cancel.
+func (d *Dataset) Through(reader io.ReaderAt) *Dataset {
+	both := &struct {
+		dataset Dataset
+		file    File
+	}{*d, *d.file}
+	both.dataset.file, both.file.reader = &both.file, reader
+	return &both.dataset
+}
+
+// Cells returns the cells if they are stored in one piece, in C order. With no ChunkShape either, none was written.
+func (d *Dataset) Cells() io.ReaderAt {
+	switch {
+	case d.compact != nil:
+		return bytes.NewReader(d.compact)
+	case d.piece.size > 0:
+		return io.NewSectionReader(d.file.reader, d.file.base+int64(d.piece.at), int64(d.piece.size))
+	}
+	return nil
 }
 
 // IsUnlimited reports whether a dimension can grow without end.
@@ -123,7 +145,7 @@ func (d *Dataset) parseLayout(c *cursor) error {
 	switch class := c.int(1); class {
 	case layoutCompact:
 		if cells := c.take(c.int(2)); uint64(len(cells)) >= want {
-			d.Cells = bytes.NewReader(slices.Clone(cells))
+			d.compact = slices.Clone(cells)
 			return nil
 		}
 	case layoutContiguous:
@@ -132,7 +154,7 @@ func (d *Dataset) parseLayout(c *cursor) error {
 			return nil
 		}
 		if size >= want {
-			d.Cells = io.NewSectionReader(d.file.reader, d.file.base+int64(at), int64(want))
+			d.piece = span{at, want}
 			return d.file.holds(at, want)
 		}
 	case layoutChunked:
@@ -165,7 +187,7 @@ func (d *Dataset) parseChunking(c *cursor, version int) error {
 	}
 	d.ChunkShape = shape
 	if version == 3 {
-		d.locate = d.through(root, d.findInOldTree)
+		d.index, d.find = root, (*Dataset).findInOldTree
 		return nil
 	}
 	d.rawEdges = flags&1 != 0

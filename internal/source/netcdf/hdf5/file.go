@@ -28,7 +28,6 @@ const undefined = Address(math.MaxUint64)
 // File is an open HDF5 file. It is safe for concurrent use.
 type File struct {
 	Root Address
-	End  int64 // the size that the file had when its metadata was last written
 
 	reader                 io.ReaderAt
 	base, size             int64 // where the superblock starts, and the bytes from there on
@@ -89,7 +88,6 @@ func (f *File) parseSuperblock(block []byte) error {
 	case uint64(end-base) > uint64(f.size):
 		return fmt.Errorf("truncated: it has %d bytes of %d", f.base+f.size, uint64(f.base)+uint64(end-base))
 	}
-	f.End = f.base + int64(end-base)
 	return nil
 }
 

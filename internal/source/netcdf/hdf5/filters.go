@@ -78,7 +78,10 @@ type Chunk struct {
 
 // Chunk finds the chunk with the given index. It is nil if that was never written.
 func (d *Dataset) Chunk(index []int) (*Chunk, error) {
-	stored, err := d.locate(index)
+	if d.index == undefined { // The index has no address until a chunk is written.
+		return nil, nil
+	}
+	stored, err := d.find(d, d.index, index)
 	if err != nil || stored.at == undefined {
 		return nil, err
 	}

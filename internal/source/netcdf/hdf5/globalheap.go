@@ -7,8 +7,8 @@ import (
 )
 
 // TextParser returns a parser with room for the strings of one dataset.
-func (f *File) TextParser() *Parser {
-	return f.parser(array.MaxWholeBytes, fmt.Errorf("text is past the limit of %d MiB", array.MaxWholeBytes>>20))
+func (d *Dataset) TextParser() *Parser {
+	return d.file.parser(array.MaxWholeBytes, fmt.Errorf("text is past the limit of %d MiB", array.MaxWholeBytes>>20))
 }
 
 // Strings returns the variable-length strings that stored cells point at.

@@ -78,7 +78,7 @@ func dataset(t *testing.T, data []byte, name string) *Dataset {
 func TestDamagedIndexIsNoAbsentChunk(t *testing.T) {
 	const keySize = 8 + 3*8
 	sound := seed(t, "earliest.h5")
-	chunk, err := dataset(t, sound, "fixed_plain").locate([]int{0, 0})
+	chunk, err := dataset(t, sound, "fixed_plain").Chunk([]int{0, 0})
 	if err != nil {
 		t.Fatal(err)
 	}

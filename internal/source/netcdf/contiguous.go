@@ -9,16 +9,15 @@ import (
 	"github.com/halofs/halofs/nd"
 )
 
-// slab is an array stored uncompressed in C order, perhaps with gaps between its records.
-type slab struct {
-	file     io.ReaderAt
+// contiguous is an array stored uncompressed in C order, perhaps with gaps between its records.
+type contiguous struct {
 	offset   int64
 	strides  []int64 // in bytes
 	cellSize int
 }
 
-func newSlab(file io.ReaderAt, offset int64, shape []int, cellSize int) slab {
-	s := slab{file: file, offset: offset, cellSize: cellSize}
+func newContiguous(offset int64, shape []int, cellSize int) contiguous {
+	s := contiguous{offset: offset, cellSize: cellSize}
 	for _, stride := range nd.Strides(shape) {
 		s.strides = append(s.strides, int64(stride*cellSize))
 	}
@@ -31,7 +30,7 @@ const (
 	gatherBytes  = 1 << 20
 )
 
-func (s slab) read(box nd.Box, dst []byte) error {
+func (s contiguous) read(file io.ReaderAt, box nd.Box, dst []byte) error {
 	// The trailing dimensions that are unbroken in the file make one run.
 	outer, run := len(box), s.cellSize
 	for outer > 0 && s.strides[outer-1] == int64(run) {
@@ -43,7 +42,7 @@ func (s slab) read(box nd.Box, dst []byte) error {
 		start += int64(r.Start) * s.strides[d]
 	}
 	if outer == 0 {
-		_, err := s.file.ReadAt(dst, start)
+		_, err := file.ReadAt(dst, start)
 		return err
 	}
 	row := run * box[outer-1].Len()
@@ -52,7 +51,7 @@ func (s slab) read(box nd.Box, dst []byte) error {
 		for d, i := range index {
 			at += int64(i) * s.strides[d]
 		}
-		if err := s.readRuns(dst[:row], at, run, s.strides[outer-1]); err != nil {
+		if err := s.readRuns(file, dst[:row], at, run, s.strides[outer-1]); err != nil {
 			return err
 		}
 		dst = dst[row:]
@@ -61,10 +60,10 @@ func (s slab) read(box nd.Box, dst []byte) error {
 }
 
 // readRuns fills dst with runs that are stride bytes apart.
-func (s slab) readRuns(dst []byte, at int64, run int, stride int64) error {
+func (s contiguous) readRuns(file io.ReaderAt, dst []byte, at int64, run int, stride int64) error {
 	if stride > gatherStride {
 		for part := range slices.Chunk(dst, run) {
-			if _, err := s.file.ReadAt(part, at); err != nil {
+			if _, err := file.ReadAt(part, at); err != nil {
 				return err
 			}
 			at += stride
@@ -76,7 +75,7 @@ func (s slab) readRuns(dst []byte, at int64, run int, stride int64) error {
 	defer buffers.Put(span)
 	for part := range slices.Chunk(dst, len(span)/step*run) {
 		runs := len(part) / run
-		if _, err := s.file.ReadAt(span[:(runs-1)*step+run], at); err != nil {
+		if _, err := file.ReadAt(span[:(runs-1)*step+run], at); err != nil {
 			return err
 		}
 		nd.Gather(part, []int{runs, run}, span, []int{step, 1}, 1)
@@ -85,7 +84,7 @@ func (s slab) readRuns(dst []byte, at int64, run int, stride int64) error {
 	return nil
 }
 
-// Sizes of the virtual chunks that a slab is cut into.
+// Sizes of the virtual chunks that a contiguous array is cut into.
 const (
 	largestChunk  = 4 << 20
 	smallestLevel = 1 << 10   // smaller levels share a chunk

@@ -1,0 +1,192 @@
+package snapshot
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/halofs/halofs/internal/store"
+)
+
+const (
+	maxNotedRemoteFiles = 10_000 // each costs a request
+	concurrentRequests  = 32
+	// A file that grows during each of this many attempts to read it counts as changed.
+	readAttempts = 8
+)
+
+// File is one object that is read in parts, so that all of them must come from one version. It is safe for concurrent use.
+type File struct {
+	snapshot *Snapshot
+	store    store.Getter
+	key      string
+	info     atomic.Pointer[store.Info] // nil until a version is noted
+	mayGrow  bool
+	size     int64 // at the opening, if it may grow
+}
+
+// File returns an object without asking for it. Unless NoteFiles gets there first, its first read judges it by its age.
+func (s *Snapshot) File(from store.Getter, key string) *File {
+	f := &File{snapshot: s, store: from, key: key}
+	if from.Traits().Remote {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if len(s.remote) < maxNotedRemoteFiles {
+			s.remote = append(s.remote, f)
+		}
+	}
+	return f
+}
+
+// OpenFile keeps to the version that an object has now. With mayGrow, the user vouches that
+// it is only ever appended to, and Read moves on to any later version that is no shorter.
+func (s *Snapshot) OpenFile(ctx context.Context, from store.Getter, key string, mayGrow bool) (*File, error) {
+	f := s.File(from, key)
+	info, err := f.note(ctx, func() bool { return true })
+	if err != nil {
+		return nil, err
+	}
+	f.mayGrow, f.size = mayGrow, info.Size
+	return f, nil
+}
+
+// NoteFiles notes the versions of files in the background, and waits for that while the opening may.
+func (s *Snapshot) NoteFiles(files []*File) {
+	awaitFileClock(s.start)
+	s.takeNotes(make(chan struct{}), func(ctx context.Context) {
+		var requests errgroup.Group
+		requests.SetLimit(concurrentRequests)
+		remote := 0
+		for _, f := range files {
+			if f.store.Traits().Remote {
+				remote++
+			}
+			if remote > maxNotedRemoteFiles || ctx.Err() != nil {
+				break
+			}
+			requests.Go(func() error {
+				if _, err := f.note(ctx, s.isOpening); errors.Is(err, fs.ErrNotExist) && f.store.Traits().Remote {
+					f.info.CompareAndSwap(nil, &store.Info{}) // What arrives later may bear any date.
+				}
+				s.countSeen()
+				return nil // Its first read meets the error again.
+			})
+		}
+		_ = requests.Wait()
+	})
+}
+
+// note returns the version that the file is held to, and asks for it if there is none yet.
+func (f *File) note(ctx context.Context, isOpening func() bool) (*store.Info, error) {
+	if info := f.info.Load(); info != nil {
+		return info, nil
+	}
+	elapsed := time.Since(f.snapshot.start)
+	now, err := f.store.Get(ctx, f.key, store.Request{})
+	horizon := f.snapshot.start.Round(0)
+	if f.store.Traits().Remote {
+		horizon = now.Answered.Add(time.Second - elapsed) // A server's clock tells whole seconds.
+	} else if err == nil {
+		awaitFileClock(now.Written)
+	}
+	if err == nil && !isOpening() {
+		err = checkAge(ctx, f.store, f.key, now.Info, horizon)
+	}
+	if err != nil {
+		return nil, f.explain(nil, err)
+	}
+	f.info.CompareAndSwap(nil, &now.Info)
+	return f.info.Load(), nil
+}
+
+func never() bool { return false }
+
+// explain keeps a missing file from passing for an absent chunk.
+func (f *File) explain(was *store.Info, err error) error {
+	if !errors.Is(err, store.ErrNotFound) {
+		return err
+	}
+	if was != nil {
+		// If it was moved away, moving it back will change its status.
+		away := *was
+		away.Version.Status = 0
+		f.info.CompareAndSwap(was, &away)
+	}
+	return fs.ErrNotExist
+}
+
+// follow keeps the latest of the versions that are the same, which is the one to compare the next with.
+func (f *File) follow(was *store.Info, now store.Version) {
+	if was.Version != now {
+		latest := *was
+		latest.Version = now
+		f.info.CompareAndSwap(was, &latest)
+	}
+}
+
+// Get reads one part. A file that is missing gives fs.ErrNotExist.
+func (f *File) Get(ctx context.Context, r store.Request) (store.Object, error) {
+	was, err := f.note(ctx, never)
+	if err != nil {
+		return store.Object{}, err
+	}
+	object, err := GetSame(ctx, f.store, f.key, r, was)
+	if err == nil {
+		f.follow(was, object.Version)
+	}
+	return object, f.explain(was, err)
+}
+
+// Reader is one version of a File, for the time of one call of Read.
+type Reader struct {
+	*store.Info
+	ctx     context.Context
+	file    *File
+	changed atomic.Bool // a parser may keep the error to itself
+}
+
+// ReadAt reads all of dst or fails.
+func (r *Reader) ReadAt(dst []byte, offset int64) (int, error) {
+	_, err := GetSame(r.ctx, r.file.store, r.file.key, store.Into(dst, offset), r.Info)
+	if err == nil {
+		return len(dst), nil
+	}
+	if errors.Is(err, store.ErrChanged) {
+		r.changed.Store(true)
+	}
+	return 0, r.file.explain(nil, err)
+}
+
+// Read runs work, which may read many parts, and gives its error unless the file has changed.
+// If the file has grown and may, work runs again on the new version.
+func (f *File) Read(ctx context.Context, work func(*Reader) error) error {
+	for range readAttempts {
+		was, err := f.note(ctx, never)
+		if err != nil {
+			return err
+		}
+		r := &Reader{Info: was, ctx: ctx, file: f}
+		outcome := work(r)
+		if f.store.Traits().Remote && !r.changed.Load() {
+			return outcome // Each answer has said its version.
+		}
+		// A write changes a file's status before its bytes, so this look comes last.
+		now, err := f.store.Get(ctx, f.key, store.Request{Want: was})
+		switch {
+		case err != nil:
+			return f.explain(was, err)
+		case was.Version.Same(now.Version) && !r.changed.Load():
+			f.follow(was, now.Version)
+			return outcome
+		case !f.mayGrow || now.Size < f.size:
+			return store.ErrChanged
+		}
+		grown := now.Info
+		f.info.CompareAndSwap(was, &grown)
+	}
+	return store.ErrChanged
+}

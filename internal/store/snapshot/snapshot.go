@@ -1,0 +1,138 @@
+// Package snapshot is the only answer to "has the source changed?". What is read through
+// it is what the source held when it was opened, or else an error.
+//
+// A Watch judges a folder of chunks, a File one object that is read in parts, and sweep.go the
+// source of a sweep that resumes. Each compares versions wherever it has noted one, and goes by
+// an object's age only where it has not. docs/architecture.md has the outline.
+package snapshot
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/halofs/halofs/internal/buffers"
+	"github.com/halofs/halofs/internal/store"
+)
+
+// Opening a source waits until this many versions are noted, or for this long. The rest follow in the background.
+const (
+	notedWhileOpening = 1000
+	openingPatience   = 2 * time.Second
+)
+
+// Snapshot is the moment at which a source was opened, and what has been noted of it since.
+type Snapshot struct {
+	start time.Time
+	ctx   context.Context // of the work in the background
+	stop  context.CancelFunc
+	tasks sync.WaitGroup
+	// opening gives a context that ends when the opening stops waiting for notes.
+	// Any version that is seen before then belongs to the opened state, whatever its age.
+	opening func() (context.Context, context.CancelFunc)
+	seen    atomic.Int64 // objects looked at in the background
+	listed  atomic.Int64 // the same, with a folder counting for more
+	turns   chan struct{}
+
+	mu      sync.Mutex // guards the rest, and each Watch's horizon
+	notes   map[uint64]note
+	watches map[watchKey]*Watch
+	remote  []*File
+}
+
+// New takes the present moment as the state to keep to.
+func New() *Snapshot {
+	s := &Snapshot{start: time.Now(), turns: make(chan struct{}, 4), notes: map[uint64]note{}, watches: map[watchKey]*Watch{}}
+	s.ctx, s.stop = context.WithCancel(store.Uncounted(context.Background()))
+	s.opening = sync.OnceValues(func() (context.Context, context.CancelFunc) { return context.WithTimeout(s.ctx, openingPatience) })
+	return s
+}
+
+// Go runs a task in the background, until Close ends its context. What it reads counts as no traffic.
+func (s *Snapshot) Go(task func(context.Context)) { s.tasks.Go(func() { task(s.ctx) }) }
+
+// Close ends the work in the background.
+func (s *Snapshot) Close() {
+	s.stop()
+	s.tasks.Wait()
+}
+
+// takeNotes starts a task, and waits for it while the opening may. It closes done when the task is over.
+func (s *Snapshot) takeNotes(done chan struct{}, task func(context.Context)) {
+	opening, _ := s.opening()
+	s.Go(func(ctx context.Context) {
+		defer close(done)
+		task(ctx)
+	})
+	select {
+	case <-done:
+	case <-opening.Done():
+	}
+}
+
+func (s *Snapshot) isOpening() bool {
+	opening, _ := s.opening()
+	return opening.Err() == nil
+}
+
+// countSeen counts an object that a task has looked at, and gives the total.
+func (s *Snapshot) countSeen() int64 {
+	seen := s.seen.Add(1)
+	if seen == notedWhileOpening {
+		_, end := s.opening()
+		end()
+	}
+	return seen
+}
+
+// GetSame reads from the version of an object that was read before. It gives store.ErrChanged if the store has another.
+func GetSame(ctx context.Context, s store.Getter, key string, r store.Request, was *store.Info) (store.Object, error) {
+	r.Want = was
+	object, err := s.Get(ctx, key, r)
+	if errors.Is(err, store.ErrTruncated) {
+		// A shorter object may have taken this one's place.
+		if now, err := s.Get(ctx, key, store.Request{Want: was}); err == nil && !was.Version.Same(now.Version) {
+			return store.Object{}, store.ErrChanged
+		}
+	}
+	if err == nil && !was.Version.Same(object.Version) {
+		buffers.Put(object.Data)
+		return store.Object{}, store.ErrChanged
+	}
+	return object, err
+}
+
+// checkAge gives store.ErrChanged if an object was written after the horizon, which is the opening by the store's clock.
+func checkAge(ctx context.Context, s store.Getter, key string, info store.Info, horizon time.Time) error {
+	switch {
+	case !info.Written.After(horizon):
+		return nil
+	case info.Answered.IsZero() || !info.Backdatable || info.Written.Before(info.Answered):
+		return store.ErrChanged
+	case info.Written.After(info.Answered.Add(time.Second)):
+		return nil // A date in the future is not when it was written.
+	}
+	// HTTP has a server give the present time for a date in the future. Such a date moves on, while the version stays.
+	select {
+	case <-time.After(time.Second):
+	case <-ctx.Done():
+	}
+	later, err := GetSame(ctx, s, key, store.Request{}, &info)
+	if errors.Is(err, store.ErrNotFound) || err == nil && !later.Written.After(info.Written) {
+		return store.ErrChanged
+	}
+	return err
+}
+
+// awaitFileClock returns once a file that is written gets a later time than moment, unless that is in the future.
+// Files are stamped by a clock that lags by a tick, and by many where a virtual machine's timekeeping core is held up.
+func awaitFileClock(moment time.Time) {
+	var now unix.Timespec
+	for unix.ClockGettime(unix.CLOCK_REALTIME_COARSE, &now) == nil && now.Nano() <= moment.UnixNano() && !moment.Round(0).After(time.Now()) {
+		time.Sleep(time.Millisecond)
+	}
+}
