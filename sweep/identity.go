@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/halofs/halofs/dataset"
+	"github.com/halofs/halofs/internal/cf"
 	"github.com/halofs/halofs/nd"
 	"github.com/halofs/halofs/sweep/internal/outdir"
 )
@@ -37,7 +38,7 @@ func (w *zarrWriter) identity(ctx context.Context, j job) (outdir.Options, error
 		"grid":         fmt.Sprintf("dimensions %v, periods %d and %d", space.Dims, space.Wraps[0].Period, space.Wraps[1].Period),
 		"connectivity": w.plan.Spec().Connectivity.String(),
 		"name":         w.result.Name,
-		"units":        w.result.Attrs.Text("units"),
+		"units":        cf.Units(w.result.Attrs),
 		"format":       fmt.Sprintf("%d, %s", w.options.Format, w.options.Compression),
 
 		"the source's digest": digest,

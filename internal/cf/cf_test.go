@@ -2,12 +2,16 @@ package cf_test
 
 import (
 	"fmt"
+	"io/fs"
+	"os"
+	"regexp"
 	"strings"
 	"testing"
 
 	"github.com/halofs/halofs/dataset/array"
 	"github.com/halofs/halofs/internal/cf"
 	"github.com/halofs/halofs/internal/testing/arraytest"
+	"github.com/halofs/halofs/internal/testing/testenv"
 	"github.com/halofs/halofs/nd"
 )
 
@@ -68,4 +72,23 @@ func TestRenamingFollowsEveryReference(t *testing.T) {
 	} {
 		want(t, c[0], cf.RenameReferences(arraytest.Attrs(c[0], c[1]), map[string]string{"a": "b"}).Text(c[0]), c[2])
 	}
+}
+
+func TestAnAxisMayBeMarkedTwice(t *testing.T) {
+	want(t, "direction", cf.DirectionOf(described("i", "i", "axis", "X", "cartesian_axis", "X")), cf.X)
+}
+
+func TestOnlyThisPackageReadsTheAttributes(t *testing.T) {
+	reading := regexp.MustCompile(`\.(Text|Has|Get|Floats?|Numbers|Object)\("(units|calendar|axis|positive|standard_name|coordinates|bounds|climatology|` +
+		`edges|grid_mapping\w*|crs_wkt|spatial_ref|_CRS|GeoTransform|cf_role|cell_measures|formula_terms|scale_factor|add_offset|missing_value|valid_\w+|flag_\w+)"\)`)
+	exempt := regexp.MustCompile(`^internal/(cf|testing)/|_test\.go$`)
+	root := os.DirFS(testenv.Root())
+	testenv.Check(t, fs.WalkDir(root, ".", func(path string, _ fs.DirEntry, err error) error {
+		if err == nil && strings.HasSuffix(path, ".go") && !exempt.MatchString(path) {
+			for _, found := range reading.FindAll(testenv.Must(fs.ReadFile(root, path)), -1) {
+				t.Errorf("%s reads %s: ask internal/cf", path, found)
+			}
+		}
+		return err
+	}))
 }

@@ -40,19 +40,29 @@ func numberIn(attrs array.Attrs, name string) (float64, bool) {
 	return number, err == nil
 }
 
-// Fill is _FillValue as one cell, whatever type it was given in. It is nil if there is none, or no cell can equal it.
-func (e Encoding) Fill() []byte {
-	value, _ := e.Attrs.Get("_FillValue")
-	if dtype, cell, _ := CellsOf(value); dtype == e.DType && len(cell) == dtype.Size {
+// Marker is a missing value as one cell, whatever type it was given in. It is nil if that is no single number, or no cell can equal it.
+func Marker(dtype array.DType, value any) []byte {
+	if own, cell, _ := CellsOf(value); own == dtype && len(cell) == dtype.Size {
 		return cell
 	}
-	if numbers := e.Attrs.Numbers("_FillValue"); len(numbers) == 1 && e.DType.IsNumber() {
-		if cell, exact := cellOf(e.DType, numbers[0]); exact || e.DType.Kind == array.Float {
+	if numbers := (array.Attrs{{Value: value}}).Numbers(""); len(numbers) == 1 && dtype.IsNumber() {
+		if cell, exact := cellOf(dtype, numbers[0]); exact || dtype.Kind == array.Float {
 			return cell
 		}
 	}
 	return nil
 }
+
+const defaultFloatFill = 9.9692099683868690e+36
+
+var defaultFills = map[array.DType]any{
+	array.Int8: -127, array.Int16: -32767, array.Int32: math.MinInt32 + 1, array.Int64: int64(math.MinInt64 + 2),
+	array.Uint8: math.MaxUint8, array.Uint16: math.MaxUint16, array.Uint32: uint32(math.MaxUint32), array.Uint64: uint64(math.MaxUint64 - 1),
+	array.Float32: defaultFloatFill, array.Float64: defaultFloatFill,
+}
+
+// DefaultFill is the cell that netCDF-C gives where none was written, or nil if the type has none.
+func DefaultFill(dtype array.DType) []byte { return Marker(dtype, defaultFills[dtype]) }
 
 // WithUnsignedBytes restates signed bytes that are marked _Unsigned as unsigned ones, and leaves any other encoding.
 func (e Encoding) WithUnsignedBytes() Encoding {

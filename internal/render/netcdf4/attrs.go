@@ -138,8 +138,9 @@ func (w *attrWriter) addCells(name string, dtype array.DType, cells []byte) {
 // fillValue takes _FillValue out of a variable's attributes, as a cell of the
 // variable's own type, which netCDF-C insists on. It is nil if there is no such cell.
 func fillValue(v *variable) (cell []byte, rest array.Attrs) {
-	cell = packing.Encoding{DType: v.DType, Attrs: v.Attrs}.Fill()
-	if text := v.Attrs.Text("_FillValue"); v.DType == char && len(text) == 1 {
+	value, _ := v.Attrs.Get("_FillValue")
+	cell = packing.Marker(v.DType, value)
+	if text, _ := value.(string); v.DType == char && len(text) == 1 {
 		cell = []byte(text)
 	}
 	return cell, v.Attrs.Without("_FillValue")

@@ -3,9 +3,9 @@ package netcdf
 import (
 	"io"
 	"slices"
-	"strings"
 
 	"github.com/halofs/halofs/internal/buffers"
+	"github.com/halofs/halofs/internal/cf"
 	"github.com/halofs/halofs/nd"
 )
 
@@ -98,7 +98,7 @@ const (
 func (c *contents) chooseChunks() {
 	isTime := map[string]bool{}
 	for _, v := range c.variables {
-		if len(v.dims) == 1 && v.dims[0] == v.name && strings.Contains(v.attrs.Text("units"), " since ") {
+		if len(v.dims) == 1 && v.dims[0] == v.name && cf.IsDateUnits(cf.Units(v.attrs)) {
 			isTime[v.name] = true
 		}
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/halofs/halofs/dataset/array"
 	"github.com/halofs/halofs/internal/buffers"
+	"github.com/halofs/halofs/internal/cf/packing"
 	"github.com/halofs/halofs/internal/source/netcdf/hdf5"
 	"github.com/halofs/halofs/nd"
 )
@@ -23,7 +24,7 @@ func newDatasetCells(stored *hdf5.Dataset) *datasetCells {
 	c := &datasetCells{stored: stored, unwritten: slices.Clone(stored.Fill)}
 	toLittleEndian(c.unwritten, stored.Type.DType, stored.Type.BigEndian)
 	if c.beyond = c.unwritten; len(c.beyond) == 0 {
-		c.beyond = numberTypes[stored.Type.DType].defaultFill
+		c.beyond = packing.DefaultFill(stored.Type.DType)
 	}
 	return c
 }

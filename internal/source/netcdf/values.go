@@ -1,8 +1,6 @@
 package netcdf
 
 import (
-	"math"
-	"reflect"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -36,54 +34,10 @@ func oneOrAll[T any](values []T) any {
 	return values
 }
 
-// numberType is what depends on the Go type of a number.
-type numberType struct {
-	values func(cells []byte) any
-	// convert returns a number in this type, or nil if it has no such value.
-	convert func(x float64) any
-	// defaultFill is what netCDF-C gives for cells that were never written.
-	defaultFill []byte
-}
-
-func numberTypeOf[T array.Number](defaultFill T) numberType {
-	isFloat := T(1)/2 != 0
-	return numberType{
-		values: func(cells []byte) any {
-			values := make([]T, len(array.As[T](cells)))
-			copy(array.BytesOf(values), cells)
-			return oneOrAll(values)
-		},
-		convert: func(x float64) any {
-			if isFloat || float64(T(x)) == x {
-				return T(x)
-			}
-			return nil
-		},
-		defaultFill: array.BytesOf([]T{defaultFill}),
-	}
-}
-
-const defaultFloatFill = 9.9692099683868690e+36
-
-var numberTypes = map[array.DType]numberType{
-	array.Int8: numberTypeOf[int8](-127), array.Uint8: numberTypeOf[uint8](math.MaxUint8),
-	array.Int16: numberTypeOf[int16](-32767), array.Uint16: numberTypeOf[uint16](math.MaxUint16),
-	array.Int32: numberTypeOf[int32](math.MinInt32 + 1), array.Uint32: numberTypeOf[uint32](math.MaxUint32),
-	array.Int64: numberTypeOf[int64](math.MinInt64 + 2), array.Uint64: numberTypeOf[uint64](math.MaxUint64 - 1),
-	array.Float32: numberTypeOf[float32](defaultFloatFill), array.Float64: numberTypeOf[float64](defaultFloatFill),
-}
-
 func attrNumbers(stored []byte, dtype array.DType, bigEndian bool) any {
 	cells := slices.Clone(stored)
 	toLittleEndian(cells, dtype, bigEndian)
-	if dtype != array.Float16 {
-		return numberTypes[dtype].values(cells)
-	}
-	var widened []float32
-	for _, x := range packing.Floats(dtype, cells) {
-		widened = append(widened, float32(x))
-	}
-	return oneOrAll(widened)
+	return packing.AttrOf(dtype, cells)
 }
 
 // withTypedFill gives _FillValue the variable's type, which old files do not always do.
@@ -97,13 +51,8 @@ func withTypedFill(attrs array.Attrs, dtype array.DType) array.Attrs {
 	if dtype == array.Float16 {
 		dtype = array.Float32
 	}
-	if reflect.TypeOf(value) == reflect.TypeOf(numberTypes[dtype].convert(0)) {
-		return attrs
-	}
-	if x, ok := attrs.Float(name); ok {
-		if converted := numberTypes[dtype].convert(x); converted != nil {
-			return attrs.With(name, converted)
-		}
+	if cell := packing.Marker(dtype, value); cell != nil {
+		return attrs.With(name, packing.AttrOf(dtype, cell))
 	}
 	return attrs.Without(name)
 }

@@ -13,7 +13,7 @@ import (
 
 // concatenation reads one variable from whichever file holds a level.
 type concatenation struct {
-	*column
+	*joiner
 	grid  nd.Grid
 	dtype array.DType
 	// timeAt is the position of time in grid. If repeats is set the files
@@ -24,8 +24,8 @@ type concatenation struct {
 }
 
 // concatenate joins a variable along time. Its other chunks are those of the first file.
-func (c *column) concatenate(lead *array.Array) (*array.Array, error) {
-	cat := &concatenation{column: c, dtype: lead.DType, timeAt: max(c.first().timeAt, 0), repeats: c.first().timeAt < 0}
+func (c *joiner) concatenate(lead *array.Array) (*array.Array, error) {
+	cat := &concatenation{joiner: c, dtype: lead.DType, timeAt: max(c.first().timeAt, 0), repeats: c.first().timeAt < 0}
 	out := &array.Array{Name: c.name, Dims: lead.Dims, Attrs: lead.Attrs, AttrsFromJSON: lead.AttrsFromJSON}
 	if cat.repeats {
 		out.Dims = append([]string{c.members[0].timeDim}, lead.Dims...)
@@ -35,18 +35,18 @@ func (c *column) concatenate(lead *array.Array) (*array.Array, error) {
 		cat.grid[cat.timeAt] = c.timeChunks()
 	}
 	if i := c.differing(func(e, lead *entry) bool {
-		return e.packingKey != lead.packingKey && (e.dtype != lead.dtype || e.dtype.IsNumber())
+		return e.packingKey != lead.packingKey && (e.encoding.DType != lead.encoding.DType || e.encoding.DType.IsNumber())
 	}); i >= 0 {
-		if odd := c.differing(func(e, _ *entry) bool { return !e.dtype.IsNumber() }); odd >= 0 {
-			return nil, refuse("%s: its type is %s, but %s in %s", c.members[i].path, c.entries[i].dtype, lead.DType, c.members[0].path)
+		if odd := c.differing(func(e, _ *entry) bool { return !e.encoding.DType.IsNumber() }); odd >= 0 {
+			return nil, refuse("%s: its type is %s, but %s in %s", c.members[i].path, c.entries[i].encoding.DType, lead.DType, c.members[0].path)
 		}
 		for i, e := range c.entries {
-			if _, err := packing.WithNumbers(e.dtype, e.packing); err != nil {
+			if _, err := packing.WithNumbers(e.encoding.DType, e.encoding.Attrs); err != nil {
 				return nil, refuse("%s: %w", c.members[i].path, err)
 			}
 		}
 		cat.unpacks, cat.dtype = true, c.physicalType()
-		out.WasInteger = c.differing(func(e, _ *entry) bool { return !e.encoding().IsPlainInteger() }) < 0
+		out.WasInteger = c.differing(func(e, _ *entry) bool { return !e.encoding.IsPlainInteger() }) < 0
 		out.Attrs = out.Attrs.Without(packing.EncodingAttrs...).Without(packing.RangeAttrs...)
 		switch cat.dtype {
 		case array.Float32:
@@ -71,7 +71,7 @@ func (c *column) concatenate(lead *array.Array) (*array.Array, error) {
 }
 
 // timeChunks puts the chunks of each file end to end.
-func (c *column) timeChunks() nd.Axis {
+func (c *joiner) timeChunks() nd.Axis {
 	var lengths []int
 	for i, e := range c.entries {
 		chunks := nd.Regular(c.members[i].times.Len, e.chunk[e.timeAt])
@@ -83,10 +83,10 @@ func (c *column) timeChunks() nd.Axis {
 }
 
 // physicalType is a type that holds what each file unpacks to.
-func (c *column) physicalType() array.DType {
-	dtype := c.first().encoding().Physical().DType
+func (c *joiner) physicalType() array.DType {
+	dtype := c.first().encoding.Physical().DType
 	for _, e := range c.entries {
-		dtype = array.Promote(dtype, e.encoding().Physical().DType)
+		dtype = array.Promote(dtype, e.encoding.Physical().DType)
 	}
 	return dtype
 }
@@ -110,7 +110,7 @@ func (cat *concatenation) readChunk(ctx context.Context, index []int, dst []byte
 	}
 	var convert func(dst, src []byte)
 	if cat.unpacks {
-		convert = cat.entries[i].encoding().Physical().Widen(a.DType, cat.dtype)
+		convert = cat.entries[i].encoding.Physical().Widen(a.DType, cat.dtype)
 	}
 	if convert == nil {
 		return a.ReadInto(ctx, box, dst)

@@ -61,7 +61,7 @@ func fingerprintOf(ctx context.Context, a *array.Array, box nd.Box) (hash uint64
 	if err != nil {
 		return 0, err
 	}
-	physical := encodingOf(a.DType, a.Attrs, a.AttrsFromJSON).Physical()
+	physical := encodingOf(a).Physical()
 	cells = physical.Apply(cells, box.Cells())
 	// Equal numbers of different types are one grid. A float64 may not tell 64-bit ids apart.
 	if dtype := physical.DType; dtype.IsNumber() && (dtype.Kind == array.Float || dtype.Size < 8) {

@@ -13,35 +13,35 @@ import (
 	"github.com/halofs/halofs/internal/option"
 )
 
-// column is one variable across the files of a set.
-type column struct {
+// joiner joins one variable across the files of a set.
+type joiner struct {
 	*set
 	name    string
 	entries []*entry // by member; nil where a file lacks the variable
 	lead    int      // the first member that has it
 }
 
-// columns lists the set's variables in the order in which the files give them.
-func (s *set) columns() []*column {
-	var columns []*column
-	byName := map[string]*column{}
+// joiners has one for each of the set's variables, in the order in which the files give them.
+func (s *set) joiners() []*joiner {
+	var joiners []*joiner
+	byName := map[string]*joiner{}
 	for i, m := range s.members {
 		for j := range m.entries {
 			e := &m.entries[j]
 			if byName[e.name] == nil {
-				byName[e.name] = &column{set: s, name: e.name, entries: make([]*entry, len(s.members)), lead: i}
-				columns = append(columns, byName[e.name])
+				byName[e.name] = &joiner{set: s, name: e.name, entries: make([]*entry, len(s.members)), lead: i}
+				joiners = append(joiners, byName[e.name])
 			}
 			byName[e.name].entries[i] = e
 		}
 	}
-	return columns
+	return joiners
 }
 
-func (c *column) first() *entry { return c.entries[c.lead] }
+func (c *joiner) first() *entry { return c.entries[c.lead] }
 
 // differing returns the first member whose variable is unlike the lead's, or -1.
-func (c *column) differing(differs func(e, lead *entry) bool) int {
+func (c *joiner) differing(differs func(e, lead *entry) bool) int {
 	return slices.IndexFunc(c.entries, func(e *entry) bool { return e != nil && differs(e, c.first()) })
 }
 
@@ -58,9 +58,9 @@ func (s *set) join(ctx context.Context) (*array.Group, error) {
 		return own, err
 	}
 	group := &array.Group{Attrs: own.Attrs, Groups: own.Groups}
-	columns := s.columns()
-	for _, c := range columns {
-		a, err := c.join(ctx, columns)
+	joiners := s.joiners()
+	for _, c := range joiners {
+		a, err := c.join(ctx, joiners)
 		if refused, ok := errors.AsType[refusal](err); ok && c.name != lead.time.name {
 			group.Refused = append(group.Refused, array.Refusal{Name: c.name, Err: refused.error})
 			continue
@@ -71,7 +71,7 @@ func (s *set) join(ctx context.Context) (*array.Group, error) {
 		group.Arrays = append(group.Arrays, a)
 	}
 	named := map[string]bool{}
-	for _, c := range columns {
+	for _, c := range joiners {
 		named[c.name] = true
 	}
 	for _, m := range s.members {
@@ -85,8 +85,8 @@ func (s *set) join(ctx context.Context) (*array.Group, error) {
 	return group, nil
 }
 
-func (c *column) join(ctx context.Context, columns []*column) (*array.Array, error) {
-	if err := c.checkOtherTimeDims(columns); err != nil {
+func (c *joiner) join(ctx context.Context, joiners []*joiner) (*array.Array, error) {
+	if err := c.checkOtherTimeDims(joiners); err != nil {
 		return nil, err
 	}
 	if err := c.checkShape(); err != nil {
@@ -121,7 +121,7 @@ func (c *column) join(ctx context.Context, columns []*column) (*array.Array, err
 	return c.concatenate(a)
 }
 
-func (c *column) gridDiffers(odd int, format string, args ...any) error {
+func (c *joiner) gridDiffers(odd int, format string, args ...any) error {
 	return gridDiffers(c.members[odd], c.members[c.lead], format, args...)
 }
 
@@ -130,8 +130,8 @@ func gridDiffers(odd, usual *member, format string, args ...any) error {
 }
 
 // checkOtherTimeDims refuses a variable along a second time axis that also moves on from file to file.
-func (c *column) checkOtherTimeDims(columns []*column) error {
-	for _, axis := range columns {
+func (c *joiner) checkOtherTimeDims(joiners []*joiner) error {
+	for _, axis := range joiners {
 		e := axis.first()
 		if e.role == static && e.isDimension() && cf.IsDateUnits(e.units) && slices.Contains(c.first().dims, e.name) &&
 			axis.differing(func(e, lead *entry) bool { return e.fingerprint != lead.fingerprint }) >= 0 {
@@ -141,7 +141,7 @@ func (c *column) checkOtherTimeDims(columns []*column) error {
 	return nil
 }
 
-func (c *column) checkShape() error {
+func (c *joiner) checkShape() error {
 	i := c.differing(func(e, lead *entry) bool {
 		return e.timeAt != lead.timeAt || !slices.Equal(e.dims, lead.dims) || !slices.Equal(e.shape, lead.shape)
 	})
@@ -149,7 +149,7 @@ func (c *column) checkShape() error {
 		return nil
 	}
 	err := c.gridDiffers(i, "%s is %s, not %s", c.name, c.entries[i].spellShape(), c.first().spellShape())
-	if c.first().dtype.Kind == array.Bytes { // the length of a text is no part of the grid
+	if c.first().encoding.DType.Kind == array.Bytes { // the length of a text is no part of the grid
 		return refusal{err}
 	}
 	return err
@@ -166,7 +166,7 @@ func (d *description) spellShape() string {
 }
 
 // checkPresence refuses a variable that would have holes.
-func (c *column) checkPresence() error {
+func (c *joiner) checkPresence() error {
 	i := slices.Index(c.entries, nil)
 	if i < 0 {
 		return nil

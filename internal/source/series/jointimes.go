@@ -14,7 +14,7 @@ import (
 )
 
 // joinTimes makes a time variable of the cells that the members hold.
-func (c *column) joinTimes(a *array.Array) (*array.Array, error) {
+func (c *joiner) joinTimes(a *array.Array) (*array.Array, error) {
 	lead := c.first()
 	if i := c.differing(func(e, lead *entry) bool { return e.role != lead.role }); i >= 0 {
 		return nil, refuse("%s: %s holds no times there, as it does in %s", c.members[i].path, c.name, c.members[0].path)
@@ -50,12 +50,12 @@ func (c *column) joinTimes(a *array.Array) (*array.Array, error) {
 }
 
 // unify gives each member's times as float64 in one encoding, and makes the array say so.
-func (c *column) unify(a *array.Array, family []string) ([][]float64, error) {
+func (c *joiner) unify(a *array.Array, family []string) ([][]float64, error) {
 	a.DType, a.Attrs = array.Float64, a.Attrs.Without(packing.EncodingAttrs...)
 	var offsets [][]float64
 	if c.first().times().Units == nil && c.differing(func(e, lead *entry) bool { return e.units != lead.units }) < 0 {
 		for _, e := range c.entries {
-			offsets = append(offsets, e.encoding().Coordinates(e.cells))
+			offsets = append(offsets, e.encoding.Coordinates(e.cells))
 		}
 		return offsets, nil
 	}
@@ -84,7 +84,7 @@ func (c *column) unify(a *array.Array, family []string) ([][]float64, error) {
 }
 
 // family is a time variable and then its bounds, which must share their units.
-func (c *column) family() []string {
+func (c *joiner) family() []string {
 	lead := c.members[0]
 	names := []string{cmp.Or(c.first().owner, c.name)}
 	for _, e := range lead.entries {
@@ -98,7 +98,7 @@ func (c *column) family() []string {
 }
 
 // isUniform reports whether every file encodes the variables as the first does.
-func (c *column) isUniform(names []string) bool {
+func (c *joiner) isUniform(names []string) bool {
 	for _, name := range names {
 		lead := c.members[0].entry(name)
 		for _, m := range c.members {
@@ -120,7 +120,7 @@ func sameOrigin(a, b *entry) bool {
 }
 
 // isConstant reports whether a scalar time, and its bounds, are the same in every file.
-func (c *column) isConstant() bool {
+func (c *joiner) isConstant() bool {
 	for _, name := range c.family() {
 		lead := instants(c.members[0].entry(name).times())
 		if slices.ContainsFunc(c.members, func(m *member) bool { return !slices.Equal(instants(m.entry(name).times()), lead) }) {

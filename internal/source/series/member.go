@@ -61,21 +61,18 @@ type description struct {
 	// timeAt is the position of time in dims, or -1. There, shape is 0.
 	timeAt       int
 	shape, chunk []int
-	dtype        array.DType
-	fromJSON     bool
-	packing      array.Attrs
-	packingKey   string // equal for equal types and packings
-	rangesKey    string // equal for equal bounds on the values
+	encoding     packing.Encoding // with no other attributes than those of packing
+	packingKey   string           // equal for equal types and packings
+	rangesKey    string           // equal for equal bounds on the values
 	// Bounds have the units of the variable that they belong to, which is their owner.
 	units, calendar, owner string
 }
 
-func encodingOf(dtype array.DType, attrs array.Attrs, fromJSON bool) packing.Encoding {
-	attrs, _ = packing.WithNumbers(dtype, attrs) // A scale that is no number is refused later.
-	return packing.Encoding{DType: dtype, Attrs: attrs, FromJSON: fromJSON}
+// encodingOf reads a scale that was typed as text. One that is no number is refused later.
+func encodingOf(a *array.Array) packing.Encoding {
+	attrs, _ := packing.WithNumbers(a.DType, pick(a.Attrs, packing.EncodingAttrs))
+	return packing.Of(a.WithAttrs(attrs))
 }
-
-func (d *description) encoding() packing.Encoding { return encodingOf(d.dtype, d.packing, d.fromJSON) }
 
 func (d *description) isDimension() bool {
 	return cf.IsDimension(&array.Array{Name: d.name, Dims: d.dims})
@@ -172,8 +169,7 @@ func (s *scanner) scan(ctx context.Context, m *member) error {
 
 func (s *scanner) describe(a *array.Array, roles *roles) *description {
 	d := description{
-		name: a.Name, role: roles.of(a), dims: a.Dims, timeAt: -1, shape: a.Shape(), chunk: a.Chunks.Largest(), dtype: a.DType,
-		fromJSON: a.AttrsFromJSON,
+		name: a.Name, role: roles.of(a), dims: a.Dims, timeAt: -1, shape: a.Shape(), chunk: a.Chunks.Largest(), encoding: encodingOf(a),
 	}
 	if roles.time.Coordinate != nil {
 		d.timeAt = slices.Index(a.Dims, roles.time.Name)
@@ -188,10 +184,9 @@ func (s *scanner) describe(a *array.Array, roles *roles) *description {
 	}
 	d.units, d.calendar = cf.TimeUnits(a, owner)
 	d.units = cmp.Or(a.DType.Unit, d.units)
-	d.packing = pick(a.Attrs, packing.EncodingAttrs)
-	d.packingKey, d.rangesKey = a.DType.String()+spell(d.packing), spell(pick(a.Attrs, packing.RangeAttrs))
+	d.packingKey, d.rangesKey = a.DType.String()+spell(pick(a.Attrs, packing.EncodingAttrs)), spell(pick(a.Attrs, packing.RangeAttrs))
 	shared, _ := s.descriptions.LoadOrStore(fmt.Sprintf("%q %q %q", d.name, d.dims, []string{d.packingKey, d.rangesKey, d.units, d.calendar, d.owner})+
-		fmt.Sprint(d.fromJSON, d.role, d.timeAt, d.shape, d.chunk), &d)
+		fmt.Sprint(a.AttrsFromJSON, d.role, d.timeAt, d.shape, d.chunk), &d)
 	return shared.(*description)
 }
 

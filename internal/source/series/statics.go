@@ -13,7 +13,7 @@ import (
 var comparedAtOpening = 256 << 20
 
 // varying returns a member in which a static variable has other values than in the lead, or -1.
-func (c *column) varying(ctx context.Context, lead *array.Array) (int, error) {
+func (c *joiner) varying(ctx context.Context, lead *array.Array) (int, error) {
 	// A small array is hashed whole, whether or not its file calls it a coordinate.
 	small := len(lead.Dims) > 0 && bytesOf(lead) <= comparedInEveryFile
 	odd := c.differing(func(e, lead *entry) bool {

@@ -15,7 +15,7 @@ var plainUnits, _ = calendar.NumPyUnits("s")
 
 // times decodes a time variable. Where that gives no dates, the dataset says why.
 func (e *entry) times() *timeaxis.Axis {
-	times, _ := timeaxis.Decode(e.encoding(), e.units, e.calendar, e.cells)
+	times, _ := timeaxis.Decode(e.encoding, e.units, e.calendar, e.cells)
 	return times
 }
 

@@ -4,12 +4,12 @@ import (
 	"encoding/xml"
 	"fmt"
 	"math"
-	"math/big"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/halofs/halofs/dataset/array"
+	"github.com/halofs/halofs/internal/cf/packing"
 )
 
 // gdalAttrs turns the two tags that GDAL has added to TIFF into CF's attributes.
@@ -81,31 +81,18 @@ func parseNodata(text string, dtype array.DType) (any, error) {
 		return number, nil
 	case dtype.Kind == array.Float:
 		return nearestFloat32(number), nil
-	case number != math.Trunc(number) || math.IsInf(number, 0):
-		return nil, nil
 	}
 	// 64-bit values do not survive a float64.
-	whole, ok := new(big.Int).SetString(text, 10)
-	if !ok {
-		whole, _ = big.NewFloat(number).Int(nil)
+	var value any = number
+	if whole, err := strconv.ParseInt(text, 10, 64); err == nil {
+		value = whole
+	} else if whole, err := strconv.ParseUint(text, 10, 64); err == nil {
+		value = whole
 	}
-	switch dtype {
-	case array.Int8:
-		return fitting[int8](whole), nil
-	case array.Int16:
-		return fitting[int16](whole), nil
-	case array.Int32:
-		return fitting[int32](whole), nil
-	case array.Int64:
-		return fitting[int64](whole), nil
-	case array.Uint8:
-		return fitting[uint8](whole), nil
-	case array.Uint16:
-		return fitting[uint16](whole), nil
-	case array.Uint32:
-		return fitting[uint32](whole), nil
+	if cell := packing.Marker(dtype, value); cell != nil {
+		return packing.AttrOf(dtype, cell), nil
 	}
-	return fitting[uint64](whole), nil
+	return nil, nil
 }
 
 // nearestFloat32 follows GDAL, which takes a value printed with too few digits for the largest float32.
@@ -114,12 +101,4 @@ func nearestFloat32(number float64) float32 {
 		number = math.Copysign(math.MaxFloat32, number)
 	}
 	return float32(number)
-}
-
-func fitting[T array.Number](whole *big.Int) any {
-	value := T(whole.Int64())
-	if fmt.Sprint(value) != whole.String() {
-		return nil
-	}
-	return value
 }

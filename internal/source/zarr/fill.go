@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/halofs/halofs/dataset/array"
+	"github.com/halofs/halofs/internal/cf/packing"
 	"github.com/halofs/halofs/nd"
 )
 
@@ -138,10 +139,7 @@ func withMarker(attrs array.Attrs, marker any, dtype array.DType) array.Attrs {
 	if err != nil {
 		return attrs.Without(fillAttr)
 	}
-	if dtype == array.Float16 {
-		return attrs.With(fillAttr, array.FromHalf(binary.LittleEndian.Uint16(cell)))
-	}
-	return attrs.With(fillAttr, numbers[dtype].first(cell))
+	return attrs.With(fillAttr, packing.AttrOf(dtype, cell))
 }
 
 // fillCells repeats a fill value, which may be shorter than its cell, over dst.

@@ -12,7 +12,6 @@ import (
 
 // number is the operations on cells of one numeric type.
 type number struct {
-	first      func(cells []byte) any
 	cast       func(dst, src []byte, from array.DType)
 	accumulate func(cells []byte)
 }
@@ -30,8 +29,7 @@ func numberOf[T array.Number]() number {
 		array.Float32: cast[T, float32], array.Float64: cast[T, float64],
 	}
 	return number{
-		first: func(cells []byte) any { return array.As[T](cells)[0] },
-		cast:  func(dst, src []byte, from array.DType) { casts[from](array.As[T](dst), src) },
+		cast: func(dst, src []byte, from array.DType) { casts[from](array.As[T](dst), src) },
 		accumulate: func(cells []byte) {
 			values := array.As[T](cells)
 			for i := 1; i < len(values); i++ {
