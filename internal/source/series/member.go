@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -55,17 +56,29 @@ const (
 
 // description is what most files of a series say alike of a variable, so they share it.
 type description struct {
-	name string
-	role role
-	dims []string
-	// timeAt is the position of time in dims, or -1. There, shape is 0.
-	timeAt       int
+	identity
+	dims         []string
 	shape, chunk []int
 	encoding     packing.Encoding // with no other attributes than those of packing
-	packingKey   string           // equal for equal types and packings
-	rangesKey    string           // equal for equal bounds on the values
+}
+
+// identity is equal for equal descriptions.
+type identity struct {
+	name       string
+	role       role
+	timeAt     int    // the position of time in dims, or -1. There, shape is 0.
+	layout     string // dims, shape and chunk, spelled out
+	packingKey packingKey
+	rangesKey  string // equal for equal bounds on the values
 	// Bounds have the units of the variable that they belong to, which is their owner.
 	units, calendar, owner string
+}
+
+// packingKey is equal for cells that stand for their values in the same way.
+type packingKey struct {
+	dtype    array.DType
+	attrs    string
+	fromJSON bool
 }
 
 // encodingOf reads a scale that was typed as text. One that is no number is refused later.
@@ -125,7 +138,7 @@ func (m *member) array(ctx context.Context, name string) (*array.Array, error) {
 // scanner turns files into members. It is safe for concurrent use.
 type scanner struct {
 	timeDim      string
-	descriptions sync.Map // by their printed form
+	descriptions sync.Map // by identity
 	timeBytes    atomic.Int64
 }
 
@@ -168,9 +181,7 @@ func (s *scanner) scan(ctx context.Context, m *member) error {
 }
 
 func (s *scanner) describe(a *array.Array, roles *roles) *description {
-	d := description{
-		name: a.Name, role: roles.of(a), dims: a.Dims, timeAt: -1, shape: a.Shape(), chunk: a.Chunks.Largest(), encoding: encodingOf(a),
-	}
+	d := description{identity: identity{name: a.Name, role: roles.of(a), timeAt: -1}, dims: a.Dims, shape: a.Shape(), chunk: a.Chunks.Largest()}
 	if roles.time.Coordinate != nil {
 		d.timeAt = slices.Index(a.Dims, roles.time.Name)
 	}
@@ -184,9 +195,17 @@ func (s *scanner) describe(a *array.Array, roles *roles) *description {
 	}
 	d.units, d.calendar = cf.TimeUnits(a, owner)
 	d.units = cmp.Or(a.DType.Unit, d.units)
-	d.packingKey, d.rangesKey = a.DType.String()+spell(pick(a.Attrs, packing.EncodingAttrs)), spell(pick(a.Attrs, packing.RangeAttrs))
-	shared, _ := s.descriptions.LoadOrStore(fmt.Sprintf("%q %q %q", d.name, d.dims, []string{d.packingKey, d.rangesKey, d.units, d.calendar, d.owner})+
-		fmt.Sprint(a.AttrsFromJSON, d.role, d.timeAt, d.shape, d.chunk), &d)
+	attrs := spell(pick(a.Attrs, packing.EncodingAttrs))
+	d.packingKey, d.rangesKey = packingKey{a.DType, attrs, a.AttrsFromJSON && attrs != ""}, spell(pick(a.Attrs, packing.RangeAttrs))
+	for i, length := range d.shape {
+		d.layout += strconv.Itoa(length) + " " + strconv.Itoa(d.chunk[i]) + " "
+	}
+	d.layout += strings.Join(d.dims, "/")
+	shared, known := s.descriptions.Load(d.identity)
+	if !known {
+		d.encoding = encodingOf(a)
+		shared, _ = s.descriptions.LoadOrStore(d.identity, new(d))
+	}
 	return shared.(*description)
 }
 
