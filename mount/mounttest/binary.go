@@ -1,6 +1,7 @@
 package mounttest
 
 import (
+	"context"
 	"fmt"
 	"io/fs"
 	"os"
@@ -12,6 +13,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/halofs/halofs/internal/testing/child"
 	"github.com/halofs/halofs/internal/testing/testenv"
 )
 
@@ -20,9 +22,7 @@ import (
 func Binary(t testing.TB) string {
 	t.Helper()
 	path, err := build()
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Check(t, err)
 	return path
 }
 
@@ -38,10 +38,8 @@ var build = sync.OnceValues(func() (string, error) {
 		return "", err
 	}
 	path := filepath.Join(folder, "halofs")
-	cmd := exec.Command("go", "build", fmt.Sprintf("-race=%t", testenv.Race()), "-buildvcs=false", "-o", path, "./tools/halofs")
-	cmd.Dir = testenv.Root()
-	if output, err := cmd.CombinedOutput(); err != nil {
-		return "", fmt.Errorf("building halofs: %w\n%s", err, output)
+	if err := child.Build(context.Background(), testenv.Root(), path, fmt.Sprint("-race=", testenv.Race()), "-buildvcs=false"); err != nil {
+		return "", err
 	}
 	return path, dependOnSources()
 })

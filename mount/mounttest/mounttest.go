@@ -3,20 +3,20 @@
 package mounttest
 
 import (
-	"bytes"
+	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strings"
-	"sync"
 	"syscall"
 	"testing"
 	"time"
 
 	"github.com/halofs/halofs/internal/memory"
+	"github.com/halofs/halofs/internal/testing/child"
 	"github.com/halofs/halofs/internal/testing/testenv"
 	"github.com/halofs/halofs/mount"
 	"github.com/halofs/halofs/views"
@@ -29,12 +29,9 @@ const patience = 2 * time.Minute
 type Mounted struct {
 	PID int
 
-	t       testing.TB
-	point   string
-	process *os.Process
-	log     *serverLog
-	exited  chan struct{}
-	status  error // Set before exited is closed.
+	t      testing.TB
+	point  string
+	server *child.Server
 }
 
 // Mount runs halofs mount with the flags, and fails the test if that does.
@@ -42,9 +39,7 @@ type Mounted struct {
 func Mount(t testing.TB, source string, flags ...string) *Mounted {
 	t.Helper()
 	m, err := Try(t, source, flags...)
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Check(t, err)
 	return m
 }
 
@@ -60,9 +55,7 @@ func Demo(t testing.TB, flags ...string) *Mounted {
 	t.Helper()
 	point := Mountpoint(t)
 	m, err := Start(t, point, exec.Command(Binary(t), append([]string{"demo", point}, flags...)...))
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Check(t, err)
 	return m
 }
 
@@ -71,9 +64,7 @@ func Mountpoint(t testing.TB) string {
 	t.Helper()
 	NeedFUSE(t)
 	point, err := filepath.EvalSymlinks(t.TempDir())
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Check(t, err)
 	t.Cleanup(func() { _ = mount.Unmount(point, true) }) // The test may have unmounted.
 	return point
 }
@@ -95,30 +86,19 @@ func NeedFUSE(t testing.TB) {
 // waits until it has mounted. It serves tests that need their own environment or mountpoint.
 func Start(t testing.TB, point string, cmd *exec.Cmd) (*Mounted, error) {
 	t.Helper()
-	m := &Mounted{t: t, point: point, log: &serverLog{mounted: make(chan struct{})}, exited: make(chan struct{})}
-	cmd.Stdout, cmd.Stderr = m.log, m.log
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGTERM} // For a test binary that times out.
-	started := make(chan error)
-	go func() {
-		runtime.LockOSThread() // The signal is sent when this thread ends.
-		defer close(m.exited)
-		started <- cmd.Start()
-		m.status = cmd.Wait()
-	}()
-	if err := <-started; err != nil {
+	server, err := child.Start(cmd)
+	if err != nil {
 		return nil, err
 	}
-	m.process, m.PID = cmd.Process, cmd.Process.Pid
+	m := &Mounted{PID: cmd.Process.Pid, t: t, point: point, server: server}
 	t.Cleanup(m.cleanUp)
-
-	select {
-	case <-m.log.mounted:
-		return m, nil
-	case <-m.exited:
-		return nil, fmt.Errorf("%s (%w)", strings.TrimSpace(m.Log()), m.status)
-	case <-time.After(patience):
-		return nil, fmt.Errorf("halofs did not mount in %v:\n%s", patience, m.Log())
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	if err := server.Await(ctx, time.Millisecond, func() bool { return strings.Contains(m.Log(), "Ctrl-C unmounts") }); err != nil {
+		return nil, err
 	}
+	return m, nil
 }
 
 // Path returns a path in the mount, or the mountpoint.
@@ -131,26 +111,18 @@ func (m *Mounted) Stats() views.Stats {
 	m.t.Helper()
 	var stats views.Stats
 	text, err := os.ReadFile(m.Path("stats.json"))
-	if err == nil {
-		err = json.Unmarshal(text, &stats)
-	}
-	if err != nil {
-		m.t.Fatal(err)
-	}
+	testenv.Check(m.t, err)
+	testenv.Check(m.t, json.Unmarshal(text, &stats))
 	return stats
 }
 
 // Log is what the server has printed. A line may arrive a moment after the read that it explains has failed.
-func (m *Mounted) Log() string { return m.log.String() }
+func (m *Mounted) Log() string { return m.server.Log() }
 
 // AwaitLog waits until the log holds the text, and fails the test if it never does.
 func (m *Mounted) AwaitLog(text string) {
 	m.t.Helper()
-	for deadline := time.Now().Add(20 * time.Second); !strings.Contains(m.Log(), text); time.Sleep(5 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			m.t.Fatalf("the log does not have %q", text)
-		}
-	}
+	testenv.Eventually(m.t, fmt.Sprintf("the log has %q", text), func() bool { return strings.Contains(m.Log(), text) })
 }
 
 // PeakMemory is the most memory that the server has had resident, in bytes.
@@ -164,25 +136,19 @@ func (m *Mounted) PeakMemory() int64 {
 }
 
 // Signal sends a signal to the server, if it is still running.
-func (m *Mounted) Signal(signal os.Signal) { _ = m.process.Signal(signal) }
+func (m *Mounted) Signal(signal os.Signal) { _ = m.server.Cmd.Process.Signal(signal) }
 
 // Wait waits for the server to exit, and returns nil if its status is 0.
 func (m *Mounted) Wait() error {
-	select {
-	case <-m.exited:
-		return m.status
-	case <-time.After(patience):
-		m.Signal(syscall.SIGQUIT) // It logs its goroutines.
-		m.t.Errorf("the server did not exit in %v", patience)
-		time.Sleep(time.Second)
-		return m.process.Kill()
+	err := m.server.Wait(patience)
+	if errors.Is(err, child.ErrHung) {
+		m.t.Error(err)
 	}
+	return err
 }
 
 func (m *Mounted) cleanUp() {
-	select {
-	case <-m.exited:
-	default:
+	if m.server.Running() {
 		_ = mount.Unmount(m.point, true) // It may not have mounted.
 		m.Signal(syscall.SIGTERM)
 		_ = m.Wait() // The log shows a crash.
@@ -195,30 +161,4 @@ func (m *Mounted) cleanUp() {
 	if m.t.Failed() {
 		m.t.Logf("the server's log:\n%.20000s", m.Log())
 	}
-}
-
-// serverLog collects the server's output, and notices when it says that it has mounted.
-type serverLog struct {
-	mounted chan struct{}
-
-	mu        sync.Mutex
-	text      bytes.Buffer
-	announced bool
-}
-
-func (l *serverLog) Write(p []byte) (int, error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.text.Write(p)
-	if !l.announced && bytes.Contains(l.text.Bytes(), []byte("Ctrl-C unmounts")) {
-		l.announced = true
-		close(l.mounted)
-	}
-	return len(p), nil
-}
-
-func (l *serverLog) String() string {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.text.String()
 }

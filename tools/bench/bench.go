@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
+
+	"github.com/halofs/halofs/internal/testing/child"
 )
 
 // trialTimeout ends a side that hangs.
@@ -43,10 +45,8 @@ func (b *bench) close() { _ = os.RemoveAll(b.work) }
 func (b *bench) halofs(ctx context.Context, args ...string) ([]string, error) {
 	if b.binary == "" {
 		binary := filepath.Join(b.work, "halofs")
-		build := exec.CommandContext(ctx, "go", "build", "-o", binary, "./tools/halofs")
-		build.Dir = b.root
-		if out, err := build.CombinedOutput(); err != nil {
-			return nil, fmt.Errorf("building halofs: %w\n%s", err, out)
+		if err := child.Build(ctx, b.root, binary); err != nil {
+			return nil, err
 		}
 		b.binary = binary
 	}
@@ -98,7 +98,7 @@ func (b *bench) try(ctx context.Context, s side) (sample, error) {
 	t := &trial{bench: b, ctx: ctx, folder: folder, sample: sample{Figures: figures{}}}
 	err = s.run(t)
 	for _, server := range t.servers {
-		err = errors.Join(err, server.stop(t.Figures))
+		err = errors.Join(err, t.stop(server))
 	}
 	if err == nil && !(t.Figures[seconds] > 0) {
 		err = errors.New("it timed nothing")

@@ -15,13 +15,9 @@ func init() {
 		about: "eight processes drift through the same 49 zstd levels at once",
 		data:  []fixture{oceanZstd},
 		sides: []side{
-			{name: ours, rounds: 3, run: func(t *trial) error {
-				mountpoint, err := t.mount(t.path(oceanZstd))
-				if err != nil {
-					return err
-				}
+			{name: ours, rounds: 3, run: onMount(oceanZstd, func(t *trial, mountpoint string) error {
 				return t.readers(8, t.script(peersPython, "drift.py", mountpoint, "halofs"))
-			}},
+			})},
 			{name: "tensorstore windows", must: 3, aim: 6, rounds: 3, run: func(t *trial) error {
 				return t.readers(8, t.script(peersPython, "drift.py", t.path(oceanZstd), "tensorstore"))
 			}},

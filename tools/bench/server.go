@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -11,17 +10,17 @@ import (
 	"slices"
 	"syscall"
 	"time"
+
+	"github.com/halofs/halofs/internal/memory"
+	"github.com/halofs/halofs/internal/testing/child"
 )
 
 const unmountTimeout = 30 * time.Second
 
 // A server is a running `halofs mount`.
 type server struct {
-	cmd        *exec.Cmd
-	binary     string
+	*child.Server
 	mountpoint string
-	log        bytes.Buffer
-	exited     chan struct{}
 }
 
 // mount serves source until the trial ends, and returns the mountpoint.
@@ -35,53 +34,34 @@ func (t *trial) mount(source string, flags ...string) (string, error) {
 	if err != nil {
 		return "", errors.Join(err, os.Remove(mountpoint))
 	}
-	s := &server{cmd: exec.Command(line[0], line[1:]...), binary: t.binary, mountpoint: mountpoint, exited: make(chan struct{})}
-	s.cmd.Stdout, s.cmd.Stderr = &s.log, &s.log
 	start := time.Now()
-	if err := s.cmd.Start(); err != nil {
+	running, err := child.Start(exec.Command(line[0], line[1:]...))
+	if err != nil {
 		return "", errors.Join(err, os.Remove(mountpoint))
 	}
-	go func() {
-		_ = s.cmd.Wait()
-		close(s.exited)
-	}()
-	t.servers = append(t.servers, s)
-	for {
-		if _, err := os.Stat(filepath.Join(mountpoint, "stats.json")); err == nil {
-			t.Figures[mountSeconds] = time.Since(start).Seconds()
-			return mountpoint, nil
-		}
-		select {
-		case <-s.exited:
-			return "", errors.New("the mount failed")
-		case <-t.ctx.Done():
-			return "", t.ctx.Err()
-		case <-time.After(time.Millisecond):
-		}
-	}
+	t.servers = append(t.servers, &server{running, mountpoint})
+	err = running.Await(t.ctx, time.Millisecond, func() bool {
+		_, err := os.Stat(filepath.Join(mountpoint, "stats.json"))
+		return err == nil
+	})
+	t.Figures[mountSeconds] = time.Since(start).Seconds()
+	return mountpoint, err
 }
 
 // stop records the server's figures and unmounts.
-func (s *server) stop(into figures) error {
-	pid, err := s.record(into)
+func (t *trial) stop(s *server) error {
+	pid, err := s.record(t.Figures)
 	if err != nil {
-		pid = s.cmd.Process.Pid
+		pid = s.Cmd.Process.Pid
 	}
-	select {
-	case <-s.exited:
-	default:
+	if s.Running() {
 		_ = syscall.Kill(pid, syscall.SIGINT)
 	}
-	select {
-	case <-s.exited:
-	case <-time.After(unmountTimeout):
-		_ = s.cmd.Process.Kill()
-		<-s.exited
-	}
-	into[serverCPU] = cpuSeconds(s.cmd)
-	if !s.cmd.ProcessState.Success() {
-		_ = exec.Command(s.binary, "unmount", s.mountpoint).Run()
-		err = fmt.Errorf("halofs ended with %v\n%s", s.cmd.ProcessState, &s.log)
+	if status := s.Wait(unmountTimeout); status != nil {
+		_ = exec.Command(t.binary, "unmount", s.mountpoint).Run()
+		err = fmt.Errorf("halofs ended with %w\n%s", status, s.Log())
+	} else {
+		t.Figures[serverCPU] = cpuSeconds(s.Cmd)
 	}
 	return errors.Join(err, os.Remove(s.mountpoint))
 }
@@ -104,13 +84,7 @@ func (s *server) record(into figures) (pid int, err error) {
 	}
 	pid = int(into["pid"])
 	delete(into, "pid")
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
-	if err != nil {
-		return 0, err
-	}
-	_, rest, _ := bytes.Cut(status, []byte("VmHWM:"))
-	var kibibytes float64
-	_, err = fmt.Sscan(string(rest), &kibibytes)
-	into[serverPeak] = kibibytes * 1024
+	peak, err := memory.Peak(pid)
+	into[serverPeak] = float64(peak)
 	return pid, err
 }

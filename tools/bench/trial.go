@@ -66,12 +66,19 @@ func direct(f fixture, script string, args ...string) func(*trial) error {
 
 // mounted is a side whose script reads a fresh mount of the fixture. The script gets the mountpoint, then args.
 func mounted(f fixture, script string, args ...string) func(*trial) error {
+	return onMount(f, func(t *trial, mountpoint string) error {
+		return t.python(script, append([]string{mountpoint}, args...)...)
+	})
+}
+
+// onMount is a side that reads a fresh mount of the fixture, made with the given flags, in any way.
+func onMount(f fixture, read func(t *trial, mountpoint string) error, flags ...string) func(*trial) error {
 	return func(t *trial) error {
-		mountpoint, err := t.mount(t.path(f))
+		mountpoint, err := t.mount(t.path(f), flags...)
 		if err != nil {
 			return err
 		}
-		return t.python(script, append([]string{mountpoint}, args...)...)
+		return read(t, mountpoint)
 	}
 }
 
@@ -132,12 +139,10 @@ func (t *trial) command(args ...string) (stdout []byte, err error) {
 	if err != nil {
 		return nil, err
 	}
-	var stderr bytes.Buffer
 	cmd := exec.CommandContext(t.ctx, line[0], line[1:]...)
-	cmd.Stderr = &stderr
 	start := time.Now()
-	if stdout, err = cmd.Output(); err != nil {
-		return nil, fmt.Errorf("%w\n%s", err, &stderr)
+	if stdout, err = output(cmd); err != nil {
+		return nil, err
 	}
 	t.Figures[seconds] = time.Since(start).Seconds()
 	t.Figures[serverCPU] = cpuSeconds(cmd)
@@ -148,15 +153,18 @@ func (t *trial) command(args ...string) (stdout []byte, err error) {
 // digestBy sets the digest to what a script prints, for a side whose result is a file.
 func (t *trial) digestBy(script string, args ...string) error {
 	line := t.script(peersPython, script, args...)
-	var stderr bytes.Buffer
-	cmd := exec.CommandContext(t.ctx, line[0], line[1:]...)
-	cmd.Stderr = &stderr
-	out, err := cmd.Output()
-	if err != nil {
-		return fmt.Errorf("%w\n%s", err, &stderr)
-	}
+	out, err := output(exec.CommandContext(t.ctx, line[0], line[1:]...))
 	t.Digest = strings.TrimSpace(string(out))
-	return nil
+	return err
+}
+
+// output is cmd.Output with the command's complaint in the error.
+func output(cmd *exec.Cmd) ([]byte, error) {
+	out, err := cmd.Output()
+	if exited, ok := errors.AsType[*exec.ExitError](err); ok {
+		err = fmt.Errorf("%w\n%s", err, exited.Stderr)
+	}
+	return out, err
 }
 
 func cpuSeconds(cmd *exec.Cmd) float64 {

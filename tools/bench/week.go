@@ -29,11 +29,6 @@ func init() {
 }
 
 func driftInLittleMemory(ocean fixture) func(*trial) error {
-	return func(t *trial) error {
-		mountpoint, err := t.mount(t.path(ocean), "--memory", "256MiB")
-		if err != nil {
-			return err
-		}
-		return t.python("drift.py", mountpoint, "halofs")
-	}
+	drift := func(t *trial, mountpoint string) error { return t.python("drift.py", mountpoint, "halofs") }
+	return onMount(ocean, drift, "--memory", "256MiB")
 }

@@ -13,6 +13,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/halofs/halofs/internal/testing/testenv"
 )
 
 // A Fault is what the proxy does to one request.
@@ -45,9 +47,7 @@ type Proxy struct {
 func StartProxy(t testing.TB, server string) *Proxy {
 	t.Helper()
 	target, err := url.Parse(server)
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Check(t, err)
 	upstream := httputil.NewSingleHostReverseProxy(target)
 	upstream.ErrorHandler = func(w http.ResponseWriter, _ *http.Request, _ error) { w.WriteHeader(http.StatusBadGateway) }
 	p := &Proxy{}

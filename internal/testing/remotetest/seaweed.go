@@ -15,7 +15,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"syscall"
 	"testing"
@@ -25,6 +24,7 @@ import (
 	v4 "github.com/aws/aws-sdk-go-v2/aws/signer/v4"
 	"github.com/aws/smithy-go/encoding/httpbinding"
 
+	"github.com/halofs/halofs/internal/testing/child"
 	"github.com/halofs/halofs/internal/testing/testenv"
 )
 
@@ -67,9 +67,7 @@ func StartS3(t testing.TB) *S3 {
 	t.Helper()
 	weed := testenv.Tool(t, "weed")
 	folder := t.TempDir()
-	if err := os.WriteFile(filepath.Join(folder, "users.json"), []byte(users), 0o600); err != nil {
-		t.Fatal(err)
-	}
+	testenv.Check(t, os.WriteFile(filepath.Join(folder, "users.json"), []byte(users), 0o600))
 	args := []string{
 		"-logtostderr", "server", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-dir=.", "-master.telemetry=false", "-master.peers=none",
 		"-master.volumeSizeLimitMB=64", "-volume.max=64", "-volume.minFreeSpace=0", "-filer.localSocket=filer.sock",
@@ -79,28 +77,15 @@ func StartS3(t testing.TB) *S3 {
 	for i, part := range []string{"s3", "master", "volume", "filer"} {
 		args = append(args, fmt.Sprintf("-%s.port=%d", part, ports[2*i]), fmt.Sprintf("-%s.port.grpc=%d", part, ports[2*i+1]))
 	}
-	log, err := os.Create(filepath.Join(folder, "log"))
-	if err != nil {
-		t.Fatal(err)
-	}
 	cmd := exec.Command(weed, args...)
-	cmd.Dir, cmd.Stdout, cmd.Stderr = folder, log, log
+	cmd.Dir = folder
 	cmd.Env = []string{"HOME=" + folder, "TMPDIR=" + folder, "WEED_MASTER_VOLUME_GROWTH_COPY_1=1"}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
-	started, exited := make(chan error), make(chan struct{})
-	go func() {
-		runtime.LockOSThread() // The signal comes when this thread ends, so nobody else may end it.
-		defer close(exited)
-		started <- cmd.Start()
-		_ = cmd.Wait()
-	}()
-	if err := <-started; err != nil {
-		t.Fatal(err)
-	}
+	server, err := child.Start(cmd)
+	testenv.Check(t, err)
 	t.Cleanup(func() {
 		_ = cmd.Process.Kill()
-		<-exited
-		_ = log.Close()
+		_ = server.Wait(startTimeout)
 		for _, port := range ports { // It has no flag that moves these.
 			sockets, _ := filepath.Glob(fmt.Sprintf("/tmp/seaweedfs-*-%d.sock", port))
 			for _, socket := range sockets {
@@ -110,15 +95,11 @@ func StartS3(t testing.TB) *S3 {
 	})
 
 	s := &S3{Endpoint: fmt.Sprintf("http://127.0.0.1:%d", ports[0])}
-	deadline := time.Now().Add(startTimeout)
+	ctx, cancel := context.WithTimeout(t.Context(), startTimeout)
+	defer cancel()
 	for _, bucket := range []string{Private, Public, Unlisted} {
-		for s.send(t.Context(), http.MethodPut, bucket, nil) != nil {
-			if time.Now().After(deadline) {
-				text, _ := os.ReadFile(log.Name())
-				t.Fatalf("weed did not start:\n%s", text)
-			}
-			time.Sleep(100 * time.Millisecond)
-		}
+		made := func() bool { return s.send(ctx, http.MethodPut, bucket, nil) == nil }
+		testenv.Check(t, server.Await(ctx, 100*time.Millisecond, made))
 	}
 	return s
 }
@@ -127,9 +108,7 @@ func freePorts(t testing.TB, n int) []int {
 	var ports []int
 	for range n {
 		listener, err := net.Listen("tcp", "127.0.0.1:0")
-		if err != nil {
-			t.Fatal(err)
-		}
+		testenv.Check(t, err)
 		defer func() { _ = listener.Close() }()
 		ports = append(ports, listener.Addr().(*net.TCPAddr).Port)
 	}
@@ -139,9 +118,7 @@ func freePorts(t testing.TB, n int) []int {
 // Put writes an object, whose name starts with its bucket.
 func (s *S3) Put(t testing.TB, name string, content []byte) {
 	t.Helper()
-	if err := s.send(t.Context(), http.MethodPut, name, content); err != nil {
-		t.Fatal(err)
-	}
+	testenv.Check(t, s.send(t.Context(), http.MethodPut, name, content))
 }
 
 // BeginUpload sends an object as the one part of a multipart upload, and returns a function that completes it.
@@ -158,9 +135,7 @@ func (s *S3) BeginUpload(t testing.TB, name string, content []byte) (complete fu
 // Delete removes an object.
 func (s *S3) Delete(t testing.TB, name string) {
 	t.Helper()
-	if err := s.send(t.Context(), http.MethodDelete, name, nil); err != nil {
-		t.Fatal(err)
-	}
+	testenv.Check(t, s.send(t.Context(), http.MethodDelete, name, nil))
 }
 
 // Upload copies the files below a folder to a prefix that starts with a bucket.
@@ -177,9 +152,7 @@ func (s *S3) Upload(t testing.TB, folder, prefix string) {
 		}
 		return s.send(t.Context(), http.MethodPut, prefix+"/"+name, content)
 	})
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Check(t, err)
 }
 
 const unsignedPayload = "UNSIGNED-PAYLOAD"
@@ -190,15 +163,11 @@ var signer = v4.NewSigner(func(o *v4.SignerOptions) { o.DisableURIPathEscaping =
 func (s *S3) Presign(t testing.TB, name string) string {
 	t.Helper()
 	target, err := url.Parse(s.url(name) + "?X-Amz-Expires=3600")
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Check(t, err)
 	reader := aws.Credentials{AccessKeyID: KeyID, SecretAccessKey: Secret}
 	request := &http.Request{Method: http.MethodGet, URL: target, Header: http.Header{}}
 	signed, _, err := signer.PresignHTTP(t.Context(), reader, request, unsignedPayload, "s3", "us-east-1", time.Now())
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Check(t, err)
 	return signed
 }
 

@@ -4,6 +4,7 @@ package testenv
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -50,10 +51,7 @@ func Root() string {
 // Shared returns a path in the reference data: $HALOFS_TEST_DATA, or shared/data beside the checkout.
 func Shared(t testing.TB, path ...string) string {
 	t.Helper()
-	folder := os.Getenv("HALOFS_TEST_DATA")
-	if folder == "" {
-		folder = filepath.Join(Root(), "..", "shared", "data")
-	}
+	folder := cmp.Or(os.Getenv("HALOFS_TEST_DATA"), filepath.Join(Root(), "..", "shared", "data"))
 	return existing(t, filepath.Join(folder, filepath.Join(path...)), "set HALOFS_TEST_DATA to the reference data")
 }
 
@@ -117,9 +115,7 @@ func interpreter(t testing.TB, variable string, modules []string) string {
 func Run(t testing.TB, name string, args ...string) string {
 	t.Helper()
 	out, err := Try(t, name, args...)
-	if err != nil {
-		t.Fatal(err)
-	}
+	Check(t, err)
 	return out
 }
 
