@@ -43,9 +43,6 @@ func newInodeTable(root tree.Dir) *inodeTable {
 
 // number is a path's usual inode number. It avoids the reserved ones, and fits a signed integer.
 func (t *inodeTable) number(path string) uint64 {
-	if path == "" {
-		return fuse.FUSE_ROOT_ID
-	}
 	return t.hash(path)>>2 + fuse.FUSE_ROOT_ID + 1
 }
 

@@ -3,7 +3,6 @@ package planner
 import (
 	"cmp"
 	"fmt"
-	"iter"
 	"slices"
 	"sync"
 
@@ -15,9 +14,8 @@ import (
 // takes no memory.
 type CellAxis struct {
 	tiling Tiling
-	firsts []int // each run's first cell, in axis order
-	starts []int // each run's first axis index, and then the axis's length
-	// The runs by ascending cell. On a sorted axis sortedFirsts is firsts and byCell is nil.
+	cells  runTable // the cell at each axis index
+	// The runs by ascending cell. On a sorted axis sortedFirsts is cells.firsts and byCell is nil.
 	sortedFirsts []int
 	byCell       []int32
 	halos        *haloCache
@@ -28,7 +26,7 @@ var _ Grid = (*CellAxis)(nil)
 
 // WholeAxis returns the axis that holds every cell of a tiling, in order.
 func WholeAxis(t Tiling) *CellAxis {
-	return &CellAxis{tiling: t, firsts: []int{0}, starts: []int{0, t.Len()}, sortedFirsts: []int{0}, halos: newHaloCache()}
+	return &CellAxis{tiling: t, cells: runTable{[]int{0}, []int{0, t.Len()}}, sortedFirsts: []int{0}, halos: newHaloCache()}
 }
 
 // AxisOf returns the axis that holds the cells with the given ids, in that order.
@@ -91,14 +89,13 @@ func (b *AxisBuilder) AddCells(cells nd.Range) error {
 
 // Axis ends the building. It refuses an axis that holds a cell twice.
 func (b *AxisBuilder) Axis() (*CellAxis, error) {
-	a := &CellAxis{tiling: b.tiling, firsts: b.firsts, starts: append(b.starts, b.length), sortedFirsts: b.firsts, halos: newHaloCache()}
-	if !slices.IsSorted(a.firsts) {
+	a := &CellAxis{tiling: b.tiling, cells: runTable{b.firsts, append(b.starts, b.length)}, sortedFirsts: b.firsts, halos: newHaloCache()}
+	if !slices.IsSorted(a.cells.firsts) {
 		a.sortRuns()
 	}
-	for nth := 1; nth < len(a.firsts); nth++ {
-		lower, upper := a.runByCell(nth-1), a.runByCell(nth)
-		if cell := a.firsts[upper]; a.runCells(lower).Contains(cell) {
-			i, j := a.starts[lower]+cell-a.firsts[lower], a.starts[upper]
+	for nth := 1; nth < len(a.cells.firsts); nth++ {
+		cell := a.sortedFirsts[nth]
+		if i, j := a.cells.position(a.runByCell(nth-1), cell), a.cells.starts[a.runByCell(nth)]; i != None {
 			return nil, fmt.Errorf("cell id %d is repeated, at indices %d and %d", b.tiling.ID(cell), min(i, j), max(i, j))
 		}
 	}
@@ -106,26 +103,22 @@ func (b *AxisBuilder) Axis() (*CellAxis, error) {
 }
 
 func (a *CellAxis) sortRuns() {
-	a.byCell = make([]int32, len(a.firsts))
+	a.byCell = make([]int32, len(a.cells.firsts))
 	for run := range a.byCell {
 		a.byCell[run] = int32(run)
 	}
-	slices.SortFunc(a.byCell, func(x, y int32) int { return cmp.Compare(a.firsts[x], a.firsts[y]) })
-	a.sortedFirsts = make([]int, len(a.firsts))
+	slices.SortFunc(a.byCell, func(x, y int32) int { return cmp.Compare(a.cells.firsts[x], a.cells.firsts[y]) })
+	a.sortedFirsts = make([]int, len(a.cells.firsts))
 	for nth, run := range a.byCell {
-		a.sortedFirsts[nth] = a.firsts[run]
+		a.sortedFirsts[nth] = a.cells.firsts[run]
 	}
 }
 
 func (a *CellAxis) runByCell(nth int) int {
-	if a.byCell == nil {
+	if a.byCell == nil || nth < 0 {
 		return nth
 	}
 	return int(a.byCell[nth])
-}
-
-func (a *CellAxis) runCells(run int) nd.Range {
-	return nd.Range{Start: a.firsts[run], Stop: a.firsts[run] + a.starts[run+1] - a.starts[run]}
 }
 
 // Name implements Grid.
@@ -135,41 +128,18 @@ func (a *CellAxis) Name() string { return a.tiling.Name() }
 func (a *CellAxis) Shape() []int { return []int{a.Len()} }
 
 // Len is the number of cells on the axis.
-func (a *CellAxis) Len() int { return a.starts[len(a.firsts)] }
+func (a *CellAxis) Len() int { return a.cells.len() }
 
 // Tiling is the complete grid.
 func (a *CellAxis) Tiling() Tiling { return a.tiling }
 
 // Cell returns the cell at an axis index.
 func (a *CellAxis) Cell(index int) int {
-	run := lastAtMost(a.starts, index)
-	return a.firsts[run] + index - a.starts[run]
+	_, cell := a.cells.find(index)
+	return cell
 }
 
 // Index returns a cell's axis index, or None if the axis lacks it.
 func (a *CellAxis) Index(cell int) int {
-	nth := lastAtMost(a.sortedFirsts, cell)
-	if nth < 0 {
-		return None
-	}
-	run := a.runByCell(nth)
-	if a.runCells(run).Contains(cell) {
-		return a.starts[run] + cell - a.firsts[run]
-	}
-	return None
-}
-
-// cells yields the cells at some axis indices as runs, each with its first axis index.
-func (a *CellAxis) cells(indices nd.Range) iter.Seq2[int, nd.Range] {
-	return func(yield func(int, nd.Range) bool) {
-		index := indices.Start
-		for run := lastAtMost(a.starts, index); index < indices.Stop; run++ {
-			stop := min(a.starts[run+1], indices.Stop)
-			first := a.firsts[run] + index - a.starts[run]
-			if !yield(index, nd.Range{Start: first, Stop: first + stop - index}) {
-				return
-			}
-			index = stop
-		}
-	}
+	return a.cells.position(a.runByCell(lastAtMost(a.sortedFirsts, cell)), cell)
 }

@@ -19,9 +19,7 @@ type CellTile struct {
 	connectivity Connectivity
 	halo         int
 	owned        nd.Range
-	runs         nd.Runs
-	starts       []int // each run's first axis index
-	locals       []int // each run's first local index, and then the tile's length
+	indices      runTable // the axis index at each local index, ascending
 }
 
 // CellTile returns the tile's cells along the plan's cell axis, or nil if it has none.
@@ -34,16 +32,16 @@ func (c *Chunk) CellTile() *CellTile {
 	t := &CellTile{
 		Dim: dim, Local: c.Local[dim],
 		axis: axis, connectivity: c.layout.spec.Connectivity, halo: c.layout.spec.Halo, owned: c.Owned[dim],
-		runs: runs, starts: make([]int, len(runs)), locals: make([]int, len(runs)+1),
+		indices: runTable{make([]int, len(runs)), make([]int, len(runs)+1)},
 	}
 	for i, run := range runs {
-		t.starts[i], t.locals[i+1] = run.Start, t.locals[i]+run.Len()
+		t.indices.firsts[i], t.indices.starts[i+1] = run.Start, t.indices.starts[i]+run.Len()
 	}
 	return t
 }
 
 // Len is the number of cells in the tile.
-func (t *CellTile) Len() int { return t.locals[len(t.runs)] }
+func (t *CellTile) Len() int { return t.indices.len() }
 
 // HasIDs reports whether the grid's cells have ids. A mesh's do not.
 func (t *CellTile) HasIDs() bool {
@@ -101,14 +99,11 @@ type stretch struct{ firstCell, length, firstLocal int }
 
 // stretchAt returns the longest stretch that holds a local index.
 func (t *CellTile) stretchAt(local int) stretch {
-	i := lastAtMost(t.locals, local)
-	run := lastAtMost(t.axis.starts, t.starts[i]+local-t.locals[i])
-	indices := t.runs[i].Intersect(nd.Range{Start: t.axis.starts[run], Stop: t.axis.starts[run+1]})
-	return stretch{
-		firstCell:  t.axis.firsts[run] + indices.Start - t.axis.starts[run],
-		length:     indices.Len(),
-		firstLocal: t.locals[i] + indices.Start - t.starts[i],
-	}
+	tileRun, index := t.indices.find(local)
+	axisRun, cell := t.axis.cells.find(index)
+	indices, cells := t.indices.numbers(tileRun), t.axis.cells.numbers(axisRun)
+	back, ahead := min(index-indices.Start, cell-cells.Start), min(indices.Stop-index, cells.Stop-cell)
+	return stretch{firstCell: cell - back, length: back + ahead, firstLocal: local - back}
 }
 
 // localize turns cells into local indices, and reports whether any has none.
@@ -142,32 +137,14 @@ func (t *CellTile) localOf(cell int) int {
 	if t.owned.Contains(index) {
 		return t.Local.Start + index - t.owned.Start
 	}
-	if i := lastAtMost(t.starts, index); i >= 0 && t.runs[i].Contains(index) {
-		return t.locals[i] + index - t.starts[i]
-	}
-	return None
+	return t.indices.position(lastAtMost(t.indices.firsts, index), index)
 }
 
-// indices yields the axis indices of count cells as runs, each with its first local index.
-func (t *CellTile) indices(first, count int) iter.Seq2[int, nd.Range] {
-	return func(yield func(int, nd.Range) bool) {
-		local := first
-		for i := lastAtMost(t.locals, first); local < first+count; i++ {
-			stop := min(t.locals[i+1], first+count)
-			start := t.starts[i] + local - t.locals[i]
-			if !yield(local, nd.Range{Start: start, Stop: start + stop - local}) {
-				return
-			}
-			local = stop
-		}
-	}
-}
-
-// cells is indices for the cells of the complete grid.
+// cells yields count of the tile's cells as runs on the complete grid, each with its first local index.
 func (t *CellTile) cells(first, count int) iter.Seq2[int, nd.Range] {
 	return func(yield func(int, nd.Range) bool) {
-		for local, indices := range t.indices(first, count) {
-			for index, cells := range t.axis.cells(indices) {
+		for local, indices := range t.indices.at(nd.Range{Start: first, Stop: first + count}) {
+			for index, cells := range t.axis.cells.at(indices) {
 				if !yield(local+index-indices.Start, cells) {
 					return
 				}

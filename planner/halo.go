@@ -43,7 +43,7 @@ func (a *CellAxis) planBlock(key haloKey) (Block, error) {
 // searchHalo goes outward from the rim, ring by ring, and returns the axis indices that it meets.
 func (a *CellAxis) searchHalo(indices nd.Range, width int, c Connectivity) ([]int, error) {
 	var owned nd.Runs
-	for _, cells := range a.cells(indices) {
+	for _, cells := range a.cells.at(indices) {
 		owned = append(owned, cells)
 	}
 	owned = merged(owned)

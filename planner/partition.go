@@ -103,7 +103,8 @@ func (p *Plan) inputGraph() (*inputGraph, error) {
 			return nil, err
 		}
 		var inputs []int32
-		for _, stored := range ravelled(chunk.Sources(), counts) {
+		for index := range chunk.Sources().Indices() {
+			stored := nd.Ravel(index, counts)
 			input, known := numbers[stored]
 			if !known {
 				input = int32(len(g.readers))
@@ -114,22 +115,6 @@ func (p *Plan) inputGraph() (*inputGraph, error) {
 		g.inputs = append(g.inputs, inputs)
 	}
 	return g, nil
-}
-
-// ravelled lists a selection's positions in an array of the given shape.
-func ravelled(s nd.Selection, shape []int) []int {
-	positions := []int{0}
-	for d, runs := range s {
-		indices := runs.Indices()
-		longer := make([]int, 0, len(positions)*len(indices))
-		for _, position := range positions {
-			for _, i := range indices {
-				longer = append(longer, position*shape[d]+i)
-			}
-		}
-		positions = longer
-	}
-	return positions
 }
 
 // deal gives chunks to one worker after another. The next chunk is the first

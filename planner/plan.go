@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/halofs/halofs/nd"
 )
@@ -44,10 +45,12 @@ type Plan struct {
 
 // layout is what the pieces of one plan share.
 type layout struct {
-	spec    Spec
-	counts  []int     // chunks along each dimension
-	axis    *CellAxis // spec.Grid, if it is a cell axis
-	extents extentCache
+	spec   Spec
+	counts []int     // chunks along each dimension
+	axis   *CellAxis // spec.Grid, if it is a cell axis
+
+	extents      sync.Map // from a chunk along the cell axis to its extent
+	extentsFound atomic.Int64
 }
 
 // listed is a sequence of chunk numbers in any order.

@@ -2,6 +2,7 @@ package planner
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 
 	"github.com/halofs/halofs/nd"
@@ -64,4 +65,46 @@ func nearestRun(runs nd.Runs, i int) nd.Range {
 func lastAtMost(ascending []int, x int) int {
 	i, _ := slices.BinarySearch(ascending, x+1)
 	return i - 1
+}
+
+// runTable lays runs of consecutive numbers end to end, and gives each number its position from 0.
+type runTable struct {
+	firsts []int // each run's first number
+	starts []int // each run's first position, and then the table's length
+}
+
+func (t *runTable) len() int { return t.starts[len(t.firsts)] }
+
+// numbers returns the numbers of one run.
+func (t *runTable) numbers(run int) nd.Range {
+	return nd.Range{Start: t.firsts[run], Stop: t.firsts[run] + t.starts[run+1] - t.starts[run]}
+}
+
+// find returns the run that holds a position, and the number there.
+func (t *runTable) find(position int) (run, number int) {
+	run = lastAtMost(t.starts, position)
+	return run, t.firsts[run] + position - t.starts[run]
+}
+
+// position returns where a run has a number, or None if it lacks it. A negative run has none.
+func (t *runTable) position(run, number int) int {
+	if run < 0 || !t.numbers(run).Contains(number) {
+		return None
+	}
+	return t.starts[run] + number - t.firsts[run]
+}
+
+// at yields the numbers at some positions as runs, each with its first position.
+func (t *runTable) at(positions nd.Range) iter.Seq2[int, nd.Range] {
+	return func(yield func(int, nd.Range) bool) {
+		position := positions.Start
+		for run := lastAtMost(t.starts, position); position < positions.Stop; run++ {
+			stop := min(t.starts[run+1], positions.Stop)
+			first := t.firsts[run] + position - t.starts[run]
+			if !yield(position, nd.Range{Start: first, Stop: first + stop - position}) {
+				return
+			}
+			position = stop
+		}
+	}
 }

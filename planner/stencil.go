@@ -113,7 +113,7 @@ func (t *CellTile) firstRings(yield func(*Batch) bool) {
 func (t *CellTile) discs(s Stencil, yield func(*Batch) bool) {
 	search := newDiscSearch(t)
 	batch := Batch{First: t.Local.Start, Offsets: []int32{0}}
-	for _, cells := range t.axis.cells(t.owned) {
+	for _, cells := range t.axis.cells.at(t.owned) {
 		for centre := cells.Start; centre < cells.Stop; centre++ {
 			batch.Cells = search.appendAround(batch.Cells, centre, s)
 			batch.Offsets = append(batch.Offsets, int32(len(batch.Cells)))

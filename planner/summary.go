@@ -1,8 +1,6 @@
 package planner
 
 import (
-	"sync"
-
 	"github.com/halofs/halofs/nd"
 )
 
@@ -49,15 +47,19 @@ func (l *layout) bareExtent(d, i int) extent {
 	return extent{length: owned.Len(), sources: l.spec.Stored[d].Cover(owned).Len()}
 }
 
+// maxExtents is how many tiles' extents along a cell axis a plan remembers. It then takes no
+// more, since it meets the same chunks at every level, and an LRU would never hit.
+const maxExtents = 1 << 14
+
 func (l *layout) extentsAt(index []int) ([]extent, error) {
 	extents := make([]extent, len(index))
 	axis, dim := l.CellAxis()
 	if axis != nil {
-		if known, ok := l.extents.get(index[dim]); ok {
+		if known, ok := l.extents.Load(index[dim]); ok {
 			for d, i := range index {
 				extents[d] = l.bareExtent(d, i)
 			}
-			extents[dim] = known
+			extents[dim] = known.(extent)
 			return extents, nil
 		}
 	}
@@ -68,35 +70,8 @@ func (l *layout) extentsAt(index []int) ([]extent, error) {
 	for d, sources := range chunk.Sources() {
 		extents[d] = extent{chunk.Cells[d].Len(), chunk.Local[d].Start, sources.Len()}
 	}
-	if axis != nil {
-		l.extents.put(index[dim], extents[dim])
+	if axis != nil && l.extentsFound.Add(1) <= maxExtents {
+		l.extents.Store(index[dim], extents[dim])
 	}
 	return extents, nil
-}
-
-// extentCache remembers tiles' extents along a cell axis. Once full it takes no
-// more, since a plan meets the same chunks at every level, and an LRU would then never hit.
-type extentCache struct {
-	mu    sync.Mutex
-	known map[int]extent
-}
-
-const maxExtents = 1 << 14
-
-func (c *extentCache) get(i int) (extent, bool) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	e, ok := c.known[i]
-	return e, ok
-}
-
-func (c *extentCache) put(i int, e extent) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.known == nil {
-		c.known = map[int]extent{}
-	}
-	if len(c.known) < maxExtents {
-		c.known[i] = e
-	}
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"hash/crc32"
+	"slices"
 )
 
 // ChecksumBytes is what each checksum adds to the data.
@@ -50,9 +51,7 @@ func fletcher32(data []byte) uint32 {
 		return (sum-1)%65535 + 1
 	}
 	var low, high uint64
-	for len(data) > 0 {
-		part := data[:min(len(data), stretch)]
-		data = data[len(part):]
+	for part := range slices.Chunk(data, stretch) {
 		for ; len(part) >= 2; part = part[2:] {
 			low += uint64(binary.BigEndian.Uint16(part))
 			high += low

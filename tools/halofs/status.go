@@ -18,6 +18,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/halofs/halofs/internal/quote"
+	"github.com/halofs/halofs/nd"
 	"github.com/halofs/halofs/views"
 )
 
@@ -138,15 +139,12 @@ func windowBar(held []int, levels, width int) string {
 // describeLevels names ascending levels by their runs, or counts them if that is shorter.
 func describeLevels(held []int, levels int) string {
 	var runs []string
-	for start, i := 0, 0; i < len(held); i++ {
-		if i+1 < len(held) && held[i+1] == held[i]+1 {
-			continue
+	for _, run := range nd.RunsOf(held) {
+		text := strconv.Itoa(run.Start)
+		if run.Len() > 1 {
+			text += "-" + strconv.Itoa(run.Stop-1)
 		}
-		run := strconv.Itoa(held[start])
-		if i > start {
-			run += "-" + strconv.Itoa(held[i])
-		}
-		runs, start = append(runs, run), i+1
+		runs = append(runs, text)
 	}
 	if len(runs) == 0 || len(runs) > 2 {
 		return fmt.Sprintf("%d of %d levels held", len(held), levels)

@@ -35,10 +35,6 @@ type lazyAxis struct {
 	refused error
 }
 
-func newLazyAxis(grid *cellgrid.Description) *lazyAxis {
-	return &lazyAxis{grid: grid, turn: make(chan struct{}, 1)}
-}
-
 func (l *lazyAxis) get(ctx context.Context) (*planner.CellAxis, error) {
 	select {
 	case l.turn <- struct{}{}:

@@ -1,11 +1,13 @@
 package space
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"runtime"
 	"slices"
 	"strconv"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 
@@ -88,26 +90,23 @@ func jsonHead(plan *planner.Plan, pieces []*planner.Plan) tree.Bytes {
 // widestSummary has, in every field, a number that no chunk of the plan exceeds.
 func widestSummary(plan *planner.Plan) planner.Summary {
 	spec := plan.Spec()
-	s := planner.Summary{Key: "0", Shape: spec.Tiles.Largest()}
+	s := planner.Summary{Shape: spec.Tiles.Largest()}
 	for _, d := range spec.Space {
 		s.Shape[d] += 2 * spec.Halo
 	}
 	if axis, dim := plan.CellAxis(); axis != nil && spec.Halo > 0 {
 		s.Shape[dim] = axis.Len()
 	}
+	var last []string // the last chunk's index
 	cells, sources := 1.0, 1.0
 	for d, axis := range spec.Tiles {
-		if d > 0 {
-			s.Key += "."
-		} else {
-			s.Key = ""
-		}
-		s.Key += strconv.Itoa(max(axis.Count()-1, 0))
+		last = append(last, strconv.Itoa(max(axis.Count()-1, 0)))
 		s.Owned = append(s.Owned, nd.Range{Start: axis.Len(), Stop: axis.Len()})
 		s.Local = append(s.Local, nd.Range{Start: s.Shape[d], Stop: s.Shape[d]})
 		cells *= float64(s.Shape[d])
 		sources *= float64(min(s.Shape[d], spec.Stored[d].Count()))
 	}
+	s.Key = cmp.Or(strings.Join(last, "."), "0")
 	s.HaloCells, s.SourceChunks = int(min(cells, planner.MaxTileCells)), int(min(sources, planner.MaxTileCells))
 	return s
 }

@@ -55,14 +55,11 @@ func New(ds *dataset.Dataset, options Options) (*Spaces, error) {
 		}
 	}
 	options.Chunks = chunks
-	plans, err := lru.New[planKey, *planner.Plan](keptPlans)
-	if err != nil {
-		return nil, err
-	}
+	plans, _ := lru.New[planKey, *planner.Plan](keptPlans) // Fails only for a size below 1.
 	s := &Spaces{options: options, axes: map[*cellgrid.Description]*lazyAxis{}, plans: plans}
 	for _, v := range ds.Variables {
 		if grid := v.Space.Cells; grid != nil && s.axes[grid] == nil {
-			s.axes[grid] = newLazyAxis(grid)
+			s.axes[grid] = &lazyAxis{grid: grid, turn: make(chan struct{}, 1)}
 		}
 	}
 	return s, nil

@@ -13,7 +13,10 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"syscall"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/halofs/halofs/internal/option"
 )
@@ -50,7 +53,8 @@ type Folder struct {
 	path    string
 	options Options
 	state   state
-	adding  background
+	adding  errgroup.Group        // the files that wait for the disk
+	failure atomic.Pointer[error] // the first of theirs
 	// WasFinished means that the folder already held this sweep's whole result.
 	WasFinished bool
 }
@@ -85,12 +89,13 @@ func Claim(ctx context.Context, path string, o Options) (*Folder, error) {
 	if err := os.MkdirAll(path, 0o777); err != nil {
 		return nil, err
 	}
-	f := &Folder{path: path, options: o, adding: background{slots: make(chan struct{}, mostUnsynced)}}
+	f := &Folder{path: path, options: o}
+	f.adding.SetLimit(mostUnsynced)
 	if o.Replace != Never {
 		defer lock(path)()
 	}
 	if o.Replace != Always {
-		if err := f.join(ctx, o); o.Replace == Never || !errors.Is(err, ErrOccupied) {
+		if err := f.join(ctx); o.Replace == Never || !errors.Is(err, ErrOccupied) {
 			return f, err
 		}
 	}
@@ -100,7 +105,7 @@ func Claim(ctx context.Context, path string, o Options) (*Folder, error) {
 	if err := f.clear(); err != nil {
 		return nil, err
 	}
-	return f, f.join(ctx, o)
+	return f, f.join(ctx)
 }
 
 // lock keeps parts that start at once from clearing each other's work. Where
@@ -116,7 +121,7 @@ func lock(path string) (unlock func()) {
 
 // join looks at the entries, the state and the result in the order that a sweep
 // makes them, so that another process's progress never looks like foreign content.
-func (f *Folder) join(ctx context.Context, o Options) error {
+func (f *Folder) join(ctx context.Context) error {
 	entries, err := os.ReadDir(f.path)
 	if err != nil {
 		return err
@@ -128,19 +133,19 @@ func (f *Folder) join(ctx context.Context, o Options) error {
 		} else if slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return !strings.HasPrefix(e.Name(), stateFolder) }) {
 			return fmt.Errorf("%s is not empty and holds no sweep: %w", f.path, ErrOccupied)
 		} else {
-			found, err = f.begin(ctx, o.Settings)
+			found, err = f.begin(ctx, f.options.Settings)
 		}
 	}
 	if err != nil {
 		return err
 	}
 	f.state = found
-	if difference := found.differenceFrom(o.Settings); difference != "" {
+	if difference := found.differenceFrom(f.options.Settings); difference != "" {
 		return fmt.Errorf("%s holds a sweep with other settings (%s): %w", f.path, difference, ErrOccupied)
 	}
 	if f.WasFinished {
 		f.removeState()
-	} else if o.Trusting {
+	} else if f.options.Trusting {
 		return nil
 	}
 	return f.checkSource()

@@ -9,8 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
-	"sync/atomic"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -24,20 +22,6 @@ const mostUnsynced = 32
 
 // fsync is replaced in tests.
 var fsync = (*os.File).Sync
-
-// background is the files that wait for the disk.
-type background struct {
-	slots   chan struct{}
-	pending sync.WaitGroup
-	failure atomic.Pointer[error]
-}
-
-func (b *background) err() error {
-	if err := b.failure.Load(); err != nil {
-		return *err
-	}
-	return nil
-}
 
 // Has reports whether a file was written. No empty one ever is.
 func (f *Folder) Has(key string) (bool, error) {
@@ -67,21 +51,21 @@ func (f *Folder) Add(key string, data []byte) error {
 	if err != nil {
 		return err
 	}
-	f.adding.slots <- struct{}{}
-	f.adding.pending.Go(func() {
-		if err := f.commit(key, file); err != nil {
-			f.adding.failure.CompareAndSwap(nil, &err)
+	f.adding.Go(func() error {
+		err := f.commit(key, file)
+		if err != nil {
+			f.failure.CompareAndSwap(nil, &err)
 		}
-		<-f.adding.slots
+		return err
 	})
-	return f.adding.err()
+	if err := f.failure.Load(); err != nil {
+		return *err
+	}
+	return nil
 }
 
 // Wait returns once all added files have appeared or failed. No Add may run meanwhile.
-func (f *Folder) Wait() error {
-	f.adding.pending.Wait()
-	return f.adding.err()
-}
+func (f *Folder) Wait() error { return f.adding.Wait() }
 
 // Sync makes the names of all files that have appeared, from any process, survive a power cut.
 func (f *Folder) Sync() error {

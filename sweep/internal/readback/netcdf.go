@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/halofs/halofs/dataset/array"
+	"github.com/halofs/halofs/internal/cf"
 	"github.com/halofs/halofs/internal/cf/packing"
 	"github.com/halofs/halofs/internal/option"
 	"github.com/halofs/halofs/internal/source/netcdf"
@@ -22,10 +23,11 @@ func NetCDF(ctx context.Context, path string, cells int, names, ignored []string
 		return nil, err
 	}
 	defer func() { _ = source.Close() }()
-	group, err := source.Group(ctx, "")
+	root, err := source.Group(ctx, "")
 	if err != nil {
 		return nil, err
 	}
+	group := cf.NewGroup(root)
 	v, err := choose(group, cells, names, ignored)
 	if err != nil {
 		return nil, err
@@ -39,7 +41,7 @@ func NetCDF(ctx context.Context, path string, cells int, names, ignored []string
 	}
 	a.Dims = v.Dims
 	for d, dim := range v.Dims {
-		c := find(group, dim)
+		c := group.Array(dim)
 		if c == nil || !slices.Equal(c.Dims, []string{dim}) || !c.DType.IsNumber() || a.Shape[d] < 2 {
 			continue
 		}
@@ -53,20 +55,13 @@ func NetCDF(ctx context.Context, path string, cells int, names, ignored []string
 	return a, nil
 }
 
-func find(group *array.Group, name string) *array.Array {
-	if i := slices.IndexFunc(group.Arrays, func(a *array.Array) bool { return a.Name == name }); i >= 0 {
-		return group.Arrays[i]
-	}
-	return nil
-}
-
-func choose(group *array.Group, cells int, names, ignored []string) (*array.Array, error) {
+func choose(group *cf.Group, cells int, names, ignored []string) (*array.Array, error) {
 	for _, name := range names {
-		if v := find(group, name); v != nil {
+		if v := group.Array(name); v != nil {
 			return v, nil
 		}
-		if i := slices.IndexFunc(group.Refused, func(r array.Refusal) bool { return r.Name == name }); i >= 0 {
-			return nil, fmt.Errorf("%s: %w", name, group.Refused[i].Err)
+		if err := group.Refusal(name); err != nil {
+			return nil, fmt.Errorf("%s: %w", name, err)
 		}
 	}
 	var candidates []*array.Array
