@@ -44,13 +44,14 @@ func (s *Sweep) MapBuiltin(ctx context.Context, dst Destination, kernel string, 
 	return s.mapFocal(ctx, dst, j)
 }
 
-// unitsAfter gives a statistic's units. A spread of dates is a duration, and their sum is nothing.
+// unitsAfter gives a statistic's units. Where values count from an origin, as dates do, their spread
+// does not, and their sum is nothing. A stored sweep resumes only if these stay the same.
 func unitsAfter(kernel, units string) string {
-	switch {
-	case kernel == "count" || kernel == "sum" && cf.IsDateUnits(units):
+	switch difference := cf.DifferenceUnits(units); {
+	case kernel == "count" || kernel == "sum" && difference != units:
 		return ""
 	case kernel == "std" || kernel == "maxdiff":
-		return cf.DifferenceUnits(units)
+		return difference
 	}
 	return units
 }

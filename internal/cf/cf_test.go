@@ -48,7 +48,7 @@ func TestLongitudeUnits(t *testing.T) {
 }
 
 func TestUnitsOfADifference(t *testing.T) {
-	for units, difference := range map[string]string{"K": "K", "days since 2000-1-1": "days", "Hours After 2000-1-1": "Hours", cf.AbsoluteDays: ""} {
+	for units, difference := range map[string]string{"K": "K", "days since 2000-1-1": "days", "Hours After 2000-1-1": "Hours", "hours since start": "hours", cf.AbsoluteDays: ""} {
 		want(t, units, cf.DifferenceUnits(units), difference)
 	}
 }

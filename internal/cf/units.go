@@ -57,8 +57,11 @@ func IsDateUnits(units string) bool {
 }
 
 // DifferenceUnits is the units of a difference between two values: of dates, their step.
+// An origin drops out even if it is no date, as in "hours since start".
 func DifferenceUnits(units string) string {
-	switch {
+	switch step, _, hasOrigin := strings.Cut(units, " since "); {
+	case hasOrigin:
+		return step
 	case calendar.IsTimeUnits(units):
 		return strings.Fields(units)[0]
 	case IsDateUnits(units):
