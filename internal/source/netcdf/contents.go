@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/halofs/halofs/dataset/array"
+	"github.com/halofs/halofs/internal/buffers"
 	"github.com/halofs/halofs/internal/source/netcdf/classic"
 	"github.com/halofs/halofs/internal/source/netcdf/hdf5"
 	"github.com/halofs/halofs/nd"
@@ -63,7 +64,33 @@ func (v *variable) shapeAt(lengths []int) []int {
 	return shape
 }
 
-func parse(file io.ReaderAt, size int64) (*contents, error) {
+// blockReader makes one request of many small reads that lie close together, as those of metadata do.
+type blockReader struct {
+	file        io.ReaderAt
+	size, start int64
+	block       []byte
+}
+
+const blockBytes = 8 << 10
+
+func (b *blockReader) ReadAt(dst []byte, at int64) (int, error) {
+	if at < b.start || at+int64(len(dst)) > b.start+int64(len(b.block)) {
+		if len(dst) > blockBytes/2 || at+int64(len(dst)) > b.size {
+			return b.file.ReadAt(dst, at)
+		}
+		b.start, b.block = at, b.block[:min(blockBytes, b.size-at)]
+		if _, err := b.file.ReadAt(b.block, at); err != nil {
+			b.block = b.block[:0]
+			return 0, err
+		}
+	}
+	return copy(dst, b.block[at-b.start:]), nil
+}
+
+// parse reads the metadata. What it returns reads cells only through the reader that it is then given.
+func parse(whole io.ReaderAt, size int64) (*contents, error) {
+	file := &blockReader{file: whole, size: size, block: buffers.Get(blockBytes)[:0]}
+	defer buffers.Put(file.block)
 	header, err := classic.Parse(file, size)
 	if err == nil {
 		return classicContents(header), nil

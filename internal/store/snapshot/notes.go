@@ -96,12 +96,15 @@ func (w *Watch) list(ctx context.Context) {
 		if !hasRoom && !entry.Folder {
 			return nil
 		}
-		switch info, err := entry.Info(); {
+		info, err := entry.Info()
+		switch was := s.note(id); {
 		case err != nil:
 			complete = false // A dangling link may stand for a whole folder.
+		case entry.Folder && was != note{} && was.version.Content != info.Version.Content:
+			complete = false
 		case !w.wasThere(info):
 			complete = complete && !entry.Folder // A folder that has changed may have lost names.
-		case hasRoom && info.Version.Content != 0 && s.note(id) == note{}:
+		case hasRoom && info.Version.Content != 0 && was == note{}:
 			_ = s.add(id, note{version: info.Version, late: !s.isOpening()}) // If a read has got in between, its note counts.
 		}
 		return nil

@@ -142,7 +142,7 @@ func (h held) Walk(ctx context.Context, prefix string, visit func(store.Entry) e
 
 func TestAListingThatComesLateTakesNoChangeForTheOpenedState(t *testing.T) {
 	root, far := t.TempDir(), t.TempDir()
-	for _, name := range []string{root + "/meta", root + "/a/x", root + "/b/same", root + "/b/rewritten", root + "/b/deleted", far + "/a/x"} {
+	for _, name := range []string{root + "/meta", root + "/a/inner/x", root + "/b/same", root + "/b/rewritten", root + "/b/deleted", far + "/a/inner/x"} {
 		write(t, name, "x")
 	}
 	s, from := New(), held{testenv.Must(store.OpenFolder(root, nil)), make(chan struct{})}
@@ -150,13 +150,15 @@ func TestAListingThatComesLateTakesNoChangeForTheOpenedState(t *testing.T) {
 	s.seen.Store(notedWhileOpening - 1)
 	s.countSeen()
 	meta := Metadata{Key: "meta", Info: testenv.Must(from.Get(t.Context(), "meta", store.Request{})).Info}
-	all, b := s.Watch(from, "", meta), s.Watch(from, "b", meta)
+	all, b, inner := s.Watch(from, "", meta), s.Watch(from, "b", meta), s.Watch(from, "a/inner", meta)
 	write(t, root+"/b/rewritten", "y")
 	check(t, errors.Join(os.Remove(root+"/b/deleted"), os.RemoveAll(root+"/a"), os.Rename(far+"/a", root+"/a")))
 	close(from.start)
 	<-all.listed
 	<-b.listed
-	wantOutcomes(t, all, map[string]error{"a/x": changed})
+	<-inner.listed
+	wantOutcomes(t, all, map[string]error{"a/inner/x": changed})
+	wantOutcomes(t, inner, map[string]error{"a/inner/x": changed})
 	wantOutcomes(t, b, map[string]error{"b/same": nil, "b/rewritten": changed, "b/deleted": changed})
 }
 

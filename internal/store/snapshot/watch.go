@@ -135,10 +135,13 @@ func (w *Watch) Explain(ctx context.Context, undecodable error) error {
 
 // checkOrigin judges an object that was not noted while the source was opening. The listing has checked the age of one that it noted.
 func (w *Watch) checkOrigin(ctx context.Context, key string, info store.Info, noted bool) error {
-	if _, absent := w.wasListed(key); absent {
+	present, absent := w.wasListed(key)
+	switch {
+	case absent:
 		return store.ErrChanged
-	}
-	if !noted {
+	case noted && present && w.complete && !info.Backdatable:
+		return nil // The listing has found every folder as it was.
+	case !noted:
 		if err := checkAge(ctx, w.store, key, info, w.currentHorizon()); err != nil {
 			return err
 		}
