@@ -59,11 +59,7 @@ func newDataset(name string, options Options) *Dataset {
 }
 
 func (o opener) openNetCDF(ctx context.Context, path string) (array.Source, error) {
-	key, err := filepath.Abs(path)
-	if err != nil {
-		return nil, err
-	}
-	return o.netcdf.Open(ctx, o.disk, key, path)
+	return o.netcdf.Open(ctx, o.disk, path, path)
 }
 
 func (o opener) close() error {

@@ -166,7 +166,7 @@ func (s *schedule) rerun(t *testing.T, moreLevels int) *model.Store {
 func TestModelWhileTheSourceIsReplaced(t *testing.T) {
 	var pages atomic.Int64
 	failed := make([]atomic.Int64, len(forms))
-	eachSeed(t, schedules(t)/3, func(t *testing.T, s *schedule, _ *model.Counts) {
+	eachSeed(t, schedules(t)/3, func(t *testing.T, s *schedule, total *model.Counts) {
 		kind := s.seed % len(forms)
 		s.Store = s.rerun(t, 0)
 		source, replace := forms[kind](t, s.Folder, s.rerun(t, s.random.IntN(2)).Folder)
@@ -179,9 +179,12 @@ func TestModelWhileTheSourceIsReplaced(t *testing.T) {
 		var counts model.Counts
 		s.runOnTheTree(t, source, &counts, &pages, &pages)
 		failed[kind].Add(counts.FailedReads.Load())
+		total.Reads.Add(counts.Reads.Load())
+		total.Bytes.Add(counts.Bytes.Load())
+		total.FailedReads.Add(counts.FailedReads.Load())
 	}, func() {
 		for kind := range failed {
-			if t.Logf("form %d: %d failed reads", kind, failed[kind].Load()); failed[kind].Load() == 0 && !testenv.Race() {
+			if failed[kind].Load() == 0 && !testenv.Race() {
 				t.Errorf("no read of form %d met the replacement", kind)
 			}
 		}

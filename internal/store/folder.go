@@ -30,7 +30,8 @@ var errNotRegular = errors.New("not a regular file")
 // It holds descriptors only for Request.Into, so the disk under a Zarr store can be unmounted.
 type folder struct {
 	name    string // as the user gave it
-	root    string // what makes a key an absolute path; "" if it is one already
+	root    string // absolute, with a final slash
+	anyPath bool   // a key may leave root, or be absolute
 	traffic *Traffic
 	open    *lru.Cache[string, openFile]
 	holds   bool // an open file counts, whatever has become of its name
@@ -57,12 +58,17 @@ func OpenFolder(name string, traffic *Traffic) (Store, error) {
 	return newFolder(name, root+"/", traffic), nil
 }
 
-// Disk is the whole file system, with absolute paths for keys.
-func Disk(traffic *Traffic) Store { return newFolder("/", "", traffic) }
+// Disk is the whole file system, with paths for keys. A relative one starts from what is now the working folder.
+func Disk(traffic *Traffic) Store {
+	here, _ := os.Getwd()
+	f := newFolder(here, here+"/", traffic)
+	f.anyPath = true
+	return f
+}
 
 // HoldingDisk is a Disk for one file, which it keeps to when the file's name is removed or given to another.
-func HoldingDisk(traffic *Traffic) Store {
-	f := newFolder("/", "", traffic)
+func HoldingDisk() Store {
+	f := Disk(nil).(*folder)
 	f.holds = true
 	return f
 }
@@ -81,8 +87,15 @@ func (f *folder) Close() error {
 	return nil
 }
 
+func (f *folder) path(key string) string {
+	if path.IsAbs(key) {
+		return key
+	}
+	return f.root + key
+}
+
 func (f *folder) checkKey(key string) error {
-	if f.root != "" && !fs.ValidPath(key) {
+	if !f.anyPath && !fs.ValidPath(key) {
 		return fmt.Errorf("the key %q is not a path within the source", key)
 	}
 	return nil
@@ -99,7 +112,7 @@ func (f *folder) Get(ctx context.Context, key string, r Request) (object Object,
 		object.Info, err = f.readInto(key, r)
 		f.traffic.Add(ctx, 1, len(r.Into))
 	default:
-		object, err = f.read(f.root+key, r)
+		object, err = f.read(f.path(key), r)
 		f.traffic.Add(ctx, 1, len(object.Data))
 	}
 	if errors.Is(err, unix.ENOENT) {
@@ -114,7 +127,7 @@ func (f *folder) statKey(key string, r Request) (Info, error) {
 			return f.fstat(file.Name(), int(file.Fd()))
 		}
 	}
-	return f.stat(f.root+key, r.Want == nil)
+	return f.stat(f.path(key), r.Want == nil)
 }
 
 func (f *folder) openRegular(name string, countLinks bool) (fd int, info Info, err error) {
@@ -182,11 +195,11 @@ func (f *folder) readInto(key string, r Request) (Info, error) {
 	for {
 		file, ok := f.open.Get(key)
 		if !ok || file.content != r.Want.Version.Content {
-			fd, info, err := f.openRegular(f.root+key, false)
+			fd, info, err := f.openRegular(f.path(key), false)
 			if err != nil {
 				return info, err
 			}
-			file = openFile{os.NewFile(uintptr(fd), f.root+key), info.Version.Content}
+			file = openFile{os.NewFile(uintptr(fd), f.path(key)), info.Version.Content}
 			if file.content != r.Want.Version.Content {
 				return info, file.Close()
 			}
@@ -212,14 +225,14 @@ func (f *folder) readInto(key string, r Request) (Info, error) {
 func (f *folder) whyMissing(key string) error {
 	for ; key != "." && key != "/"; key = path.Dir(key) {
 		var stat unix.Stat_t
-		err := unix.Lstat(f.root+key, &stat)
+		err := unix.Lstat(f.path(key), &stat)
 		if errors.Is(err, unix.ENOENT) {
 			continue
 		}
 		if err != nil {
 			return err
 		}
-		if stat.Mode&unix.S_IFMT == unix.S_IFLNK && unix.Stat(f.root+key, &stat) != nil {
+		if stat.Mode&unix.S_IFMT == unix.S_IFLNK && unix.Stat(f.path(key), &stat) != nil {
 			return fmt.Errorf("%s is a dangling symbolic link", key)
 		}
 		break
@@ -241,7 +254,7 @@ func (f *folder) List(ctx context.Context, prefix string) (names []string, err e
 
 func (f *folder) Walk(ctx context.Context, prefix string, visit func(Entry) error) error {
 	entry := func(key string, isFolder bool) Entry {
-		return Entry{key, isFolder, func() (Info, error) { return f.stat(f.root+key, true) }}
+		return Entry{key, isFolder, func() (Info, error) { return f.stat(f.path(key), true) }}
 	}
 	top := entry(path.Clean(prefix), true)
 	if err := visit(top); err != nil {
@@ -264,7 +277,7 @@ func (f *folder) entries(ctx context.Context, folder string, visit func(key stri
 	if err := f.checkKey(folder); err != nil {
 		return err
 	}
-	dir, err := os.OpenFile(f.root+folder, os.O_RDONLY|unix.O_DIRECTORY, 0)
+	dir, err := os.OpenFile(f.path(folder), os.O_RDONLY|unix.O_DIRECTORY, 0)
 	if errors.Is(err, unix.ENOENT) {
 		return f.whyMissing(folder)
 	} else if err != nil {
@@ -279,7 +292,7 @@ func (f *folder) entries(ctx context.Context, folder string, visit func(key stri
 		for i := 0; err == nil && i < len(batch); i++ {
 			key, isFolder, dangles := path.Join(folder, batch[i].Name()), batch[i].IsDir(), false
 			if batch[i].Type() == fs.ModeSymlink {
-				target, err := os.Stat(f.root + key)
+				target, err := os.Stat(f.path(key))
 				isFolder, dangles = err == nil && target.IsDir(), err != nil
 			}
 			err = visit(key, isFolder, dangles)

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"path/filepath"
 	"slices"
 	"sync"
 
@@ -52,12 +51,8 @@ type File struct {
 
 // Open opens one local file. The error wraps ErrNotNetCDF if it is of another format.
 func Open(ctx context.Context, path string, traffic *store.Traffic) (array.Source, error) {
-	key, err := filepath.Abs(path)
-	if err != nil {
-		return nil, err
-	}
 	disk := store.Disk(traffic)
-	f, err := NewPool(1, snapshot.New(), false).Open(ctx, disk, key, path)
+	f, err := NewPool(1, snapshot.New(), false).Open(ctx, disk, path, path)
 	if err != nil {
 		return nil, errors.Join(err, disk.Close())
 	}

@@ -10,7 +10,6 @@ import (
 	"io"
 	"io/fs"
 	"path"
-	"path/filepath"
 	"strings"
 	"sync"
 
@@ -33,13 +32,13 @@ const (
 // so it keeps showing that state when the zip is appended to.
 type archive struct {
 	store.FolderIndex
-	name, key string
-	from      store.Store
-	file      *snapshot.File
-	opened    *store.Info
-	top       string
-	members   map[string]*zip.File
-	traffic   *store.Traffic
+	name    string
+	from    store.Store
+	file    *snapshot.File
+	opened  *store.Info
+	top     string
+	members map[string]*zip.File
+	traffic *store.Traffic
 
 	mu       sync.Mutex // guards kept and keptData
 	kept     *zip.File
@@ -49,12 +48,9 @@ type archive struct {
 // Open opens a zip of stored or deflated members, and keeps to it when it is replaced
 // or removed. If the members all lie in one top folder, that folder is the store.
 func Open(ctx context.Context, name string, traffic *store.Traffic) (store.Store, error) {
-	a := &archive{FolderIndex: store.FolderIndex{}, name: name, from: store.HoldingDisk(nil), traffic: traffic}
+	a := &archive{FolderIndex: store.FolderIndex{}, name: name, from: store.HoldingDisk(), traffic: traffic}
 	var err error
-	if a.key, err = filepath.Abs(name); err == nil {
-		a.file, err = snapshot.New().OpenFile(ctx, a.from, a.key, false)
-	}
-	if err == nil {
+	if a.file, err = snapshot.New().OpenFile(ctx, a.from, name, false); err == nil {
 		err = a.file.Read(ctx, a.index)
 	}
 	if err != nil {
@@ -65,7 +61,7 @@ func Open(ctx context.Context, name string, traffic *store.Traffic) (store.Store
 
 // ReadAt reads the zip as it is now.
 func (a *archive) ReadAt(dst []byte, offset int64) (int, error) {
-	if _, err := snapshot.GetSame(context.Background(), a.from, a.key, store.Into(dst, offset), a.opened); err != nil {
+	if _, err := snapshot.GetSame(context.Background(), a.from, a.name, store.Into(dst, offset), a.opened); err != nil {
 		return 0, err
 	}
 	return len(dst), nil
