@@ -12,7 +12,8 @@ import (
 
 // Bounds on what one Snapshot knows of chunks, which takes up to 17 MiB.
 const (
-	maxNotes          = 200_000
+	maxServed         = 200_000
+	maxNotes          = 105_000
 	maxListedVersions = 100_000 // also the most keys that a server is asked for, a thousand at a time
 	maxListedNames    = 1 << 20
 	folderCost        = 8 // in names, for each of the two visits: listing a folder takes several system calls
@@ -23,10 +24,9 @@ const maxClockSlack = time.Minute
 
 var errLimitReached = errors.New("the limit is reached")
 
-// A note is what a chunk, a shard or a folder was in the opened state. A field is zero until it is known.
+// A note is the version that a chunk, a shard or a folder had in the opened state.
 type note struct {
-	version  store.Version
-	checksum uint32 // of what was served, made odd; or servedAbsent
+	version store.Version
 	// late marks a version that was listed after the opening. It was old enough, but may have come with its folder or in a copy.
 	late bool
 }
@@ -44,26 +44,36 @@ func (s *Snapshot) note(id uint64) note {
 	return s.notes[id]
 }
 
-// add notes what is known now, if there is room. It gives store.ErrChanged if that contradicts what was known.
-func (s *Snapshot) add(id uint64, now note) error {
+// addNote notes a version, if there is room. It gives store.ErrChanged if another is known, or none was there.
+func (s *Snapshot) addNote(id uint64, now note) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	n, found := s.notes[id]
-	if now.checksum != 0 {
-		if n.checksum != 0 && n.checksum != now.checksum || now.checksum == servedAbsent && n.version.Content != 0 {
-			return store.ErrChanged
-		}
-		n.checksum = now.checksum
+	was, found := s.notes[id]
+	if found && !was.version.Same(now.version) || s.served[id] == servedAbsent {
+		return store.ErrChanged
 	}
-	if now.version.Content != 0 {
-		if n.checksum == servedAbsent || n.version.Content != 0 && !n.version.Same(now.version) {
-			return store.ErrChanged
-		}
-		// Only the latest version shows whether a new mode accounts for the next change of status.
-		n.version, n.late = now.version, now.late
-	}
+	// Only the latest version shows whether a new mode accounts for the next change of status.
 	if found || len(s.notes) < maxNotes {
-		s.notes[id] = n
+		s.notes[id] = now
+	}
+	return nil
+}
+
+func (s *Snapshot) checksum(id uint64) uint32 {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.served[id]
+}
+
+// serve records what is about to be served, if there is room. It gives store.ErrChanged if that differs from what was.
+func (s *Snapshot) serve(id uint64, checksum uint32) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if was, found := s.served[id]; found && was != checksum {
+		return store.ErrChanged
+	}
+	if len(s.served) < maxServed {
+		s.served[id] = checksum
 	}
 	return nil
 }
@@ -105,7 +115,7 @@ func (w *Watch) list(ctx context.Context) {
 		case !w.wasThere(info):
 			complete = complete && !entry.Folder // A folder that has changed may have lost names.
 		case hasRoom && info.Version.Content != 0 && was == note{}:
-			_ = s.add(id, note{version: info.Version, late: !s.isOpening()}) // If a read has got in between, its note counts.
+			_ = s.addNote(id, note{version: info.Version, late: !s.isOpening()}) // If a read has got in between, its note counts.
 		}
 		return nil
 	})

@@ -252,13 +252,13 @@ func TestNotesAreBoundedAndStillAllowOneVersion(t *testing.T) {
 	var clock atomic.Int64
 	w := watch(t, openURL(t, aged(&clock)), false)
 	old, later := store.Info{Version: store.Version{Content: 1}}, store.Info{Version: store.Version{Content: 3}, Written: w.horizon.Add(time.Minute)}
-	for i := range maxNotes + 1000 {
+	for i := range maxServed + 1000 {
 		check(t, w.Admit(t.Context(), fmt.Sprint(i), Whole, old, []byte("old")))
 	}
-	if len(w.snapshot.notes) != maxNotes {
-		t.Errorf("%d notes", len(w.snapshot.notes))
+	if len(w.snapshot.served) != maxServed {
+		t.Errorf("%d notes", len(w.snapshot.served))
 	}
-	for _, key := range []string{"0", fmt.Sprint(maxNotes + 999)} {
+	for _, key := range []string{"0", fmt.Sprint(maxServed + 999)} {
 		if err := w.Admit(t.Context(), key, Whole, later, []byte("new")); !errors.Is(err, changed) {
 			t.Errorf("chunk %s with other bytes gives %v", key, err)
 		}

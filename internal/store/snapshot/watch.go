@@ -63,7 +63,7 @@ func (s *Snapshot) Watch(from store.Store, prefix string, metadata Metadata) *Wa
 		w.followClock(metadata.Info)
 		if top, err := from.Get(s.ctx, path.Clean(prefix), store.Request{}); err == nil {
 			w.followClock(top.Info)
-			_ = s.add(w.id(path.Clean(prefix), Whole), note{version: top.Version})
+			_ = s.addNote(w.id(path.Clean(prefix), Whole), note{version: top.Version})
 		}
 	}
 	s.mu.Lock()
@@ -110,17 +110,21 @@ func (w *Watch) Admit(ctx context.Context, key string, part int, info store.Info
 		return nil
 	}
 	s, object, chunk := w.snapshot, w.id(key, Whole), w.id(key, part)
-	if s.note(chunk).checksum == 0 {
-		if n := s.note(object); n == (note{}) || n.late {
+	if s.checksum(chunk) == 0 {
+		n := s.note(object)
+		if n == (note{}) || n.late {
 			if err := w.checkOrigin(ctx, key, info, n.late); err != nil {
 				return err
 			}
 		}
-		if err := s.add(object, note{version: info.Version}); err != nil {
-			return err
+		// The checksum is all that a whole chunk needs from now on. A shard has other chunks.
+		if n != (note{}) || part != Whole {
+			if err := s.addNote(object, note{version: info.Version}); err != nil {
+				return err
+			}
 		}
 	}
-	return s.add(chunk, note{checksum: crc32.Checksum(bytes, castagnoli) | 1})
+	return s.serve(chunk, crc32.Checksum(bytes, castagnoli)|1)
 }
 
 // Explain tells damage from the sound chunk of another array that has taken this one's place.
@@ -164,7 +168,7 @@ func (w *Watch) checkOrigin(ctx context.Context, key string, info store.Info, no
 
 func (w *Watch) admitAbsent(ctx context.Context, key string) error {
 	s, id := w.snapshot, w.id(key, Whole)
-	if s.note(id).checksum == servedAbsent {
+	if s.checksum(id) == servedAbsent {
 		return nil
 	}
 	// An array that is being written afresh has its metadata before its chunks.
@@ -175,10 +179,10 @@ func (w *Watch) admitAbsent(ctx context.Context, key string) error {
 	if err != nil {
 		return err
 	}
-	if present, _ := w.wasListed(key); present || doubtful {
+	if present, _ := w.wasListed(key); present || doubtful || s.note(id) != (note{}) {
 		return store.ErrChanged
 	}
-	return s.add(id, note{checksum: servedAbsent})
+	return s.serve(id, servedAbsent)
 }
 
 // mayBeDeleted is false if the folder of a missing file has kept its entries, or else the listing is sure.
