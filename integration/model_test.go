@@ -23,7 +23,7 @@ import (
 )
 
 // A schedule is a random store, random settings, and concurrent readers and faults, all from one seed.
-// HALOFS_SCHEDULES sets how many run on the tree, and a tenth as many run through mounts.
+// HALOFS_SCHEDULES sets how many run on the tree, a tenth as many run through mounts, and a third while the source is replaced.
 // To repeat one, name its seed: -run 'TestModelOnTheTree/^17$'.
 func schedules(t *testing.T) int {
 	if text := os.Getenv("HALOFS_SCHEDULES"); text != "" {
