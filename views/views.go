@@ -46,6 +46,7 @@ func New(ctx context.Context, ds *dataset.Dataset, options Options) (*Tree, erro
 	if err != nil {
 		return nil, err
 	}
+	reader.Prefetch = options.Prefetch
 	t := &Tree{dataset: ds, options: options, cache: reader.Cache()}
 	if err := t.build(reader); err != nil {
 		t.Close()
@@ -85,8 +86,7 @@ func (t *Tree) build(reader *region.Reader) error {
 	t.root = tree.Folder{"stats.json": statsFile{t}, "halo": halo}
 	if len(t.dataset.Times) > 0 {
 		t.time, err = timeview.New(t.dataset, reader, timeview.Options{
-			Prefetch: t.options.Prefetch,
-			OnPush:   func(bytes int) { t.CountRead(bytes, nil) },
+			OnPush: func(bytes int) { t.CountRead(bytes, nil) },
 		})
 		if err != nil {
 			return err

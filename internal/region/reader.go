@@ -17,6 +17,11 @@ import (
 
 // Reader reads the variables of one dataset through one cache.
 type Reader struct {
+	// Prefetch is how many levels are decoded ahead of each clock. It is set before any variable is used.
+	Prefetch int
+	// Readers is the processes that may read from the page cache, unseen.
+	Readers cache.Readers
+
 	cache     *cache.Cache
 	variables sync.Map // *dataset.Variable to *chunked
 }
@@ -54,10 +59,13 @@ func (r *Reader) Cache() *cache.Cache { return r.cache }
 // Source is how the cache knows a variable. Its slabs are the chunks along time.
 func (r *Reader) Source(v *dataset.Variable) *cache.Source { return &r.chunked(v).Source }
 
+// Window is the window of a data variable along time, and nil for any other variable.
+func (r *Reader) Window(v *dataset.Variable) *cache.Window { return r.chunked(v).window }
+
 func (r *Reader) chunked(v *dataset.Variable) *chunked {
 	known, ok := r.variables.Load(v)
 	if !ok {
-		known, _ = r.variables.LoadOrStore(v, newChunked(v))
+		known, _ = r.variables.LoadOrStore(v, r.newChunked(v))
 	}
 	return known.(*chunked)
 }
@@ -66,10 +74,11 @@ func (r *Reader) chunked(v *dataset.Variable) *chunked {
 type chunked struct {
 	cache.Source
 	variable *dataset.Variable
-	columns  []int // chunks along each dimension, with 1 for time
+	columns  []int         // chunks along each dimension, with 1 for time
+	window   *cache.Window // nil unless it is a data variable along time
 }
 
-func newChunked(v *dataset.Variable) *chunked {
+func (r *Reader) newChunked(v *dataset.Variable) *chunked {
 	c := &chunked{variable: v, columns: v.Chunks.Counts()}
 	if v.Time != nil {
 		c.columns[v.TimeDim] = 1
@@ -83,6 +92,11 @@ func newChunked(v *dataset.Variable) *chunked {
 		Load: func(ctx context.Context, slab, column int, dst []byte) error {
 			return v.ReadChunk(ctx, c.index(slab, column), dst)
 		},
+	}
+	if v.IsData && v.Time != nil && v.ChunkBytes() > 0 {
+		axis := v.Chunks[v.TimeDim]
+		ahead := (r.Prefetch + axis.Longest() - 1) / axis.Longest()
+		c.window = r.cache.NewWindow(&c.Source, cache.WindowOptions{Slabs: axis.Count(), Ahead: ahead, Readers: &r.Readers})
 	}
 	return c
 }
@@ -124,8 +138,6 @@ func (r *Reader) Region(v *dataset.Variable, selection nd.Selection) *Region {
 			region.runStops[d] = append(region.runStops[d], stop)
 		}
 	}
-	region.Content = tree.Cells(nd.Cells(region.shape), v.DType.Size, func(_ context.Context, dst []byte, first int) error {
-		return region.Read(dst, first)
-	})
+	region.Content = tree.Cells(nd.Cells(region.shape), v.DType.Size, region.Read)
 	return region
 }

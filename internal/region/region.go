@@ -1,6 +1,7 @@
 package region
 
 import (
+	"context"
 	"slices"
 
 	"github.com/halofs/halofs/cache"
@@ -38,8 +39,12 @@ func Shown(v render.Variable, values dataset.Values) render.Variable {
 func (r *Region) cellSize() int { return r.chunked.variable.DType.Size }
 
 // Read fills dst with the cells from first on. Their chunks decode in parallel.
-func (r *Region) Read(dst []byte, first int) (err error) {
+func (r *Region) Read(ctx context.Context, dst []byte, first int) (err error) {
+	follower, _ := ctx.Value(followerKey{}).(*Follower)
 	r.gather(first, len(dst)/r.cellSize(), func(g *gather) bool {
+		if follower != nil {
+			follower.reads(r.chunked, g.keys)
+		}
 		for i, expected := 0, 0; i < len(g.keys) && err == nil; i++ {
 			if i == expected && i+1 < len(g.keys) {
 				expected += r.cache.Expect(g.keys[i:])

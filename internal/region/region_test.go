@@ -94,7 +94,7 @@ func TestARangeOverVeryManyChunksComesInBatches(t *testing.T) {
 		for range 4 {
 			first := random.IntN(nd.Cells(shape) / 4)
 			got := make([]int32, nd.Cells(shape)/2+random.IntN(nd.Cells(shape)/4))
-			if err := reader.Whole(v).Read(array.BytesOf(got), first); err != nil {
+			if err := reader.Whole(v).Read(t.Context(), array.BytesOf(got), first); err != nil {
 				t.Fatal(err)
 			}
 			for i, cell := range got {
@@ -117,7 +117,7 @@ func TestBudgetOfOneChunkDecodesEachOnceInARead(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if err := reader.Whole(v).Read(make([]byte, 4*(1600-10)), 5); err != nil {
+	if err := reader.Whole(v).Read(t.Context(), make([]byte, 4*(1600-10)), 5); err != nil {
 		t.Fatal(err)
 	}
 	if got := reader.Cache().Stats().Decoded; got != 16 {

@@ -80,6 +80,14 @@ type Opener struct {
 	Pages Pages
 }
 
+// Who is the process that opens the file, or nil if that is not known.
+func (by Opener) Who() Process {
+	if by.Process == nil {
+		return nil
+	}
+	return by.Process()
+}
+
 // Process is a reading process. Values for one process are equal.
 type Process interface {
 	Alive() bool

@@ -69,7 +69,7 @@ func (e *edges) saveOne(slab, side int) {
 // content is the variable's stored cells, taken from the edges where these have them.
 func (e *edges) content() tree.Content {
 	size := e.variable.DType.Size
-	return tree.Cells(e.axis.Len()*e.levelCells, size, func(_ context.Context, dst []byte, first int) error {
+	return tree.Cells(e.axis.Len()*e.levelCells, size, func(ctx context.Context, dst []byte, first int) error {
 		read := nd.Range{Start: first, Stop: first + len(dst)/size}
 		rest := read
 		if part, ok := e.copyOut(dst, read, e.slabOf(read.Start), tail); ok {
@@ -78,7 +78,7 @@ func (e *edges) content() tree.Content {
 		if part, ok := e.copyOut(dst, read, e.slabOf(read.Stop-1), head); ok {
 			rest.Stop = max(part.Start, rest.Start)
 		}
-		return e.whole.Read(dst[(rest.Start-first)*size:(rest.Stop-first)*size], rest.Start)
+		return e.whole.Read(ctx, dst[(rest.Start-first)*size:(rest.Stop-first)*size], rest.Start)
 	})
 }
 

@@ -45,9 +45,10 @@ func newFixture(t *testing.T, arrays ...*array.Array) *fixture {
 	if err != nil {
 		t.Fatal(err)
 	}
+	reader.Prefetch = 1
 	f := &fixture{T: t, cache: reader.Cache()}
 	t.Cleanup(f.cache.Close)
-	if f.View, err = New(ds, reader, Options{Prefetch: 1, OnPush: func(int) {}}); err != nil {
+	if f.View, err = New(ds, reader, Options{OnPush: func(int) {}}); err != nil {
 		t.Fatal(err)
 	}
 	return f

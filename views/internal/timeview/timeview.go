@@ -15,7 +15,6 @@ import (
 
 // Options configures a View.
 type Options struct {
-	Prefetch int // levels decoded ahead of each clock
 	// OnPush is told of the bytes that are given to the kernel before anyone reads them.
 	OnPush func(bytes int)
 }
@@ -27,7 +26,6 @@ type View struct {
 	dataset *dataset.Dataset
 	axis    *dataset.TimeAxis // the main one, along which levels/ counts
 	cells   *region.Reader
-	readers cache.Readers
 	tracks  map[*dataset.Variable]*track
 	levels  *levelsDir
 }
@@ -36,7 +34,7 @@ type View struct {
 func New(ds *dataset.Dataset, reader *region.Reader, options Options) (*View, error) {
 	view := &View{Options: options, dataset: ds, axis: ds.Times[0], cells: reader, tracks: map[*dataset.Variable]*track{}}
 	for _, v := range ds.Variables {
-		if v.IsData && v.Time != nil && v.ChunkBytes() > 0 {
+		if reader.Window(v) != nil {
 			view.tracks[v] = view.newTrack(v)
 		}
 	}
@@ -94,8 +92,6 @@ func (view *View) inFileOrder() []*dataset.Variable {
 
 // open starts a handle for a process, and returns what to call when it closes.
 func (view *View) open(by tree.Opener) (reader cache.Reader, closed func()) {
-	if by.Process != nil {
-		reader = by.Process()
-	}
-	return reader, view.readers.Open(reader)
+	reader = by.Who()
+	return reader, view.cells.Readers.Open(reader)
 }

@@ -43,12 +43,8 @@ func (view *View) newTrack(v *dataset.Variable) *track {
 	t := &track{view: view, variable: v, axis: v.Chunks[v.TimeDim], whole: view.cells.Whole(v), cached: map[int][]pageRange{}}
 	t.levelCells = nd.Cells(v.Shape()) / t.axis.Len()
 	t.edges = newEdges(t)
-	t.window = view.cells.Cache().NewWindow(view.cells.Source(v), cache.WindowOptions{
-		Slabs:    t.axis.Count(),
-		Ahead:    (view.Prefetch + t.axis.Longest() - 1) / t.axis.Longest(),
-		Readers:  &view.readers,
-		Retiring: t.retiring,
-	})
+	t.window = view.cells.Window(v)
+	t.window.Retiring = t.retiring
 	return t
 }
 

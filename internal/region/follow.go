@@ -1,0 +1,83 @@
+package region
+
+import (
+	"context"
+	"sync/atomic"
+
+	"github.com/halofs/halofs/cache"
+	"github.com/halofs/halofs/dataset"
+	"github.com/halofs/halofs/nd"
+	"github.com/halofs/halofs/views/tree"
+)
+
+// A Follower stands for a reader whose every read is seen, such as a process that reads a file by
+// direct I/O. Its reads move the clocks of the data variables along time, which prefetch the columns
+// that it uses and let go of the slabs that it has left. It is safe for concurrent use.
+type Follower struct {
+	reader  *Reader
+	process cache.Reader
+}
+
+// Follower returns the follower of a process, or of an unknown one for nil. It needs no closing.
+func (r *Reader) Follower(process tree.Process) Follower { return Follower{r, process} }
+
+// Follow opens content for a reader whose every read is seen. Each Region that a read
+// reaches, through any conversions and parts, tells the reader's Follower of its chunks.
+func (r *Reader) Follow(content tree.Content, by tree.Opener) tree.Handle {
+	return &followed{Content: content, follower: r.Follower(by.Who())}
+}
+
+// Context returns a context under which a Region tells f of the chunks that it reads.
+func (f Follower) Context(parent context.Context) context.Context {
+	return &following{parent, f}
+}
+
+// Reads says that the reader now reads chunks of v, which are distinct and ascend by slab
+// and then by column. Only a caller that goes to the cache without a Region needs it.
+func (f Follower) Reads(v *dataset.Variable, chunks []cache.Key) {
+	f.reads(f.reader.chunked(v), chunks)
+}
+
+func (f Follower) reads(c *chunked, chunks []cache.Key) {
+	if c.window == nil {
+		return
+	}
+	// Slabs that lie apart may belong to different clocks.
+	for start, i := 0, 1; start < len(chunks); i++ {
+		if i == len(chunks) || chunks[i].Slab > chunks[i-1].Slab+1 {
+			c.window.Touch(cache.Touch{Reader: f.process, Chunks: chunks[start:i], Slabs: nd.Range{Start: chunks[start].Slab, Stop: chunks[i-1].Slab + 1}})
+			start = i
+		}
+	}
+}
+
+type following struct {
+	context.Context
+	follower Follower
+}
+
+type followerKey struct{}
+
+func (f *following) Value(key any) any {
+	if key == (followerKey{}) {
+		return &f.follower
+	}
+	return f.Context.Value(key)
+}
+
+type followed struct {
+	tree.Content
+	follower Follower
+	last     atomic.Pointer[following] // Most reads have the context of the one before, and then allocate nothing.
+}
+
+func (f *followed) ReadAt(ctx context.Context, dst []byte, offset int64) error {
+	last := f.last.Load()
+	if last == nil || last.Context != ctx {
+		last = &following{ctx, f.follower}
+		f.last.Store(last)
+	}
+	return f.Content.ReadAt(last, dst, offset)
+}
+
+func (*followed) Close() error { return nil }
