@@ -35,7 +35,7 @@ func (f *FileSystem) Open(_ <-chan struct{}, in *fuse.OpenIn, out *fuse.OpenOut)
 	f.inodes.countOpens(in.NodeId, 1)
 
 	out.OpenFlags = fuse.FOPEN_NOFLUSH | fuse.FOPEN_KEEP_CACHE
-	if caching == tree.Live || caching == tree.Streamed && f.mapsDirectIO {
+	if caching == tree.Live || caching == tree.Direct || caching == tree.Streamed && f.mapsDirectIO {
 		out.OpenFlags |= fuse.FOPEN_DIRECT_IO
 	}
 	return fuse.OK

@@ -3,6 +3,8 @@
 package render
 
 import (
+	"slices"
+
 	"github.com/halofs/halofs/dataset/array"
 	"github.com/halofs/halofs/internal/cf/packing"
 	"github.com/halofs/halofs/views/tree"
@@ -17,9 +19,21 @@ type Variable struct {
 	Attrs array.Attrs
 	// Cells is every cell, little-endian and in C order.
 	Cells tree.Content
+	// Chunk, if set, is the shape of the chunks that Cells holds instead: in C order, and
+	// each at its full size, even at an edge. Only NetCDF takes such a variable.
+	Chunk []int
 	// Costly says that reading Cells decodes data, so that a format keeps them
 	// away from what readers fetch when they open a file.
 	Costly bool
+}
+
+// StoredShape is Shape, rounded up to whole chunks.
+func (v Variable) StoredShape() []int {
+	shape := slices.Clone(v.Shape)
+	for d, length := range v.Chunk {
+		shape[d] += (length - shape[d]%length) % length
+	}
+	return shape
 }
 
 // Converted returns the variable with cells of another type.

@@ -24,7 +24,7 @@ var wholeRasterAttrs = []string{
 }
 
 func (t tile) netCDF(ctx context.Context) (tree.Content, error) {
-	spec := netcdf4.Spec{Attrs: t.ds.Attrs, DataOffset: t.DataOffset}
+	spec := netcdf4.Spec{Attrs: t.ds.Attrs}
 	if t.first().Time != nil {
 		spec.Unlimited = t.first().Time.Dim
 	}

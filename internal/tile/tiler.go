@@ -102,8 +102,6 @@ type Spec struct {
 	Plan           *planner.Plan // of the Tiler's first variable
 	*planner.Chunk               // one of Plan's
 	Format         Format        // one that Check accepts
-	// DataOffset is where the data of a .nc file start at the earliest.
-	DataOffset int64
 	// Visit, if set, is begun and finished by the reads of the file's data.
 	Visit *Visit
 }

@@ -139,6 +139,11 @@ func (t *trial) command(args ...string) (stdout []byte, err error) {
 	if err != nil {
 		return nil, err
 	}
+	return t.timed(line)
+}
+
+// timed runs any command from start to end. Its figures, with its children's, count as the server's.
+func (t *trial) timed(line []string) (stdout []byte, err error) {
 	cmd := exec.CommandContext(t.ctx, line[0], line[1:]...)
 	start := time.Now()
 	if stdout, err = output(cmd); err != nil {

@@ -55,6 +55,9 @@ const (
 	// Streamed files are usually read once in large pieces, so they skip the
 	// page cache wherever the kernel can still map such a file.
 	Streamed
+	// Direct files always skip the page cache, since its read-ahead would decode chunks
+	// in vain. Before Linux 6.6 they can be mapped only privately.
+	Direct
 	// Live files differ from one Open to the next, in size too.
 	Live
 )

@@ -28,7 +28,7 @@ type variable struct {
 	axes   []*dimension
 	scale  *dimension // the dimension that it stands for, if any
 
-	header, data address
+	header, index, data address
 }
 
 type dimension struct {
@@ -86,7 +86,7 @@ func check(v render.Variable, dimensions map[string]*dimension, seen map[string]
 		return fmt.Errorf("cells of type %s have no fixed size", v.DType)
 	case rank > maxRank:
 		return fmt.Errorf("%d dimensions are past NetCDF-4's limit of %d", rank, maxRank)
-	case len(v.Dims) != len(v.Shape) || v.Cells.Size() != int64(nd.Cells(v.Shape)*v.DType.Size):
+	case len(v.Dims) != len(v.Shape) || v.Cells.Size() != int64(nd.Cells(v.StoredShape())*v.DType.Size):
 		return fmt.Errorf("its dimensions %v and its %d bytes do not match the shape %v", v.Dims, v.Cells.Size(), v.Shape)
 	}
 	for d, name := range v.Dims {
@@ -102,7 +102,7 @@ func check(v render.Variable, dimensions map[string]*dimension, seen map[string]
 }
 
 func (g *group) add(source render.Variable, byName map[string]*dimension) {
-	v := &variable{Variable: widen(source), source: source.Name, data: undefined}
+	v := &variable{Variable: widen(source), source: source.Name, index: undefined, data: undefined}
 	v.axes = make([]*dimension, len(v.Dims), len(v.Dims)+1)
 	for d, name := range v.Dims {
 		v.axes[d] = g.dimension(name, v.Shape[d], byName)
@@ -132,6 +132,9 @@ func (g *group) addStringDimensions(byName map[string]*dimension) {
 		}
 		v.axes = append(v.axes, g.dimension(name, width, byName))
 		v.DType = char
+		if v.Chunk != nil {
+			v.Chunk = append(slices.Clip(v.Chunk), width)
+		}
 	}
 }
 
@@ -149,7 +152,10 @@ func (g *group) linkDimensions() {
 	for _, dim := range g.dimensions {
 		if dim.dataset == nil {
 			placeholder := render.Variable{Name: dim.name, DType: array.Float32}
-			dim.dataset = &variable{Variable: placeholder, axes: []*dimension{dim}, scale: dim, data: undefined}
+			dim.dataset = &variable{Variable: placeholder, axes: []*dimension{dim}, scale: dim, index: undefined, data: undefined}
+		}
+		if dim.unlimited && dim.dataset.Chunk == nil {
+			dim.dataset.Chunk = []int{max(dim.length, 1)} // Only a chunked dataset can grow.
 		}
 	}
 }

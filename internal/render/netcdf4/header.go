@@ -69,24 +69,18 @@ func (e *encoder) link(order int, name string, target *address) {
 	})
 }
 
-// dataset writes a variable. Only the record dimension's own dataset can grow,
-// which is all that readers look at. The others stay contiguous, so they have no
-// limit of 4 GiB, and a reader of one cell does not fetch a whole chunk.
+// dataset writes a variable. A contiguous one has a fixed size even along the record
+// dimension, since readers take that dimension's length and limit from its own dataset.
 func (e *encoder) dataset(v *variable) {
-	isRecord := v.scale != nil && v.scale.unlimited
-	chunkIndex := undefined
-	if isRecord && !v.isPlaceholder() && v.scale.length > 0 {
-		chunkIndex = e.chunkIndex(v)
-	}
 	fill, userAttrs := fillValue(v)
 	v.header = e.object(func() {
 		attrs := e.beginAttrs()
-		e.message(dataspaceMessage, 0, func() { e.dataspace(v.axes, isRecord) })
+		e.message(dataspaceMessage, 0, func() { e.dataspace(v) })
 		e.message(datatypeMessage, 0, func() { e.raw(cellType(v.DType)) })
-		e.message(fillMessage, 0, func() { e.fill(fill, isRecord) })
+		e.message(fillMessage, 0, func() { e.fill(fill, v.Chunk != nil) })
 		e.message(layoutMessage, 0, func() {
-			if isRecord {
-				e.chunkedLayout(v, chunkIndex)
+			if v.Chunk != nil {
+				e.chunkedLayout(v)
 			} else {
 				e.contiguousLayout(v)
 			}
@@ -107,28 +101,30 @@ func (e *encoder) dataset(v *variable) {
 	})
 }
 
-func (e *encoder) dataspace(axes []*dimension, isRecord bool) {
-	switch {
-	case len(axes) == 0:
+func (e *encoder) dataspace(v *variable) {
+	if len(v.axes) == 0 {
 		e.raw(scalarSpace)
-	case isRecord:
-		e.raw("\x02\x01\x01\x01")
-		e.u64(axes[0].length)
-		e.undefined()
-	default:
-		e.u8(2)
-		e.u8(len(axes))
-		e.raw("\x00\x01")
-		for _, dim := range axes {
+		return
+	}
+	e.u8(2)
+	e.u8(len(v.axes))
+	e.raw("\x01\x01") // The greatest lengths follow the present ones.
+	for _, dim := range v.axes {
+		e.u64(dim.length)
+	}
+	for _, dim := range v.axes {
+		if dim.unlimited && v.Chunk != nil {
+			e.undefined()
+		} else {
 			e.u64(dim.length)
 		}
 	}
 }
 
-func (e *encoder) fill(cell []byte, isRecord bool) {
+func (e *encoder) fill(cell []byte, chunked bool) {
 	const allocateLate, allocateByChunk, writeIfSet, hasValue = 0x02, 0x03, 0x08, 0x20
 	flags := allocateLate | writeIfSet
-	if isRecord {
+	if chunked {
 		flags = allocateByChunk | writeIfSet
 	}
 	e.u8(3)
@@ -151,28 +147,14 @@ func (e *encoder) contiguousLayout(v *variable) {
 	e.u64(size)
 }
 
-func (e *encoder) chunkedLayout(v *variable, index address) {
-	e.raw("\x03\x02\x02")
-	e.u64(int(index))
-	e.u32(max(v.scale.length, 1))
+func (e *encoder) chunkedLayout(v *variable) {
+	e.raw("\x03\x02")
+	e.u8(len(v.Chunk) + 1)
+	e.pointTo(&v.index)
+	for _, length := range v.Chunk {
+		e.u32(length)
+	}
 	e.u32(v.DType.Size)
-}
-
-// chunkIndex writes the B-tree of a coordinate that is one chunk.
-func (e *encoder) chunkIndex(v *variable) address {
-	const nodeSize = 536 + 65*24 // HDF5 reads a node at its full capacity
-	start := len(e.bytes)
-	e.raw("TREE\x01\x00\x01\x00")
-	e.undefined()
-	e.undefined()
-	e.u32(v.scale.length * v.DType.Size)
-	e.zeros(4 + 2*8)
-	e.pointTo(&v.data)
-	e.u64(0)
-	e.u64(v.scale.length)
-	e.u64(v.DType.Size)
-	e.zeros(start + nodeSize - len(e.bytes))
-	return address(start)
 }
 
 // addScale writes the attributes that make a dataset a dimension.

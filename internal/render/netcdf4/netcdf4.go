@@ -1,5 +1,5 @@
-// Package netcdf4 shows variables as a NetCDF-4 file: a computed HDF5 header,
-// then each variable's cells in one contiguous run. Building a file reads no cell.
+// Package netcdf4 shows variables as a NetCDF-4 file: a computed HDF5 header, the
+// computed indexes of those that are chunked, and the cells. Building a file reads no cell.
 //
 // The structures are those of the HDF5 File Format Specification, version 3.
 package netcdf4
@@ -15,14 +15,11 @@ import (
 )
 
 const (
-	// ReadAheadGap is a Spec.Gap that the kernel's read-ahead does not cross. After
-	// large reads it runs two windows ahead, each of up to one request of 1 MiB.
-	ReadAheadGap = 2 << 20
 	// QuietOpen is a Spec.DataOffset at which opening a file decodes nothing:
 	// netCDF-C 4.10 reads the first 4 MiB of every file.
-	QuietOpen = 4<<20 + ReadAheadGap
+	QuietOpen = 4 << 20
 
-	pageSize = 4096
+	maxFileSize = math.MaxInt64 / 2
 	// omittedAttr is the global attribute that says why variables are left out.
 	omittedAttr = "halofs_omitted"
 )
@@ -33,62 +30,52 @@ type Spec struct {
 	Variables []render.Variable
 	// Unlimited names the record dimension, if any. It may have any length.
 	Unlimited string
-	// DataOffset is the least offset of a Costly variable. Those follow all the
-	// others, in their order, and each starts on a page boundary.
+	// DataOffset is the least offset of a Costly variable. Those follow all the others, in their order.
 	DataOffset int64
-	// Gap is the least number of zeros before each Costly variable.
-	Gap int64
 }
 
-// File is a NetCDF-4 file. It leaves out the variables that it cannot hold, and says why in omittedAttr.
-type File struct {
-	tree.Content
-	extents []extent
-}
-
-type extent struct {
-	name         string
-	offset, size int64
-}
-
-// Extent says where the cells of the variable with that name in the Spec lie.
-// The size is 0 if the file has no such variable. It is the size after widening.
-func (f *File) Extent(name string) (offset, size int64) {
-	for _, e := range f.extents {
-		if e.name == name {
-			return e.offset, e.size
-		}
-	}
-	return 0, 0
-}
-
-// New computes a file's header. It fails only if the file would be too large.
-func New(spec Spec) (*File, error) {
+// New computes a file's header. It leaves out the variables that the file cannot hold,
+// and says why in omittedAttr. It fails only if the file would be too large.
+func New(spec Spec) (tree.Content, error) {
 	root := newGroup(spec)
 	header := encode(root)
+	stored := slices.DeleteFunc(slices.Clone(root.variables), func(v *variable) bool { return v.Cells.Size() == 0 })
 
-	file := &File{}
-	parts := append(make(tree.Parts, 0, 1+len(root.variables)), tree.Part{Content: tree.Bytes(header.bytes)})
-	end := int64(len(header.bytes))
+	parts := append(make(tree.Parts, 0, 1+2*len(stored)), tree.Part{Content: tree.Bytes(header.bytes)})
+	place := func(content tree.Content, least int64) address {
+		offset := render.Align(max(parts.Size(), least), 8)
+		parts = append(parts, tree.Part{Offset: offset, Content: content})
+		return address(offset)
+	}
+	for _, v := range stored {
+		if v.Chunk == nil {
+			continue
+		}
+		index := newBtree(v)
+		if int64(index.nodes) > (maxFileSize-parts.Size())/int64(index.nodeSize()) {
+			return nil, tooLarge(v)
+		}
+		v.index = place(index.content(), 0)
+	}
 	for _, costly := range []bool{false, true} {
-		for _, v := range root.variables {
-			size := v.Cells.Size()
-			if v.Costly != costly || size == 0 {
+		for _, v := range stored {
+			if v.Costly != costly {
 				continue
 			}
-			offset := render.Align(end, 8)
+			if v.Cells.Size() > maxFileSize-parts.Size() {
+				return nil, tooLarge(v)
+			}
+			var least int64
 			if costly {
-				offset = render.Align(max(end+spec.Gap, spec.DataOffset), pageSize)
+				least = spec.DataOffset
 			}
-			if size > math.MaxInt64/2-offset {
-				return nil, fmt.Errorf("with %s, the variables are past the limit of 4 EiB for one NetCDF-4 file", v.source)
-			}
-			v.data, end = address(offset), offset+size
-			parts = append(parts, tree.Part{Offset: offset, Content: v.Cells})
-			file.extents = append(file.extents, extent{v.source, offset, size})
+			v.data = place(v.Cells, least)
 		}
 	}
-	header.finish(address(end))
-	file.Content = slices.Clip(parts)
-	return file, nil
+	header.finish(address(parts.Size()))
+	return parts, nil
+}
+
+func tooLarge(v *variable) error {
+	return fmt.Errorf("with %s, the variables are past the limit of 4 EiB for one NetCDF-4 file", v.source)
 }

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/halofs/halofs/internal/render/netcdf4"
 	"github.com/halofs/halofs/internal/tile"
 	"github.com/halofs/halofs/planner"
 	"github.com/halofs/halofs/views/space"
@@ -73,7 +72,7 @@ func (d *tileDir) file(ctx context.Context, number int, f tile.Format) (tree.Con
 		return nil, nil, err
 	}
 	visit := d.policy.Visit(tile.Pass{Name: d.path, Plan: plan, Variables: d.tiler.Variables}, number, chunk)
-	content, err := d.tiler.File(ctx, tile.Spec{Reader: d.reader, Plan: plan, Chunk: chunk, Format: f, DataOffset: netcdf4.QuietOpen, Visit: visit})
+	content, err := d.tiler.File(ctx, tile.Spec{Reader: d.reader, Plan: plan, Chunk: chunk, Format: f, Visit: visit})
 	return content, visit, err
 }
 

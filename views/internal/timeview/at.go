@@ -8,6 +8,7 @@ import (
 
 	"github.com/halofs/halofs/dataset"
 	"github.com/halofs/halofs/planner"
+	"github.com/halofs/halofs/views/internal/chunked"
 	"github.com/halofs/halofs/views/tree"
 )
 
@@ -43,11 +44,11 @@ func (d instantDir) Lookup(ctx context.Context, name string) (tree.Node, error) 
 	if name != interpolatedName {
 		return d.Folder.Lookup(ctx, name)
 	}
-	m, err := d.view.interpolated(d.time)
+	file, err := d.view.interpolated(d.time)
 	if err != nil {
 		return nil, err
 	}
-	return interpolatedFile{d.view, d.time, m.Size(), weak.Make(m)}, nil
+	return interpolatedFile{d.view, d.time, file.Size(), weak.Make(&file)}, nil
 }
 
 // A bracket is a time on one axis and the levels around it.
@@ -82,20 +83,20 @@ type interpolatedFile struct {
 	view    *View
 	time    string
 	size    int64
-	content weak.Pointer[moment]
+	content weak.Pointer[chunked.File]
 }
 
 func (f interpolatedFile) Size() int64 { return f.size }
 
-func (interpolatedFile) Caching() tree.Caching { return tree.Streamed }
+func (interpolatedFile) Caching() tree.Caching { return tree.Direct }
 
-func (f interpolatedFile) Open(_ context.Context, by tree.Opener) (tree.Handle, error) {
-	if m := f.content.Value(); m != nil {
-		return m.open(by), nil
+func (f interpolatedFile) Open(ctx context.Context, by tree.Opener) (tree.Handle, error) {
+	if file := f.content.Value(); file != nil {
+		return file.Open(ctx, by)
 	}
-	m, err := f.view.interpolated(f.time)
+	file, err := f.view.interpolated(f.time)
 	if err != nil {
 		return nil, err
 	}
-	return m.open(by), nil
+	return file.Open(ctx, by)
 }

@@ -13,12 +13,13 @@ import (
 	"github.com/halofs/halofs/internal/region"
 	"github.com/halofs/halofs/internal/render"
 	"github.com/halofs/halofs/nd"
+	"github.com/halofs/halofs/views/internal/chunked"
 	"github.com/halofs/halofs/views/tree"
 )
 
 // interpolated is the content of interpolated.nc. Each variable is bracketed on
 // its own time axis, and left out if that does not reach the time.
-func (view *View) interpolated(time string) (*moment, error) {
+func (view *View) interpolated(time string) (chunked.File, error) {
 	brackets := map[*dataset.TimeAxis]bracket{}
 	for _, axis := range view.dataset.Times {
 		if b, err := findBracket(axis, time); err == nil {
@@ -32,21 +33,21 @@ func (view *View) interpolated(time string) (*moment, error) {
 		}
 	}
 
-	var variables []shown
+	var variables []render.Variable
 	for _, v := range view.inFileOrder() {
 		b, reached := brackets[v.Time]
-		var s shown
+		var s render.Variable
 		switch {
 		case v.Time == nil && v.IsData:
-			s.Variable = view.cells.Whole(v).Show(dataset.Physical)
+			s = chunked.Whole(view.cells, v, v.Values(dataset.Physical))
 		case v.Time == nil:
-			s.Variable = view.cells.Whole(v).Show(dataset.Stored)
+			s = chunked.Whole(view.cells, v, v.Values(dataset.Stored))
 		case !reached || slices.Contains(intervals, v.Name):
 			continue
 		case v == v.Time.Coordinate:
 			var err error
-			if s.Variable, err = instant(v, b); err != nil {
-				return nil, err
+			if s, err = instant(v, b); err != nil {
+				return chunked.File{}, err
 			}
 		default:
 			s = view.blended(v, b)
@@ -56,7 +57,7 @@ func (view *View) interpolated(time string) (*moment, error) {
 		}
 		variables = append(variables, s)
 	}
-	return view.netCDFMoment(variables)
+	return chunked.NetCDF(view.dataset, view.cells, variables)
 }
 
 // instant is a time coordinate that holds one time. A date counts from itself, since the
@@ -76,34 +77,25 @@ func instant(v *dataset.Variable, b bracket) (render.Variable, error) {
 	return render.Variable{Name: v.Name, Dims: v.Dims, Shape: []int{1}, DType: array.Float64, Attrs: attrs, Cells: content}, nil
 }
 
-func (view *View) blended(v *dataset.Variable, b bracket) shown {
-	before, after := view.level(v, b.Before), view.level(v, b.After)
+func (view *View) blended(v *dataset.Variable, b bracket) render.Variable {
 	physical := v.Physical()
-	cellsOf := func(of levelRegion) render.Variable {
-		level := of.Show(dataset.Stored)
-		level.DType, level.Cells = v.DType, of
-		return region.Shown(level, physical)
-	}
-	s := shown{cellsOf(before), view.tracks[v], []levelRegion{before}}
+	at := func(level int) render.Variable { return chunked.Level(view.cells, v, level, physical) }
+	var s render.Variable
 	switch {
-	case b.Before == b.After:
-	case physical.DType.Kind != array.Float:
-		if b.Weight >= 0.5 {
-			s.Variable = cellsOf(after)
-		}
-		s.levels = append(s.levels, after)
+	case b.Before != b.After && physical.DType.Kind == array.Float:
+		s = blend(at(b.Before), at(b.After), b.Weight, v.IsDiscrete())
+	case b.Weight >= 0.5:
+		s = at(b.After)
 	default:
-		s.Variable = blend(s.Variable, cellsOf(after), b.Weight, v.IsDiscrete())
-		s.levels = append(s.levels, after)
+		s = at(b.Before)
 	}
-	s.Variable = region.Shown(s.Variable, v.Computed(s.DType))
-	return s
+	return region.Shown(s, v.Computed(s.DType))
 }
 
 func blend(before, after render.Variable, weight float64, discrete bool) render.Variable {
 	before, after = before.WithoutFloat16(), after.WithoutFloat16()
 	blended, size := before, before.DType.Size
-	blended.Cells = tree.Cells(nd.Cells(before.Shape), size, func(ctx context.Context, dst []byte, first int) error {
+	blended.Cells = tree.Cells(nd.Cells(before.StoredShape()), size, func(ctx context.Context, dst []byte, first int) error {
 		later := buffers.Get(len(dst))
 		defer buffers.Put(later)
 		if err := before.Cells.ReadAt(ctx, dst, int64(first*size)); err != nil {

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/halofs/halofs/dataset"
+	"github.com/halofs/halofs/internal/render"
+	"github.com/halofs/halofs/views/internal/chunked"
 	"github.com/halofs/halofs/views/tree"
 )
 
@@ -21,7 +23,7 @@ type levelsDir struct {
 func (view *View) newLevels() (*levelsDir, error) {
 	d := &levelsDir{view: view, digits: max(6, len(strconv.Itoa(view.axis.Len-1)))}
 	if view.axis.Len > 0 {
-		first, err := d.moment(0)
+		first, err := d.file(0)
 		if err != nil {
 			return nil, err
 		}
@@ -51,19 +53,18 @@ func (d *levelsDir) List() tree.Listing {
 	return tree.Listing{Len: d.view.axis.Len, At: func(i int) (string, tree.Kind) { return d.view.LevelName(i), tree.KindFile }}
 }
 
-// moment leaves out the variables on other time axes, which have no value at this level.
-func (d *levelsDir) moment(level int) (*moment, error) {
-	var variables []shown
+// file leaves out the variables on other time axes, which have no value at this level.
+func (d *levelsDir) file(level int) (chunked.File, error) {
+	var variables []render.Variable
 	for _, v := range d.view.inFileOrder() {
 		switch v.Time {
 		case nil:
-			variables = append(variables, shown{Variable: d.view.cells.Whole(v).Show(dataset.Stored)})
+			variables = append(variables, chunked.Whole(d.view.cells, v, v.Values(dataset.Stored)))
 		case d.view.axis:
-			region := d.view.level(v, level)
-			variables = append(variables, shown{region.Show(dataset.Stored), d.view.tracks[v], []levelRegion{region}})
+			variables = append(variables, chunked.Level(d.view.cells, v, level, v.Values(dataset.Stored)))
 		}
 	}
-	return d.view.netCDFMoment(variables)
+	return chunked.NetCDF(d.view.dataset, d.view.cells, variables)
 }
 
 type levelFile struct {
@@ -73,23 +74,14 @@ type levelFile struct {
 
 func (f levelFile) Size() int64 { return f.dir.fileSize }
 
-// Caching streams a level that a clock is about to reach, since a pass reads it
-// once. Any other may well be read again, and goes through the page cache.
-func (f levelFile) Caching() tree.Caching {
-	for v, t := range f.dir.view.tracks {
-		if v.Time == f.dir.view.axis && t.window.Awaits(t.axis.Find(f.level)) {
-			return tree.Streamed
-		}
-	}
-	return tree.Cached
-}
+func (levelFile) Caching() tree.Caching { return tree.Direct }
 
-func (f levelFile) Open(_ context.Context, by tree.Opener) (tree.Handle, error) {
-	m, err := f.dir.moment(f.level)
+func (f levelFile) Open(ctx context.Context, by tree.Opener) (tree.Handle, error) {
+	file, err := f.dir.file(f.level)
 	if err != nil {
 		return nil, err
 	}
-	return m.open(by), nil
+	return file.Open(ctx, by)
 }
 
 // windowDir is window/: links to the levels that are resident now.

@@ -9,7 +9,6 @@ import (
 	"github.com/halofs/halofs/dataset"
 	"github.com/halofs/halofs/internal/region"
 	"github.com/halofs/halofs/internal/render"
-	"github.com/halofs/halofs/internal/render/netcdf4"
 	"github.com/halofs/halofs/internal/render/npy"
 	"github.com/halofs/halofs/nd"
 	"github.com/halofs/halofs/views/tree"
@@ -24,28 +23,6 @@ type seriesFile struct {
 	// reading them starts no read-ahead into the cells right behind.
 	header int64
 	opened atomic.Bool
-}
-
-func (view *View) seriesNetCDF() (*seriesFile, error) {
-	spec := view.netCDFSpec()
-	variables := view.inFileOrder()
-	for _, v := range variables {
-		spec.Variables = append(spec.Variables, view.series(v, dataset.Stored))
-	}
-	content, err := netcdf4.New(spec)
-	if err != nil {
-		return nil, err
-	}
-	file := &seriesFile{Content: content, view: view}
-	for _, v := range variables {
-		offset, size := content.Extent(v.Name)
-		file.follow(v, offset, size)
-	}
-	return file, nil
-}
-
-func (view *View) netCDFSpec() netcdf4.Spec {
-	return netcdf4.Spec{Attrs: view.dataset.Attrs, Unlimited: view.axis.Dim, DataOffset: netcdf4.QuietOpen, Gap: netcdf4.ReadAheadGap}
 }
 
 func (view *View) seriesNumPy(v *dataset.Variable) *seriesFile {

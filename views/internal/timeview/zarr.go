@@ -10,13 +10,8 @@ import (
 	"github.com/halofs/halofs/dataset/array"
 	"github.com/halofs/halofs/internal/source/zarr"
 	"github.com/halofs/halofs/nd"
+	"github.com/halofs/halofs/views/internal/chunked"
 	"github.com/halofs/halofs/views/tree"
-)
-
-// Readers load a chunk whole, so a level or a static variable past these sizes is cut further.
-const (
-	maxLevelChunk  = 1 << 30
-	maxStaticChunk = 32 << 20
 )
 
 // Format 2 is the one that every Zarr reader takes.
@@ -28,11 +23,11 @@ func (view *View) seriesZarr() tree.Folder {
 	var encoders []*zarr.Encoder
 	for _, v := range view.dataset.Variables {
 		name, values := tree.EntryName(v.Name), v.Values(dataset.Stored)
-		chunks := view.zarrChunks(v, values.DType.Size)
+		chunks := chunked.ZarrChunks(v, values.DType.Size)
 		encoder, err := zarr.NewEncoder(&array.Array{Name: name, Dims: v.Dims, DType: values.DType, Chunks: chunks, Attrs: values.Attrs}, zarrOptions)
 		if err == nil {
 			encoders = append(encoders, encoder)
-			root[name] = &zarrArray{view: view, variable: v, chunks: chunks, encoder: encoder, documents: tree.Folder{}}
+			root[name] = &zarrArray{view: view, variable: v, values: values, chunks: chunks, encoder: encoder, documents: tree.Folder{}}
 		}
 	}
 	for _, document := range zarr.Documents(zarrOptions, view.dataset.Attrs, encoders) {
@@ -46,25 +41,11 @@ func (view *View) seriesZarr() tree.Folder {
 	return root
 }
 
-// zarrChunks cuts only one dimension besides time unevenly, with length 1 along
-// those before it, so that an edge chunk's padding all comes after its cells.
-func (view *View) zarrChunks(v *dataset.Variable, cellSize int) nd.Grid {
-	chunk, limit := v.Shape(), maxStaticChunk
-	if view.tracks[v] != nil {
-		chunk[v.TimeDim], limit = 1, maxLevelChunk
-	}
-	for d := range chunk {
-		if nd.Cells(chunk)*cellSize > limit {
-			chunk[d] = max(limit/(nd.Cells(chunk[d+1:])*cellSize), 1)
-		}
-	}
-	return nd.RegularGrid(v.Shape(), chunk)
-}
-
 // zarrArray is one variable's folder in series.zarr.
 type zarrArray struct {
 	view      *View
 	variable  *dataset.Variable
+	values    dataset.Values
 	chunks    nd.Grid
 	encoder   *zarr.Encoder
 	documents tree.Folder
@@ -96,18 +77,11 @@ func (a *zarrArray) Lookup(ctx context.Context, name string) (tree.Node, error) 
 	if name != a.name(index) {
 		return a.documents.Lookup(ctx, name)
 	}
-	return momentFile{a.chunk(index)}, nil
+	chunk := chunked.Show(a.view.cells, a.variable, a.chunks.Chunk(index), a.chunks.Largest(), a.values)
+	return zarrChunk{chunked.File{Content: chunk.Cells, Reader: a.view.cells}}, nil
 }
 
-func (a *zarrArray) chunk(index []int) *moment {
-	box := a.chunks.Chunk(index)
-	region := a.view.cells.Region(a.variable, nd.Select(box))
-	shown := region.Show(dataset.Stored)
-	padded := int64(nd.Cells(a.chunks.Largest()) * shown.DType.Size)
-	m := &moment{Content: tree.Parts{{Content: shown.Cells}, {Offset: padded, Content: tree.Bytes(nil)}}, view: a.view}
-	if t := a.view.tracks[a.variable]; t != nil {
-		level := levelRegion{region, box[a.variable.TimeDim].Start}
-		m.parts = []momentPart{{newExtent(0, shown.Cells.Size(), box.Cells()), t, []levelRegion{level}}}
-	}
-	return m
-}
+// A zarrChunk is read whole, so read-ahead costs it nothing, and some readers map it.
+type zarrChunk struct{ chunked.File }
+
+func (zarrChunk) Caching() tree.Caching { return tree.Streamed }

@@ -1,0 +1,138 @@
+// Package chunked shows variables in chunks that follow the source's, so that the
+// library of an unchanged NetCDF or Zarr program asks for just the chunks that it needs.
+package chunked
+
+import (
+	"context"
+	"slices"
+
+	"github.com/halofs/halofs/dataset"
+	"github.com/halofs/halofs/internal/cf/packing"
+	"github.com/halofs/halofs/internal/region"
+	"github.com/halofs/halofs/internal/render"
+	"github.com/halofs/halofs/internal/render/chunking"
+	"github.com/halofs/halofs/internal/render/netcdf4"
+	"github.com/halofs/halofs/nd"
+	"github.com/halofs/halofs/views/tree"
+)
+
+const (
+	// A coordinate of up to smallCoordinate bytes is read whole, as a rule.
+	smallCoordinate = 1 << 20
+	// A variable with levels of up to tinyLevel bytes is a series of a few numbers, which readers take many levels of.
+	tinyLevel = 256
+)
+
+// describe is what decides the chunks of v's cells, or of one level of them.
+func describe(v *dataset.Variable, oneLevel bool, cellSize int) chunking.Array {
+	a := chunking.Array{Source: v.Chunks, SourceBytes: max(v.ChunkBytes(), v.Scratch), CellSize: cellSize, Outer: outerDims(v)}
+	if v.Time != nil {
+		level := slices.Clone(v.Chunks)
+		level[v.TimeDim] = nd.Regular(1, 1)
+		a.Cheap = nd.Cells(level.Shape())*v.DType.Size <= tinyLevel
+		if oneLevel {
+			a.Source = level
+		}
+	}
+	if shape := a.Source.Shape(); !v.IsData && (len(shape) < 2 || nd.Cells(shape)*v.DType.Size <= smallCoordinate) {
+		a.Source = nd.RegularGrid(shape, shape)
+	}
+	return a
+}
+
+// outerDims counts the dimensions before the horizontal ones.
+func outerDims(v *dataset.Variable) int {
+	switch rank := len(v.Dims); {
+	case len(v.Space.Dims) > 0:
+		return slices.Min(v.Space.Dims)
+	case rank == 2 && v.TimeDim == 0:
+		return 1
+	default:
+		return max(rank-2, 0)
+	}
+}
+
+// ZarrChunks is the chunks of v in a Zarr store, where a cell has the given size.
+func ZarrChunks(v *dataset.Variable, cellSize int) nd.Grid {
+	return nd.RegularGrid(v.Shape(), chunking.Shape(describe(v, false, cellSize), chunking.Zarr))
+}
+
+// NetCDFChunk is the shape of v's chunks in a NetCDF file that holds all its levels or
+// one. It is nil where a contiguous variable would do, which HDF5 reads with a copy less.
+func NetCDFChunk(v *dataset.Variable, oneLevel bool, cellSize int) []int {
+	a := describe(v, oneLevel, cellSize)
+	if nd.Cells(a.Source.Counts()) <= 1 {
+		return nil
+	}
+	chunk := chunking.Shape(a, chunking.NetCDF)
+	if slices.Equal(chunk, a.Source.Shape()) {
+		return nil
+	}
+	return chunk
+}
+
+// Whole is all of v for a NetCDF file.
+func Whole(reader *region.Reader, v *dataset.Variable, values dataset.Values) render.Variable {
+	return Show(reader, v, nd.Whole(v.Shape()), NetCDFChunk(v, false, values.DType.Size), values)
+}
+
+// Level is one level of v for a NetCDF file.
+func Level(reader *region.Reader, v *dataset.Variable, level int, values dataset.Values) render.Variable {
+	box := nd.Whole(v.Shape())
+	box[v.TimeDim] = nd.Range{Start: level, Stop: level + 1}
+	return Show(reader, v, box, NetCDFChunk(v, true, values.DType.Size), values)
+}
+
+// Show is a box of v in chunks of the given shape, or in C order for nil.
+func Show(reader *region.Reader, v *dataset.Variable, box nd.Box, chunk []int, values dataset.Values) render.Variable {
+	stored := render.Variable{Name: v.Name, Dims: v.Dims, Shape: box.Shape(), DType: v.DType, Chunk: chunk, Costly: v.IsData || chunk != nil}
+	if chunk == nil {
+		stored.Cells = reader.Region(v, nd.Select(box))
+		return region.Shown(stored, values)
+	}
+	grid := nd.RegularGrid(stored.Shape, chunk)
+	under := func(chunks nd.Box) *region.Region {
+		cells := make(nd.Box, len(box))
+		for d, axis := range grid {
+			cells[d] = nd.Range{Start: box[d].Start + axis.Chunk(chunks[d].Start).Start, Stop: box[d].Start + axis.Chunk(chunks[d].Stop-1).Stop}
+		}
+		return reader.Region(v, nd.Select(cells))
+	}
+	reads := scan{time: v.TimeDim}
+	marker, _ := v.Attrs.Get("_FillValue")
+	stored.Cells = chunking.Layout{
+		Shape: stored.Shape, Chunk: chunk, CellSize: v.DType.Size, Pad: packing.Marker(v.DType, marker),
+		Open: func(index []int) tree.Content {
+			if coming := reads.advance(index); coming != nil && reader.Prefetch > 0 {
+				under(coming).Prefetch()
+			}
+			return under(between(index, index))
+		},
+	}.Cells()
+	return region.Shown(stored, values)
+}
+
+// File is a file of chunked variables. No read-ahead comes between its readers and
+// halofs, so each read decodes only what lies under it, and moves its reader's clock.
+type File struct {
+	tree.Content
+	Reader *region.Reader
+}
+
+// NetCDF is a file of some of a dataset's variables, with its main time axis as the record dimension.
+func NetCDF(ds *dataset.Dataset, reader *region.Reader, variables []render.Variable) (File, error) {
+	spec := netcdf4.Spec{Attrs: ds.Attrs, Variables: variables, DataOffset: netcdf4.QuietOpen}
+	if len(ds.Times) > 0 {
+		spec.Unlimited = ds.Times[0].Dim
+	}
+	content, err := netcdf4.New(spec)
+	return File{content, reader}, err
+}
+
+// Caching implements tree.File.
+func (File) Caching() tree.Caching { return tree.Direct }
+
+// Open implements tree.File.
+func (f File) Open(_ context.Context, by tree.Opener) (tree.Handle, error) {
+	return f.Reader.Follow(f.Content, by), nil
+}
