@@ -136,7 +136,7 @@ func numbered(count int, node func(name string) tree.Node) tree.Dir {
 func TestAnyRangeReadsTheSameInEveryCachingMode(t *testing.T) {
 	data := make([]byte, 3<<20+17)
 	rand.NewChaCha8([32]byte{}).Read(data)
-	for _, caching := range []tree.Caching{tree.Cached, tree.Streamed, tree.Live} {
+	for _, caching := range []tree.Caching{tree.Cached, tree.Streamed, tree.Direct, tree.Live} {
 		s := serve(t, tree.Folder{"f": fakeFile{int64(len(data)), caching, func(tree.Opener) (tree.Content, error) { return tree.Bytes(data), nil }}})
 		file, err := os.Open(s.path("f"))
 		if err != nil {
@@ -157,7 +157,7 @@ func TestAnyRangeReadsTheSameInEveryCachingMode(t *testing.T) {
 
 func TestOnlyCachedFilesAreKeptBetweenOpens(t *testing.T) {
 	open := func(tree.Opener) (tree.Content, error) { return tree.Bytes("0123456789"), nil }
-	for caching, want := range map[tree.Caching]int64{tree.Cached: 10, tree.Streamed: 30, tree.Live: 0} {
+	for caching, want := range map[tree.Caching]int64{tree.Cached: 10, tree.Streamed: 30, tree.Direct: 30, tree.Live: 0} {
 		s := serve(t, tree.Folder{"f": fakeFile{10, caching, open}})
 		if caching == tree.Streamed && !s.mapsDirectIO {
 			want = 10

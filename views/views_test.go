@@ -46,10 +46,10 @@ func TestAReadOfResidentDataAllocatesNothing(t *testing.T) {
 		t.Cleanup(func() { file.Close() })
 		return file
 	}
-	// Where in each file to read, as a share of its size: within levels 0 and 1.
+	// Where in each file to read, as a share of its size: within levels 0 and 1, and within one chunk of a chunked file.
 	for path, place := range map[string]float64{
-		"time/U.npy": 0.35, "time/V.npy": 0.1, "time/series.nc": 0.45, "time/levels/000001.nc": 0.95,
-		"time/series.zarr/U/1.0.0": 0.5, "time/at/2021-03-01T06:00/interpolated.nc": 0.95,
+		"time/U.npy": 0.35, "time/V.npy": 0.1, "time/series.nc": 0.356, "time/levels/000001.nc": 0.565,
+		"time/series.zarr/U/1.0.0": 0.5, "time/at/2021-03-01T06:00/interpolated.nc": 0.39,
 		"halo/1/U/1.1.1.npy": 0.5, "halo/1/V/1.1.1.npy": 0.5, "halo/1/U,V/1.1.1.nc": 0.99, "halo/1/V/1.1.1.tif": 0.5,
 	} {
 		t.Run(path, func(t *testing.T) {

@@ -5,56 +5,77 @@ package chunking
 
 import (
 	"math"
+	"slices"
 
 	"github.com/halofs/halofs/dataset/array"
 	"github.com/halofs/halofs/nd"
 )
 
-// Sizes are the chunks, in bytes, that suit the readers of one format.
-type Sizes struct {
-	Merged  int // smaller source chunks are merged, towards this size
-	Least   int // chunks are not cut below this size in order to fit the source or the array better
-	Stacked int // a chunk that spans several planes is cut towards this size
-	Most    int // any larger chunk is cut towards this size
-	// Cache is what a reader keeps of the chunks that it has read, or 0. One that goes plane by
-	// plane fetches each chunk once only if those under one plane fit.
-	Cache int
-	// Padding is the share by which whole chunks may outgrow the array along one dimension.
-	Padding float64
+// Array is what the choice of a shape depends on.
+type Array struct {
+	Source nd.Grid
+	// SourceBytes is what one source chunk decodes to, which in a subset is more than the array's part of it.
+	SourceBytes int
+	CellSize    int // in the file
+	Time        int // the dimension, or -1
+	// Outer is the number of leading dimensions that readers step along, such as time and depth. The rest make a plane.
+	Outer int
 }
 
-var (
-	// NetCDF suits HDF5, which takes microseconds for each chunk. netCDF-C caches
-	// 16 MiB of each variable or more, and h5py 1 MiB.
-	NetCDF = Sizes{Merged: 32 << 10, Least: 64 << 10, Stacked: 64 << 10, Most: 1 << 20, Cache: 16 << 20, Padding: 0.125}
-	// Zarr suits zarr-python, which takes as long to find a chunk as to read a MiB.
-	Zarr = Sizes{Merged: 128 << 10, Least: 256 << 10, Stacked: 1 << 20, Most: 8 << 20, Padding: math.Inf(1)}
-)
+// Level is the array at one time.
+func (a Array) Level() Array {
+	a.Source = slices.Clone(a.Source)
+	a.Source[a.Time] = nd.Regular(1, 1)
+	return a
+}
+
+// ForNetCDF is the shape of the array's chunks in a NetCDF-4 file. It is
+// nil where a contiguous variable would do, which HDF5 reads with a copy less.
+func (a Array) ForNetCDF() []int {
+	if nd.Cells(a.Source.Counts()) <= 1 {
+		return nil
+	}
+	// HDF5 takes microseconds for each chunk. netCDF-C caches 16 MiB of each variable or more, and h5py 1 MiB.
+	chunk := a.choose(sizes{merged: 32 << 10, least: 64 << 10, stacked: 64 << 10, most: 1 << 20, cache: 16 << 20, padding: 0.125})
+	if slices.Equal(chunk, a.Source.Shape()) {
+		return nil
+	}
+	return chunk
+}
+
+// ForZarr is the shape of the array's chunks in a Zarr store.
+func (a Array) ForZarr() []int {
+	// zarr-python takes as long to find a chunk as to read a MiB of it.
+	return a.choose(sizes{merged: 128 << 10, least: 256 << 10, stacked: 1 << 20, most: 8 << 20, padding: math.Inf(1)})
+}
+
+// sizes are the chunks, in bytes, that suit the readers of one format.
+type sizes struct {
+	merged  int // smaller source chunks are merged, towards this size
+	least   int // chunks are not cut below this size in order to fit irregular lines
+	stacked int // a chunk that spans several planes is cut towards this size
+	most    int // any larger chunk is cut towards this size
+	// cache is what a reader keeps of the chunks that it has read, or 0. One that goes plane by
+	// plane fetches each chunk once only if those under one plane fit.
+	cache int
+	// padding is the share by which whole chunks may outgrow the array along one dimension.
+	padding float64
+}
 
 const (
-	// maxCovered is the most source chunks under one chunk, unless the array is Cheap.
+	// maxCovered is the most source chunks under one chunk, unless the array is cheap.
 	maxCovered = 4
+	// An array with levels of up to tinyLevel bytes is cheap: a series of a few numbers, of which readers take many levels.
+	tinyLevel = 256
 	// minRun is the bytes below which a shorter read is no faster.
 	minRun = 4 << 10
 	// maxMiss is the factor by which a chunk may miss its size in order to stay on the source's lines.
 	maxMiss = 16
 )
 
-// Array is what the choice of a shape depends on.
-type Array struct {
-	Source nd.Grid
-	// SourceBytes is what one source chunk decodes to, which is more than the array's part of it in a subset or a level.
-	SourceBytes int
-	CellSize    int
-	// Outer is the number of leading dimensions that readers step along, such as time and depth. The rest make a plane.
-	Outer int
-	// Cheap says that decoding more than a reader needs costs too little to matter.
-	Cheap bool
-}
-
-// Shape chooses the shape of an array's chunks.
-func Shape(a Array, sizes Sizes) []int {
-	c := choice{Array: a, Sizes: sizes, shape: make([]int, len(a.Source)), periods: make([]int, len(a.Source))}
+func (a Array) choose(sizes sizes) []int {
+	c := choice{Array: a, sizes: sizes, shape: make([]int, len(a.Source)), periods: make([]int, len(a.Source))}
+	c.cheap = a.Time >= 0 && nd.Cells(a.Level().Source.Shape())*a.CellSize <= tinyLevel
 	for d, axis := range a.Source {
 		c.shape[d], c.periods[d] = typicalLength(axis), period(axis)
 	}
@@ -76,7 +97,8 @@ func Shape(a Array, sizes Sizes) []int {
 
 type choice struct {
 	Array
-	Sizes
+	sizes
+	cheap   bool
 	shape   []int
 	periods []int
 }
@@ -122,10 +144,10 @@ func (c *choice) straddles(d int) bool { return c.periods[d]%c.shape[d] != 0 }
 // thin cuts a chunk that spans many planes, or a reader of one would fetch them all.
 func (c *choice) thin() {
 	piece := nd.Cells(c.shape[c.Outer:]) * c.CellSize
-	planes := c.Stacked / piece
-	if c.Cache > 0 {
+	planes := c.stacked / piece
+	if c.cache > 0 {
 		plane := nd.Cells(c.Source[c.Outer:].Shape()) * c.CellSize
-		planes = min(planes, max(c.Cache/plane, minRun/piece))
+		planes = min(planes, max(c.cache/plane, minRun/piece))
 	}
 	for d := c.Outer - 1; d >= 0; d-- {
 		c.cut(d, planes)
@@ -135,8 +157,8 @@ func (c *choice) thin() {
 
 // cutHuge cuts the first dimensions first, which keeps a chunk's cells together in the source's chunk.
 func (c *choice) cutHuge() {
-	for d := 0; d < len(c.shape) && c.bytes() > c.Most; d++ {
-		c.cut(d, c.Most/(c.bytes()/c.shape[d]))
+	for d := 0; d < len(c.shape) && c.bytes() > c.most; d++ {
+		c.cut(d, c.most/(c.bytes()/c.shape[d]))
 	}
 }
 
@@ -164,16 +186,16 @@ func (c *choice) straighten() {
 	var crooked []int
 	for d := range c.shape {
 		// Along two dimensions at most, a chunk may cover twice what its reader needs.
-		if c.straddles(d) && !c.shorten(d, c.Least) {
+		if c.straddles(d) && !c.shorten(d, c.least) {
 			crooked = append(crooked, d)
 		}
 	}
-	for ; 1<<len(crooked) > maxCovered && !c.Cheap; crooked = crooked[1:] {
+	for ; 1<<len(crooked) > maxCovered && !c.cheap; crooked = crooked[1:] {
 		c.shorten(crooked[0], 0)
 	}
 	for range 2 {
 		for _, d := range crooked {
-			if c.bytes() >= 4*c.Least {
+			if c.bytes() >= 4*c.least {
 				c.shape[d] = evened(c.Source[d].Len(), divideUp(c.shape[d], 2))
 			}
 		}
@@ -187,8 +209,8 @@ func (c *choice) trimPadding() {
 			c.shape[d] = evened(axis.Len(), c.shape[d])
 			continue
 		}
-		for float64(c.paddedLength(d)-axis.Len()) > c.Padding*float64(axis.Len()) {
-			if !c.shorten(d, c.Merged) {
+		for float64(c.paddedLength(d)-axis.Len()) > c.padding*float64(axis.Len()) {
+			if !c.shorten(d, c.merged) {
 				break
 			}
 		}
@@ -212,7 +234,7 @@ func (c *choice) shorten(d, least int) bool {
 
 // merge joins tiny source chunks: within a plane first, and then along time, which as a rule comes before depth.
 func (c *choice) merge() {
-	if c.SourceBytes >= c.Merged && !c.Cheap {
+	if c.SourceBytes >= c.merged && !c.cheap {
 		return
 	}
 	allowed := maxCovered
@@ -221,7 +243,7 @@ func (c *choice) merge() {
 			allowed /= 2
 		}
 	}
-	if c.Cheap {
+	if c.cheap {
 		allowed = math.MaxInt
 	}
 	for i := range c.shape {
@@ -229,11 +251,11 @@ func (c *choice) merge() {
 		if d < c.Outer {
 			d = c.Outer - 1 - d
 		}
-		if c.straddles(d) && !c.Cheap {
+		if c.straddles(d) && !c.cheap {
 			continue
 		}
 		length := c.Source[d].Len()
-		factor := evened(divideUp(length, c.shape[d]), min(allowed, divideUp(c.Merged, c.bytes())))
+		factor := evened(divideUp(length, c.shape[d]), min(allowed, divideUp(c.merged, c.bytes())))
 		c.shape[d], allowed = min(c.shape[d]*factor, length), allowed/factor
 	}
 }

@@ -40,7 +40,7 @@ func ramp(name string, dims []string, shape []int, first int) render.Variable {
 func levels(hours ...float64) Spec {
 	temp := ramp("temp", []string{"time", "lat", "lon"}, []int{len(hours), 2, 3}, 6*int(hours[0]))
 	temp.Attrs = arraytest.Attrs("units", "°C", "_FillValue", float32(-999))
-	return Spec{Unlimited: "time", Gap: 10000, Attrs: arraytest.Attrs("Conventions", "CF-1.8"), Variables: []render.Variable{
+	return Spec{Unlimited: "time", Attrs: arraytest.Attrs("Conventions", "CF-1.8"), Variables: []render.Variable{
 		temp,
 		vector("time", "time", array.Float64, hours, "units", "hours since 2021-03-01", "standard_name", "time"),
 		vector("lat", "lat", array.Float64, []float64{10, 20}, "units", "degrees_north"),
@@ -48,7 +48,7 @@ func levels(hours ...float64) Spec {
 	}}
 }
 
-func build(t testing.TB, spec Spec) *File {
+func build(t testing.TB, spec Spec) tree.Content {
 	t.Helper()
 	file, err := New(spec)
 	if err != nil {
@@ -70,23 +70,15 @@ func save(t *testing.T, folder, name string, spec Spec) string {
 	return path
 }
 
-func TestCostlyVariablesLieApart(t *testing.T) {
+func TestOnlyCostlyVariablesStartAtTheDataOffset(t *testing.T) {
 	spec := levels(0, 1)
 	spec.Variables = append(spec.Variables, ramp("salt", []string{"lat"}, []int{2}, 0))
-	for _, dataOffset := range []int64{0, QuietOpen + 1} {
-		spec.DataOffset = dataOffset
-		file := build(t, spec)
-		lon, lonSize := file.Extent("lon")
-		temp, tempSize := file.Extent("temp")
-		salt, saltSize := file.Extent("salt")
-		switch {
-		case lonSize != 24 || tempSize != 48 || salt+saltSize != file.Size():
-			t.Errorf("sizes %d, %d and %d in a file of %d", lonSize, tempSize, saltSize, file.Size())
-		case temp%4096 != 0 || salt%4096 != 0:
-			t.Errorf("offsets %d and %d are not on page boundaries", temp, salt)
-		case temp < dataOffset || temp < lon+lonSize+spec.Gap || salt < temp+tempSize+spec.Gap:
-			t.Errorf("lon at %d, temp at %d and salt at %d lack their gaps", lon, temp, salt)
-		}
+	if size := build(t, spec).Size(); size > 12<<10 {
+		t.Errorf("with no offset, the file has %d bytes", size)
+	}
+	spec.DataOffset = QuietOpen
+	if size, want := build(t, spec).Size(), int64(QuietOpen+48+8); size != want {
+		t.Errorf("the file has %d bytes, want %d", size, want)
 	}
 }
 

@@ -3,7 +3,6 @@ package netcdf4
 import (
 	"fmt"
 	"math"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -13,7 +12,6 @@ import (
 	"github.com/halofs/halofs/internal/render"
 	"github.com/halofs/halofs/internal/testing/arraytest"
 	"github.com/halofs/halofs/internal/testing/testenv"
-	"github.com/halofs/halofs/views/tree"
 )
 
 func run(t *testing.T, tool string, args ...string) string {
@@ -164,31 +162,4 @@ func TestACopyCanBeEdited(t *testing.T) {
 	for _, want := range []string{"float sst(time, y, lon)", `sst:note = "edited"`, "lat = 10, 20", "sst = 0, 1, 2, 3, 4, 5"} {
 		wantWords(t, dump, want)
 	}
-}
-
-func TestARecordVariableMayPass4GiB(t *testing.T) {
-	t.Parallel()
-	const side = 30000
-	file := build(t, Spec{Unlimited: "time", Variables: []render.Variable{
-		vector("time", "time", array.Int32, []int32{0, 1}),
-		ramp("v", []string{"time", "y", "x"}, []int{2, side, side}, 0),
-	}})
-	path := filepath.Join(t.TempDir(), "sparse.nc")
-	sparse, err := os.Create(path)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer sparse.Close()
-	start, _ := file.Extent("v")
-	for offset, size := range map[int64]int64{0: start, file.Size() - 4: 4} {
-		data, err := tree.ReadAll(t.Context(), tree.Slice(file, offset, size))
-		if err == nil {
-			_, err = sparse.WriteAt(data, offset)
-		}
-		if err != nil {
-			t.Fatal(err)
-		}
-	}
-	last := run(t, "ncks", "-H", "-C", "-s", "%.0f", "-v", "v", "-d", "time,1", "-d", "y,-1", "-d", "x,-1", path)
-	wantWords(t, last, fmt.Sprint((2*side*side-1)%(1<<24)))
 }

@@ -12,6 +12,7 @@ type cells struct {
 	*variable
 	shape []int // the whole variable's
 	box   nd.Box
+	chunk []int // if set, the file holds the box in chunks of this shape, with zeros past its edges
 	dtype array.DType
 	scale float64
 	// Each cell is the mean of the numbers that lie these distances on.
@@ -39,30 +40,44 @@ func (s *Store) midway(v *variable, box nd.Box) cells {
 	return c
 }
 
-func (c cells) size() int64 { return int64(c.box.Cells() * c.dtype.Size) }
+// stored is the shapes of the file's grid of chunks and of one chunk.
+func (c cells) stored() (counts, chunk []int) {
+	if chunk = c.chunk; chunk == nil {
+		chunk = c.box.Shape()
+	}
+	return nd.RegularGrid(c.box.Shape(), chunk).Counts(), chunk
+}
 
-// runs gives count cells from first as ranges of the variable's numbers, each within one row.
-func (c cells) runs(first, count int) iter.Seq[nd.Range] {
-	return func(yield func(nd.Range) bool) {
-		sides := c.box.Shape()
-		width := sides[len(sides)-1]
-		for at, stop := first, first+count; at < stop; {
-			index := nd.Unravel(at, sides)
-			for d := range index {
-				index[d] += c.box[d].Start
+func (c cells) size() int64 {
+	counts, chunk := c.stored()
+	return int64(nd.Cells(counts) * nd.Cells(chunk) * c.dtype.Size)
+}
+
+// runs gives those of count cells from first that are no padding, each run within one row:
+// how many cells after first it starts, and its range of the variable's numbers.
+func (c cells) runs(first, count int) iter.Seq2[int, nd.Range] {
+	return func(yield func(int, nd.Range) bool) {
+		counts, chunk := c.stored()
+		last := len(chunk) - 1
+		for at, stop := first, first+count; at < stop; at += chunk[last] - at%chunk[last] {
+			index, inside := nd.Unravel(at%nd.Cells(chunk), chunk), true
+			for d, i := range nd.Unravel(at/nd.Cells(chunk), counts) {
+				index[d] += c.box[d].Start + i*chunk[d]
+				inside = inside && c.box[d].Contains(index[d])
 			}
-			start, length := nd.Ravel(index, c.shape), min(width-at%width, stop-at)
-			if !yield(nd.Range{Start: start, Stop: start + length}) {
+			start, length := nd.Ravel(index, c.shape), min(chunk[last]-at%chunk[last], c.box[last].Stop-index[last], stop-at)
+			if inside && !yield(at-first, nd.Range{Start: start, Stop: start + length}) {
 				return
 			}
-			at += length
 		}
 	}
 }
 
-// render fills dst with the cells from first on.
-func (c cells) render(dst []byte, first int) {
-	for run := range c.runs(first, len(dst)/c.dtype.Size) {
+// render fills all with the cells from first on.
+func (c cells) render(all []byte, first int) {
+	clear(all)
+	for at, run := range c.runs(first, len(all)/c.dtype.Size) {
+		dst := all[at*c.dtype.Size:]
 		a, b := c.numbers[run.Start+c.from:run.Stop+c.from], c.numbers[run.Start+c.to:run.Stop+c.to]
 		switch c.dtype {
 		case array.Uint8:
@@ -76,7 +91,6 @@ func (c cells) render(dst []byte, first int) {
 		case array.Float64:
 			means(array.As[float64](dst), a, b, c.scale)
 		}
-		dst = dst[run.Len()*c.dtype.Size:]
 	}
 }
 
@@ -100,7 +114,7 @@ func means[T float32 | float64](dst []T, a, b []int16, scale float64) {
 func (c cells) sources(first, count int) iter.Seq[*chunk] {
 	return func(yield func(*chunk) bool) {
 		last := len(c.shape) - 1
-		for run := range c.runs(first, count) {
+		for _, run := range c.runs(first, count) {
 			for _, shift := range []int{c.from, c.to} {
 				index := nd.Unravel(run.Start+shift, c.shape)
 				across := c.Chunks[last].Cover(nd.Range{Start: index[last], Stop: index[last] + run.Len()})

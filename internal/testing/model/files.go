@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/halofs/halofs/internal/render/netcdf4"
+	"github.com/halofs/halofs/internal/render/chunking"
 	"github.com/halofs/halofs/nd"
 )
 
@@ -21,7 +21,6 @@ var epoch = time.Date(2021, 3, 1, 0, 0, 0, 0, time.UTC)
 type View struct {
 	Path  string
 	parts []cells
-	gap   int64 // the least between two parts
 }
 
 // placed is cells at an offset in a file.
@@ -30,13 +29,13 @@ type placed struct {
 	offset int64
 }
 
-// place relies on every format ending with its cells, and on NetCDF starting each variable on a page after a gap.
+// place relies on every format ending with its cells, and on NetCDF starting each variable at the next multiple of 8.
 func (v View) place(fileSize int64) []placed {
 	parts := make([]placed, len(v.parts))
 	for i, c := range slices.Backward(v.parts) {
 		parts[i] = placed{c, fileSize - c.size()}
 		if i+1 < len(parts) {
-			parts[i].offset = (parts[i+1].offset - v.gap - c.size()) / PageSize * PageSize
+			parts[i].offset = (parts[i+1].offset - c.size()) / 8 * 8
 		}
 	}
 	return parts
@@ -71,11 +70,28 @@ func (v View) Check(fileSize int64, got []byte, offset int64) error {
 
 func (s *Store) view(path string, show func(*variable, nd.Box) cells, box nd.Box, variables ...*variable) View {
 	view := View{Path: path}
-	if strings.HasPrefix(path, "time/") {
-		view.gap = netcdf4.ReadAheadGap
-	}
 	for _, v := range variables {
 		view.parts = append(view.parts, show(v, box))
+	}
+	return view
+}
+
+// described is for asking which chunks a file has: that is halofs's choice, and only what they hold is checked.
+func (s *Store) described(c cells) chunking.Array {
+	return chunking.Array{
+		Source: c.Chunks, SourceBytes: nd.Cells(c.Chunks.Largest()) * c.DType.Size, CellSize: c.dtype.Size, Time: s.timeDim, Outer: len(s.Dims) - 2,
+	}
+}
+
+// netCDF is a file of every variable, at all levels or at one.
+func (s *Store) netCDF(path string, show func(*variable, nd.Box) cells, box nd.Box) View {
+	view := s.view(path, show, box, s.variables...)
+	for i, c := range view.parts {
+		a := s.described(c)
+		if box[s.timeDim].Len() == 1 {
+			a = a.Level()
+		}
+		view.parts[i].chunk = a.ForNetCDF()
 	}
 	return view
 }
@@ -85,7 +101,7 @@ func (s *Store) seriesNumPy(v *variable) View {
 }
 
 func (s *Store) seriesNetCDF() View {
-	return s.view("time/series.nc", s.stored, nd.Whole(s.Shape), s.variables...)
+	return s.netCDF("time/series.nc", s.stored, nd.Whole(s.Shape))
 }
 
 func (s *Store) levelBox(level int) nd.Box {
@@ -97,21 +113,30 @@ func (s *Store) levelBox(level int) nd.Box {
 func levelName(level int) string { return fmt.Sprintf("%06d.nc", level) }
 
 func (s *Store) level(level int) View {
-	return s.view("time/levels/"+levelName(level), s.stored, s.levelBox(level), s.variables...)
+	return s.netCDF("time/levels/"+levelName(level), s.stored, s.levelBox(level))
 }
 
-func (s *Store) zarrChunk(v *variable, level int) View {
-	box := s.levelBox(level)
-	return s.view("time/series.zarr/"+v.Name+"/"+key(box.Start()), s.stored, box, v)
+// zarrChunk is the chunk of series.zarr that holds a cell.
+func (s *Store) zarrChunk(v *variable, cell []int) View {
+	grid := nd.RegularGrid(s.Shape, s.described(s.stored(v, nil)).ForZarr())
+	index := make([]int, len(cell))
+	for d, axis := range grid {
+		index[d] = axis.Find(cell[d])
+	}
+	view := s.view("time/series.zarr/"+v.Name+"/"+key(index), s.stored, grid.Chunk(index), v)
+	view.parts[0].chunk = grid.Largest()
+	return view
 }
 
-// ZarrChunk is one level of the nth variable in series.zarr.
-func (s *Store) ZarrChunk(n, level int) View { return s.zarrChunk(s.variables[n], level) }
+// ZarrChunk is the chunk of series.zarr that holds the first cell of a level of the nth variable.
+func (s *Store) ZarrChunk(n, level int) View {
+	return s.zarrChunk(s.variables[n], s.levelBox(level).Start())
+}
 
 // halfPast is the interpolation half an hour after a level that is not the last.
 func (s *Store) halfPast(level int) View {
 	at := epoch.Add(time.Duration(level)*time.Hour + 30*time.Minute).Format("2006-01-02T15:04")
-	return s.view("time/at/"+at+"/interpolated.nc", s.midway, s.levelBox(level), s.variables...)
+	return s.netCDF("time/at/"+at+"/interpolated.nc", s.midway, s.levelBox(level))
 }
 
 // tile is a chunk of the first variable with its halo, in a format. Only NetCDF takes several variables.

@@ -68,10 +68,12 @@ func (r *Reader) drift(steps int) error {
 
 func (r *Reader) stepThroughFiles(steps int) error {
 	s, v, kind := r.store, pick(r, r.store.variables...), r.random.IntN(3)
+	cell := nd.Unravel(r.random.IntN(nd.Cells(s.Shape)), s.Shape)
 	for _, level := range r.course(steps, s.levels()) {
+		cell[s.timeDim] = level
 		view := s.level(level)
 		if kind == 1 {
-			view = s.zarrChunk(v, level)
+			view = s.zarrChunk(v, cell)
 		} else if kind == 2 && level+1 < s.levels() {
 			view = s.halfPast(level)
 		}

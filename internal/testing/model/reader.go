@@ -101,7 +101,7 @@ func (r *Reader) Survey(c Chunk, want syscall.Errno) error {
 	beside := slices.Clone(c.index)
 	beside[len(beside)-1] ^= 1
 	for _, view := range []View{
-		s.seriesNumPy(v), s.seriesNetCDF(), s.level(level), s.zarrChunk(v, level), s.halfPast(level),
+		s.seriesNumPy(v), s.seriesNetCDF(), s.level(level), s.zarrChunk(v, v.Chunks.Chunk(c.index).Start()), s.halfPast(level),
 		s.tile(1, c.index, "npy", v), s.tile(1, beside, "tif", v), s.tile(2, beside, "nc", s.variables...),
 	} {
 		if err := r.with(view, func(f *open) error { return f.survey(want) }); err != nil {

@@ -122,7 +122,7 @@ func (s *Store) disturbSome(random *rand.Rand) error {
 			}
 			v.chunks[i].absent = true
 			cells := s.stored(v, v.Chunks.Chunk(index))
-			for run := range cells.runs(0, cells.box.Cells()) {
+			for _, run := range cells.runs(0, cells.box.Cells()) {
 				clear(v.numbers[run.Start:run.Stop])
 			}
 			if err := os.Remove(s.path(v, index)); err != nil {

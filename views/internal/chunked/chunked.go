@@ -16,25 +16,13 @@ import (
 	"github.com/halofs/halofs/views/tree"
 )
 
-const (
-	// A coordinate of up to smallCoordinate bytes is read whole, as a rule.
-	smallCoordinate = 1 << 20
-	// A variable with levels of up to tinyLevel bytes is a series of a few numbers, which readers take many levels of.
-	tinyLevel = 256
-)
+// A coordinate of up to smallCoordinate bytes is read whole, as a rule, and so is one of a single dimension.
+const smallCoordinate = 1 << 20
 
-// describe is what decides the chunks of v's cells, or of one level of them.
-func describe(v *dataset.Variable, oneLevel bool, cellSize int) chunking.Array {
-	a := chunking.Array{Source: v.Chunks, SourceBytes: max(v.ChunkBytes(), v.Scratch), CellSize: cellSize, Outer: outerDims(v)}
-	if v.Time != nil {
-		level := slices.Clone(v.Chunks)
-		level[v.TimeDim] = nd.Regular(1, 1)
-		a.Cheap = nd.Cells(level.Shape())*v.DType.Size <= tinyLevel
-		if oneLevel {
-			a.Source = level
-		}
-	}
-	if shape := a.Source.Shape(); !v.IsData && (len(shape) < 2 || nd.Cells(shape)*v.DType.Size <= smallCoordinate) {
+// Describe is what decides the chunks of v, where it is shown with the given values.
+func Describe(v *dataset.Variable, values dataset.Values) chunking.Array {
+	a := chunking.Array{Source: v.Chunks, SourceBytes: max(v.ChunkBytes(), v.Scratch), CellSize: values.DType.Size, Time: v.TimeDim, Outer: outerDims(v)}
+	if shape := v.Shape(); !v.IsData && (len(shape) < 2 || nd.Cells(shape)*v.DType.Size <= smallCoordinate) {
 		a.Source = nd.RegularGrid(shape, shape)
 	}
 	return a
@@ -52,35 +40,16 @@ func outerDims(v *dataset.Variable) int {
 	}
 }
 
-// ZarrChunks is the chunks of v in a Zarr store, where a cell has the given size.
-func ZarrChunks(v *dataset.Variable, cellSize int) nd.Grid {
-	return nd.RegularGrid(v.Shape(), chunking.Shape(describe(v, false, cellSize), chunking.Zarr))
-}
-
-// NetCDFChunk is the shape of v's chunks in a NetCDF file that holds all its levels or
-// one. It is nil where a contiguous variable would do, which HDF5 reads with a copy less.
-func NetCDFChunk(v *dataset.Variable, oneLevel bool, cellSize int) []int {
-	a := describe(v, oneLevel, cellSize)
-	if nd.Cells(a.Source.Counts()) <= 1 {
-		return nil
-	}
-	chunk := chunking.Shape(a, chunking.NetCDF)
-	if slices.Equal(chunk, a.Source.Shape()) {
-		return nil
-	}
-	return chunk
-}
-
 // Whole is all of v for a NetCDF file.
 func Whole(reader *region.Reader, v *dataset.Variable, values dataset.Values) render.Variable {
-	return Show(reader, v, nd.Whole(v.Shape()), NetCDFChunk(v, false, values.DType.Size), values)
+	return Show(reader, v, nd.Whole(v.Shape()), Describe(v, values).ForNetCDF(), values)
 }
 
 // Level is one level of v for a NetCDF file.
 func Level(reader *region.Reader, v *dataset.Variable, level int, values dataset.Values) render.Variable {
 	box := nd.Whole(v.Shape())
 	box[v.TimeDim] = nd.Range{Start: level, Stop: level + 1}
-	return Show(reader, v, box, NetCDFChunk(v, true, values.DType.Size), values)
+	return Show(reader, v, box, Describe(v, values).Level().ForNetCDF(), values)
 }
 
 // Show is a box of v in chunks of the given shape, or in C order for nil.

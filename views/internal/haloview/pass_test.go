@@ -11,7 +11,6 @@ import (
 
 	"github.com/halofs/halofs/dataset"
 	"github.com/halofs/halofs/dataset/array"
-	"github.com/halofs/halofs/internal/render/netcdf4"
 	"github.com/halofs/halofs/internal/testing/testenv"
 	"github.com/halofs/halofs/internal/tile"
 	"github.com/halofs/halofs/nd"
@@ -47,10 +46,9 @@ func TestListingStatAndOpenDecodeNothing(t *testing.T) {
 	if stats := f.stats(); stats.PeakResident != 0 {
 		t.Errorf("%d bytes were decoded", stats.PeakResident)
 	}
-	// netCDF-C reads this much at open, and the kernel reads ahead of it.
-	testenv.Must(tree.ReadAll(t.Context(), tree.Slice(f.open("1/U,V/3.0.nc"), 0, 6<<20)))
-	if decoded := f.stats().Decoded; decoded != 0 {
-		t.Errorf("opening a .nc tile decoded %d chunks", decoded)
+	// A tile of 66 × 66 cells has a header, and nothing else but its cells.
+	if size := f.open("1/U/3.3.nc").Size(); size > 4*66*66+8<<10 {
+		t.Errorf("a .nc tile has %d bytes", size)
 	}
 }
 
@@ -92,7 +90,7 @@ func TestReadersThatShareAPassShareItsDecodes(t *testing.T) {
 		readers.Go(func() {
 			for path := range paths {
 				handle := f.open(path)
-				data := testenv.Must(tree.ReadAll(t.Context(), tree.Slice(handle, netcdf4.QuietOpen, handle.Size()-netcdf4.QuietOpen)))
+				data := testenv.Must(tree.ReadAll(t.Context(), handle))
 				if handle.Close(); len(data) < 2*chunkBytes {
 					t.Errorf("%s has %d bytes of data", path, len(data))
 				}

@@ -30,7 +30,7 @@ func TestInterpolatedHeaderIsBuiltOnceAndOnlyForItsReaders(t *testing.T) {
 	}
 	file := node.(interpolatedFile)
 	read := func() (content []byte, reused bool) {
-		built := file.content.Value()
+		reused = file.content.Value() != nil
 		handle, err := file.Open(t.Context(), tree.Opener{})
 		if err != nil {
 			t.Fatal(err)
@@ -40,12 +40,12 @@ func TestInterpolatedHeaderIsBuiltOnceAndOnlyForItsReaders(t *testing.T) {
 		if err := handle.ReadAt(t.Context(), content, 0); err != nil {
 			t.Fatal(err)
 		}
-		return content, handle.(*momentHandle).moment == built
+		return content, reused
 	}
-	first, reused := read()
-	if !reused {
-		t.Error("the open after a lookup built the header again")
+	if got := testing.AllocsPerRun(1, func() { _, _ = file.Open(t.Context(), tree.Opener{}) }); got > variables {
+		t.Errorf("the open after a lookup built the header again, in %v allocations", got)
 	}
+	first, _ := read()
 	runtime.GC()
 	if later, kept := read(); kept || !bytes.Equal(later, first) {
 		t.Errorf("after a collection: header kept %v, same bytes %v", kept, bytes.Equal(later, first))

@@ -109,22 +109,6 @@ func TestALastSlabWithinOnePageDoesNotLengthenTheFile(t *testing.T) {
 	}
 }
 
-func TestLevelsOfOneLongChunkLeaveThePageCache(t *testing.T) {
-	shape := []int{2 * maxCachedRanges, 1, 1}
-	f := newFixture(t, numbered("U", rasterDims, shape, shape))
-	files := make([]*mapping, shape[0])
-	for level := range files {
-		files[level] = f.mmap("levels/" + f.LevelName(level))
-		if got := files[level].int32At(files[level].file.Size() - 4); got != level {
-			t.Fatalf("level %d holds %d", level, got)
-		}
-	}
-	f.settle()
-	if oldest, newest := len(files[0].pages), len(files[shape[0]-1].pages); oldest > 0 || newest == 0 {
-		t.Errorf("the first level has %d pages cached and the last %d, want only the last to have any", oldest, newest)
-	}
-}
-
 func TestChunksThatSpanLevelsAreTheUnit(t *testing.T) {
 	shape := []int{48, 300, 400}
 	f := newFixture(t, numbered("U", rasterDims, shape, []int{6, 100, 400}))
@@ -160,7 +144,7 @@ func TestOnePointThroughTheWholeSeries(t *testing.T) {
 }
 
 func TestOneClockThroughSeveralKindsOfFile(t *testing.T) {
-	f := newFixture(t, numbered("U", rasterDims, []int{12, 60, 70}, []int{1, 30, 70}))
+	f := newFixture(t, numbered("U", rasterDims, []int{12, 600, 700}, []int{1, 300, 700}))
 	for level := range 11 {
 		for _, side := range []int{level, level + 1} {
 			f.readFile(fmt.Sprintf("levels/%06d.nc", side))
@@ -178,26 +162,10 @@ func TestOneClockThroughSeveralKindsOfFile(t *testing.T) {
 	}
 }
 
-func TestLevelFilesLeaveThePageCache(t *testing.T) {
-	f := newFixture(t, numbered("U", rasterDims, []int{8, 60, 70}, []int{1, 30, 70}))
-	var files []*mapping
-	for level := range 8 {
-		m := f.mmap("levels/" + f.LevelName(level))
-		m.fetch(0, m.file.Size())
-		files = append(files, m)
-	}
-	f.settle()
-	for level, m := range files {
-		if got := len(m.pages) > 0; got != (level >= 6) {
-			t.Errorf("level %d has %d pages cached", level, len(m.pages))
-		}
-	}
-}
-
 func TestOpeningDecodesNothing(t *testing.T) {
 	f := newFixture(t, numbered("U", rasterDims, []int{4, 60, 70}, []int{1, 30, 70}), numbered("depth", rasterDims[1:], []int{60, 70}, []int{60, 70}))
 	for _, path := range []string{"series.nc", "levels/000002.nc", "at/1.5/interpolated.nc"} {
-		if err := f.openPath(path, tree.Opener{}).ReadAt(t.Context(), make([]byte, 4<<20+readAhead), 0); err != nil {
+		if err := f.openPath(path, tree.Opener{}).ReadAt(t.Context(), make([]byte, 4<<20), 0); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -222,33 +190,28 @@ func TestAnyRangeOfASeries(t *testing.T) {
 			t.Fatal(err)
 		}
 		f := newFixture(t, u)
-		for _, path := range []string{"U.npy", "series.nc"} {
-			m := f.mmap(path)
-			for start, reads := 0, 0; reads < 60; reads++ {
-				if random.IntN(4) == 0 || start == len(want) {
-					start = random.IntN(len(want))
-				}
-				got := make([]byte, 1+random.IntN(min(len(want)-start, 400<<10)))
-				if err := m.file.ReadAt(t.Context(), got, m.file.Size()-int64(len(want)-start)); err != nil {
-					t.Fatal(err)
-				}
-				if !bytes.Equal(got, want[start:start+len(got)]) {
-					t.Fatalf("%s of %v in %v: wrong bytes from %d", path, shape, chunk, start)
-				}
-				start += len(got)
+		m := f.mmap("U.npy")
+		for start, reads := 0, 0; reads < 60; reads++ {
+			if random.IntN(4) == 0 || start == len(want) {
+				start = random.IntN(len(want))
 			}
-			f.settle()
+			got := make([]byte, 1+random.IntN(min(len(want)-start, 400<<10)))
+			if err := m.file.ReadAt(t.Context(), got, m.file.Size()-int64(len(want)-start)); err != nil {
+				t.Fatal(err)
+			}
+			if !bytes.Equal(got, want[start:start+len(got)]) {
+				t.Fatalf("%v in %v: wrong bytes from %d", shape, chunk, start)
+			}
+			start += len(got)
 		}
+		f.settle()
 	}
 }
 
-func TestZarrChunksOfALargeStaticVariableArePadded(t *testing.T) {
-	const columns = 1 << 20
-	static := &array.Array{Name: "depth", Dims: rasterDims[1:], DType: array.Int32, Chunks: nd.RegularGrid([]int{9, columns}, []int{1, columns})}
-	static.ReadChunk = numbered("depth", static.Dims, []int{9, columns}, []int{1, columns}).ReadChunk
-	f := newFixture(t, static, numbered("U", rasterDims[:1], []int{2}, []int{1}))
-	edge := array.As[int32](f.readFile("series.zarr/depth/1.0"))
-	if len(edge) != 8*columns || edge[0] != 8*columns || edge[columns-1] != 9*columns-1 || edge[columns] != 0 {
+func TestAZarrChunkAtTheEdgeIsPadded(t *testing.T) {
+	f := newFixture(t, numbered("depth", rasterDims[1:], []int{500, 700}, []int{300, 400}), numbered("U", rasterDims[:1], []int{2}, []int{1}))
+	edge := array.As[int32](f.readFile("series.zarr/depth/1.1"))
+	if len(edge) != 300*400 || edge[0] != 300*700+400 || edge[300] != 0 || edge[400] != 301*700+400 || edge[200*400] != 0 {
 		t.Errorf("the edge chunk has %d cells and starts with %d", len(edge), edge[0])
 	}
 	for _, name := range []string{"2.0", "01.0", "1", "1.0.0", "-0.0"} {

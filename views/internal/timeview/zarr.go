@@ -23,7 +23,7 @@ func (view *View) seriesZarr() tree.Folder {
 	var encoders []*zarr.Encoder
 	for _, v := range view.dataset.Variables {
 		name, values := tree.EntryName(v.Name), v.Values(dataset.Stored)
-		chunks := chunked.ZarrChunks(v, values.DType.Size)
+		chunks := nd.RegularGrid(v.Shape(), chunked.Describe(v, values).ForZarr())
 		encoder, err := zarr.NewEncoder(&array.Array{Name: name, Dims: v.Dims, DType: values.DType, Chunks: chunks, Attrs: values.Attrs}, zarrOptions)
 		if err == nil {
 			encoders = append(encoders, encoder)
