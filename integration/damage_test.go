@@ -108,7 +108,7 @@ func TestAChunkThatWasServedAndEvictedKeepsItsVersion(t *testing.T) {
 }
 
 func TestAFailedPrefetchHarmsNoReader(t *testing.T) {
-	store := writeModel(t, []int{8, 16, 16}, []int{1, 16, 8})
+	store := writeModel(t, []int{8, 64, 64}, []int{1, 64, 32})
 	chunk, disk := store.Chunk(0, 3, 0, 0), t.TempDir()
 	// The chunk lies on a disk that is away for a while.
 	name := filepath.Join(store.Folder, chunk.Key())

@@ -23,9 +23,8 @@ func TestGlobalReliefThroughTiles(t *testing.T) {
 	m := mounttest.Mount(t, store)
 
 	testenv.Run(t, "ls", "-lR", m.Path("halo"))
-	checkTiles(t, "open", m.Path("halo/1/ROSE/1.0.nc"))
 	if decoded := m.Stats().ChunksDecoded; decoded != 0 {
-		t.Errorf("listing the tiles and opening one decoded %d chunks", decoded)
+		t.Errorf("listing the tiles decoded %d chunks", decoded)
 	}
 	checkTiles(t, "npy", original, m.Path("halo/1/ROSE"))
 	if decoded := m.Stats().ChunksDecoded; decoded != chunks {

@@ -37,11 +37,11 @@ def check(halofs: str, folder: Path, zarr_format: int) -> None:
         with xr.open_dataset(point / "time/levels/000003.nc", decode_coords="all") as shown:
             xr.testing.assert_equal(shown, earlier.isel(time=[3]))
         try:
-            last = (point / "time/series.zarr/v/4.0.0").read_bytes()
+            last = (point / "time/series.zarr/v/2.0.0").read_bytes()
         except OSError as error:
             assert error.errno == errno.ESTALE, error
         else:
-            assert last == earlier.v[4].values.tobytes()
+            assert last.startswith(earlier.v[4].values.tobytes())
     finally:
         print((folder / "log").read_text())
         subprocess.run([halofs, "unmount", "--lazy", point], check=True, timeout=60)

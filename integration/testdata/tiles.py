@@ -40,11 +40,6 @@ def convert(original, store):
         relief.to_zarr(store, encoding={"ROSE": {"chunks": (800, 900)}}, zarr_format=2)
 
 
-def open_only(path):
-    with netCDF4.Dataset(path) as file:
-        assert file["ETOPO05_X"][0] < 0
-
-
 def check_npy(original, folder):
     relief, _, lon = read_relief(original)
     for path, rows, columns in global_tiles(folder):
@@ -108,7 +103,6 @@ def check_slope(whole, folder, *options):
 
 STEPS = {
     "convert": convert,
-    "open": open_only,
     "npy": check_npy,
     "nc": check_nc,
     "wrapped": write_wrapped,

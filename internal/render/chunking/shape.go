@@ -232,7 +232,7 @@ func (c *choice) shorten(d, least int) bool {
 	return true
 }
 
-// merge joins tiny source chunks: within a plane first, and then along time, which as a rule comes before depth.
+// merge joins tiny source chunks: the last dimensions first.
 func (c *choice) merge() {
 	if c.SourceBytes >= c.merged && !c.cheap {
 		return
@@ -246,16 +246,16 @@ func (c *choice) merge() {
 	if c.cheap {
 		allowed = math.MaxInt
 	}
-	for i := range c.shape {
-		d := len(c.shape) - 1 - i
-		if d < c.Outer {
-			d = c.Outer - 1 - d
+	for d := range slices.Backward(c.shape) {
+		want := c.merged
+		if d == c.Time && !c.cheap {
+			want = minRun // Levels that share a chunk are held together, and fail together.
 		}
 		if c.straddles(d) && !c.cheap {
 			continue
 		}
 		length := c.Source[d].Len()
-		factor := evened(divideUp(length, c.shape[d]), min(allowed, divideUp(c.merged, c.bytes())))
+		factor := evened(divideUp(length, c.shape[d]), min(allowed, divideUp(want, c.bytes())))
 		c.shape[d], allowed = min(c.shape[d]*factor, length), allowed/factor
 	}
 }
