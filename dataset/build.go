@@ -44,7 +44,7 @@ func (d *Dataset) build(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	picks, err := subset.Pick(ctx, g.Group, times, d.options.Isel, d.options.Sel)
+	picks, err := subset.Pick(ctx, g.Group, finder, times, d.options.Isel, d.options.Sel)
 	if err != nil {
 		return err
 	}
@@ -58,7 +58,7 @@ func (d *Dataset) build(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if finder, err = place.NewFinder(g.Group, g.Cells, append(notSpace, added...), placing); err != nil {
+	if finder, err = place.NewFinder(g.Group, g.Cells, append(notSpace, added...), finder.Options); err != nil {
 		return err
 	}
 	d.adopt(g)

@@ -111,7 +111,7 @@ func (d *Dataset) openSeries(paths []string) array.Source {
 	for i, path := range paths {
 		files[i] = series.File{Name: path, Open: func(ctx context.Context) (array.Source, error) { return d.opener.openNetCDF(ctx, path) }}
 	}
-	return series.New(files, series.Options{Progress: d.options.Progress, TimeDim: d.options.TimeDim})
+	return series.New(files, series.Options{Progress: d.options.Progress, TimeDim: d.options.TimeDim, IgnoreValidRange: d.options.IgnoreValidRange})
 }
 
 func (d *Dataset) openPath(ctx context.Context, path string) (array.Source, error) {

@@ -8,13 +8,16 @@ import (
 	"github.com/halofs/halofs/internal/store/remote"
 )
 
-// Kind is one of the two ways to show values.
+// Kind is one of the ways to show values.
 type Kind int
 
 // The zero Kind leaves the choice to each format.
 const (
 	Stored   Kind = iota + 1 // as in the source, with the attributes that explain them
-	Physical                 // unpacked, and NaN where missing
+	Physical                 // as xarray gives them: unpacked, and NaN where an attribute marks them as missing
+	// Masked is what to compute on. It is Physical, in which default fills, nodata and cells outside the valid range are
+	// missing too. Integers that xarray leaves as integers keep their type, and have the cell Values.Missing there.
+	Masked
 )
 
 // Options choose, subset and interpret a source. Each is the flag of the same
@@ -34,6 +37,8 @@ type Options struct {
 	Values      Kind
 	FillMissing *float64
 	Float32     bool
+	// IgnoreValidRange is --valid-range ignore: Masked values keep default fills and cells outside the valid range.
+	IgnoreValidRange bool
 
 	// Appending vouches that the source's NetCDF files only grow, so that they read on when they change.
 	Appending bool

@@ -59,30 +59,63 @@ func (v *Variable) Positions() Values {
 	}}
 }
 
+// Masked is the values to compute on, whatever the options that choose what is shown.
+func (v *Variable) Masked() Values { return v.masking().Masked() }
+
+// masking is the encoding with the valid range that counts. That of a coordinate is too often another convention's.
+func (v *Variable) masking() packing.Encoding {
+	if v.options.IgnoreValidRange || !v.IsData {
+		return v.encoding().IgnoringRange()
+	}
+	return v.encoding()
+}
+
 // Values is how a format that prefers one kind shows the variable, after
 // --values, --fill-missing and --float32.
 func (v *Variable) Values(preferred Kind) Values {
-	o := v.options
-	physical := preferred == Physical
-	switch {
-	case o.Values == Stored:
-		physical = false
-	case !v.adjustable():
-		physical = physical || o.Values == Physical && v.Packed()
-	case o.Values == Physical, o.FillMissing != nil, o.Float32 && (v.Packed() || v.DType == array.Float64):
-		// Narrowing a stored marker could make it equal to a value, which NaN never is.
-		physical = true
+	var values Values
+	switch o := v.options; {
+	case v.showsStored(preferred):
+		values = v.masking().Explained(false).Stored()
+	case preferred == Masked || v.adjustable() && o.FillMissing != nil:
+		values = v.Masked()
+	case preferred == Stored: // Such a format has attributes, and its readers must still know what is missing.
+		values = v.masking().Explained(true).Physical()
+	default:
+		values = v.Physical()
 	}
-	if physical {
-		return v.adjusted(v.Physical(), v.DType)
-	}
-	return v.adjusted(v.encoding().Stored(), v.DType)
+	return v.adjusted(values, v.DType)
 }
 
-// Computed is how to show cells that were computed from physical ones, as by
+func (v *Variable) showsStored(preferred Kind) bool {
+	switch o := v.options; {
+	case o.Values == Stored || preferred != Stored:
+		return o.Values == Stored
+	case !v.adjustable():
+		return o.Values != Physical || !v.Packed()
+	default:
+		// Narrowing a stored marker could make it equal to a value, which NaN never is.
+		return o.Values != Physical && o.FillMissing == nil && (!o.Float32 || !v.Packed() && v.DType != array.Float64)
+	}
+}
+
+// WithNoData is Values for a format that says what is missing by one value and can be relied on
+// for nothing else, as a GeoTIFF: stored values where they will do, and else masked ones.
+func (v *Variable) WithNoData() Values {
+	encoding := v.masking()
+	switch {
+	case v.options.Values == Stored:
+		return v.adjusted(encoding.Stored(), v.DType)
+	case encoding.NeedsDecoding() || !v.showsStored(Stored):
+		return v.Values(Masked)
+	}
+	return v.adjusted(encoding.WithNoData(), v.DType)
+}
+
+// Computed is how to show cells that were computed from masked ones, as by
 // interpolation. Its Convert takes cells of the given type, not stored ones.
 func (v *Variable) Computed(dtype array.DType) Values {
-	values := v.Physical()
+	values := v.Masked()
 	values.DType, values.Convert = dtype, nil
 	return v.adjusted(values, values.DType)
 }

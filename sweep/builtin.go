@@ -33,7 +33,10 @@ func (s *Sweep) MapBuiltin(ctx context.Context, dst Destination, kernel string, 
 			return err
 		}
 		j.units, j.extraBytes = "degree", focal.SlopeBytes
-		ratio := j.locator.heightRatio(s.variable.Attrs)
+		ratio, err := j.locator.heightRatio(s.variable.Attrs)
+		if err != nil {
+			return fmt.Errorf("%s has no slope: %w", s.variable.Name, err)
+		}
 		j.kernel = func(t *focalTile) focal.Kernel { return t.frame.Slope(t.places, ratio) }
 	case statistic == nil:
 		return fmt.Errorf("unknown kernel %q: there are %s", kernel, strings.Join(Builtins(), ", "))

@@ -2,6 +2,7 @@ package sweep
 
 import (
 	"context"
+	"math"
 
 	"github.com/halofs/halofs/dataset/array"
 	"github.com/halofs/halofs/internal/buffers"
@@ -15,14 +16,28 @@ type Block struct {
 	Shape []int
 	DType array.DType
 	Cells []byte // in C order; array.As views them as numbers
+	// Missing is the cell that marks missing data, or nil. In a Cube's floats it is NaN.
+	Missing []byte
 }
 
-// Floats returns a copy of the cells as float64.
+// Floats returns a copy of the cells as float64, with NaN where they are missing.
 func (b Block) Floats() []float64 {
 	if b.DType.Kind == array.Bool {
 		b.DType = array.Uint8
 	}
-	return packing.Floats(b.DType, b.Cells)
+	floats := packing.Floats(b.DType, b.Cells)
+	b.mask(floats)
+	return floats
+}
+
+// mask puts NaN where numbers that were made from the cells stand for missing ones.
+func (b Block) mask(numbers []float64) {
+	if b.Missing == nil {
+		return
+	}
+	if missing := packing.Floats(b.DType, b.Missing); !math.IsNaN(missing[0]) {
+		packing.Replacer(array.BytesOf(missing), floatType(array.Float64).Missing)(array.BytesOf(numbers), array.BytesOf(numbers))
+	}
 }
 
 // Cube is one tile in memory. Its Chunk maps indices: Owned is the chunk's own
@@ -30,7 +45,7 @@ func (b Block) Floats() []float64 {
 // the source's indices along a dimension.
 type Cube struct {
 	*planner.Chunk
-	// Values is the swept variable's physical values, halo included.
+	// Values is the swept variable's masked values (see dataset.Masked), halo included.
 	Values Block
 	// With is the same for each further variable.
 	With []Block

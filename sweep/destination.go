@@ -25,6 +25,7 @@ type job struct {
 	workspace workspace
 	settings  map[string]string // what else decides the result
 	units     string
+	isProgram bool
 	// compute returns a chunk's owned cells, for buffers.Put when done.
 	compute func(ctx context.Context, r *run, chunk *planner.Chunk) (cellType, []byte, error)
 }
@@ -104,8 +105,6 @@ func (t cellType) mustMatch(earlier cellType) error {
 // if the type has no missing value.
 type Memory struct {
 	Block
-	// Missing is the cell that marks missing data, or nil.
-	Missing []byte
 
 	mu sync.Mutex
 }
@@ -130,7 +129,7 @@ func (m *Memory) allocate(dims []string, shape []int, kind cellType) error {
 		if int64(nd.Cells(shape)) > memory.Available()/int64(kind.DType.Size) {
 			return fmt.Errorf("a result of shape %v does not fit in memory: write it to Zarr", shape)
 		}
-		m.Block, m.Missing = Block{dims, shape, kind.DType, make([]byte, nd.Cells(shape)*kind.DType.Size)}, kind.Missing
+		m.Block = Block{dims, shape, kind.DType, make([]byte, nd.Cells(shape)*kind.DType.Size), kind.Missing}
 		nd.Fill(m.Cells, m.Missing)
 	}
 	if !slices.Equal(m.Shape, shape) {

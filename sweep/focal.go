@@ -78,10 +78,11 @@ func (t *focalTile) load(ctx context.Context, r *run, in input, chunk *planner.C
 	}
 	defer buffers.Put(block.Cells)
 	if block.DType == array.Float16 {
-		block.DType, block.Cells = array.Float64, array.BytesOf(block.Floats())
+		block = Block{DType: array.Float64, Cells: array.BytesOf(block.Floats())}
 	}
 	planes := t.floats(n)
 	t.frame.Load(planes, block.Cells, block.DType, in.dims)
+	block.mask(planes)
 	return planes, nil
 }
 

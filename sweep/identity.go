@@ -46,9 +46,17 @@ func (w *zarrWriter) identity(ctx context.Context, j job) (outdir.Options, error
 	if o.FillMissing != nil {
 		settings["values"] += fmt.Sprintf(", missing as %v", *o.FillMissing)
 	}
+	if o.IgnoreValidRange {
+		settings["values"] += ", valid range ignored"
+	}
 	maps.Copy(settings, j.settings)
 	remote := func() (string, error) { return w.ds.RemoteDigest(ctx) }
-	return outdir.Options{Settings: settings, Protected: w.ds.Files, Watched: w.watched(read), RemoteDigest: remote}, err
+	claim := outdir.Options{Settings: settings, Protected: w.ds.Files, Watched: w.watched(read), RemoteDigest: remote}
+	if !w.ds.Remote && len(w.ds.Files) > 0 {
+		// The files are watched, and this digest of what halofs makes of them has changed with its rules.
+		claim.RespelledSinceVersion1 = []string{"the source's digest"}
+	}
+	return claim, err
 }
 
 // location names the source in the same way from any working directory.

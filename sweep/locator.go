@@ -19,7 +19,6 @@ type locator struct {
 	inputs    []input // x and y, if they are used
 	sphere    bool
 	inRadians bool
-	metres    float64 // in a unit of distance; 0 if that is unknown
 }
 
 func (s *Sweep) locator() (*locator, error) {
@@ -32,7 +31,7 @@ func (s *Sweep) locator() (*locator, error) {
 		}
 	// A satellite's scan angles are no distances, but its transform is in metres.
 	case space.X != nil && space.Y != nil && (l.sphere || !cf.InRadians(space.X.Attrs)):
-		l.inRadians, l.metres = cf.InRadians(space.X.Attrs), cf.Metres(space.X.Attrs)
+		l.inRadians = cf.InRadians(space.X.Attrs)
 		for _, coordinate := range []*dataset.Variable{space.X, space.Y} {
 			in, err := s.input(coordinate)
 			if err != nil {
@@ -43,9 +42,6 @@ func (s *Sweep) locator() (*locator, error) {
 		}
 	case space.Transform == nil:
 		return nil, fmt.Errorf("%s has no horizontal coordinates, so its cells have no distances", s.variable.Name)
-	}
-	if l.sphere {
-		l.metres = 1
 	}
 	return l, nil
 }
@@ -95,9 +91,12 @@ func (l *locator) transform(places *focal.Places, t *focalTile, chunk *planner.C
 }
 
 // heightRatio is how many units of distance a height's unit is, or 1 unless both are lengths.
-func (l *locator) heightRatio(height array.Attrs) float64 {
-	if l.metres == 0 {
-		return 1
+func (l *locator) heightRatio(height array.Attrs) (ratio float64, err error) {
+	metres := 1.0
+	if !l.sphere {
+		if metres, err = l.space.Metres(); metres == 0 {
+			return 1, err
+		}
 	}
-	return cmp.Or(cf.Metres(height)/l.metres, 1)
+	return cmp.Or(cf.Metres(height)/metres, 1), nil
 }

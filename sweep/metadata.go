@@ -11,6 +11,7 @@ import (
 	"github.com/halofs/halofs/dataset/array"
 	"github.com/halofs/halofs/internal/buffers"
 	"github.com/halofs/halofs/internal/cf"
+	"github.com/halofs/halofs/internal/cf/crs"
 	"github.com/halofs/halofs/internal/source/zarr"
 	"github.com/halofs/halofs/nd"
 	"github.com/halofs/halofs/sweep/internal/outdir"
@@ -34,15 +35,10 @@ func resultAttrs(v *dataset.Variable, units string) array.Attrs {
 		attrs = attrs.With("calendar", calendar)
 	}
 	// Older versions of GDAL read no grid mapping. They take coordinates to be in the units of the CRS.
-	if s := v.Space; s.CRS.WKT != "" && s.Transform != nil && !isRescaled(s.X) {
+	if s := v.Space; s.CRS.WKT != "" && s.Transform != nil && (s.X == nil || crs.Scale(s.CRS, s.X.Array) == 1) {
 		attrs = attrs.WithDefault("_CRS", array.Attrs{{Name: "wkt", Value: s.CRS.WKT}})
 	}
 	return attrs
-}
-
-// isRescaled reports whether a coordinate is in kilometres or radians, which a CRS seldom is.
-func isRescaled(x *dataset.Variable) bool {
-	return x != nil && (cf.Metres(x.Attrs) > 1 || cf.InRadians(x.Attrs))
 }
 
 // describing lists the variables that a result needs in order to lie where the swept one does.

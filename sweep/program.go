@@ -50,7 +50,7 @@ func (s *Sweep) MapProgram(ctx context.Context, dst Destination, p Program) erro
 	}
 	const widest = 8 // The result's type is not known yet.
 	return s.execute(ctx, dst, job{
-		plan: p.Plan, inputs: inputs,
+		plan: p.Plan, inputs: inputs, isProgram: true,
 		workspace: workspace{perCell: 2 * widest, perOwned: widest},
 		settings:  map[string]string{"kernel": fmt.Sprintf("%q", p.Args), "halo": fmt.Sprint(p.Plan.Halo())},
 		compute: func(ctx context.Context, r *run, chunk *planner.Chunk) (cellType, []byte, error) {
@@ -60,7 +60,7 @@ func (s *Sweep) MapProgram(ctx context.Context, dst Destination, p Program) erro
 			}
 			cells := buffers.Get(chunk.Owned.Cells() * result.DType.Size)
 			nd.Copy(cells, chunk.Local, result.Cells, nd.Whole(result.Shape), result.DType.Size)
-			values := packing.Encoding{DType: result.DType, Attrs: result.Attrs}.Plain()
+			values := packing.Encoding{DType: result.DType, Attrs: result.Attrs, NoData: result.NoData}.Plain()
 			return cellType{values.DType, values.Missing}, values.Apply(cells, chunk.Owned.Cells()), nil
 		},
 	})

@@ -127,7 +127,7 @@ func (r *run) count(kept int) {
 // read returns an input's cells in a tile, for buffers.Put when done.
 func (r *run) read(ctx context.Context, in input, chunk *planner.Chunk) (Block, error) {
 	selection := tile.Align(chunk.Cells, r.variable, in.Variable)
-	block := Block{Dims: slices.Clone(in.Dims), Shape: selection.Shape(), DType: in.values.DType}
+	block := Block{Dims: slices.Clone(in.Dims), Shape: selection.Shape(), DType: in.values.DType, Missing: in.values.Missing}
 	stored := buffers.Get(nd.Cells(block.Shape) * in.DType.Size)
 	if err := r.reader.Region(in.Variable, selection).ReadAt(ctx, stored, 0); err != nil {
 		return block, err

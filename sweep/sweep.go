@@ -82,7 +82,7 @@ type input struct {
 
 // input looks a variable's dimensions up among the swept one's.
 func (s *Sweep) input(v *dataset.Variable) (input, error) {
-	in := input{Variable: v, values: v.Values(dataset.Physical)}
+	in := input{Variable: v, values: v.Values(dataset.Masked)}
 	for i, name := range v.Dims {
 		d := slices.Index(s.variable.Dims, name)
 		if v == s.variable {

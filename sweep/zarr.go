@@ -117,6 +117,9 @@ func (z *Zarr) fill(ctx context.Context, r *run, j job) error {
 	if err != nil {
 		return err
 	}
+	if err := w.checkVersion1(ctx, j); err != nil {
+		return err
+	}
 	status := Unfinished
 	switch {
 	case w.folder.WasFinished:
@@ -181,6 +184,9 @@ func (w *zarrWriter) put(chunk *planner.Chunk, kind cellType, cells []byte) erro
 	if err := w.agreeOn(&kind); err != nil {
 		return err
 	}
+	if err := w.asInVersion1(kind, cells).mustMatch(w.kind); err != nil {
+		return err
+	}
 	return w.write(w.encoder, chunk.Index, cells)
 }
 
@@ -197,7 +203,7 @@ type storedType struct {
 }
 
 // agreeOn learns the result's type, which the first chunk of any process
-// decides, and holds kind to it. A nil kind proposes none.
+// decides. A nil kind proposes none.
 func (w *zarrWriter) agreeOn(kind *cellType) (err error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -221,10 +227,7 @@ func (w *zarrWriter) agreeOn(kind *cellType) (err error) {
 			return err
 		}
 	}
-	if kind == nil {
-		return nil
-	}
-	return kind.mustMatch(w.kind)
+	return nil
 }
 
 // isComplete looks at a spread of chunks first, so that a piece that is not the last finds a gap soon.

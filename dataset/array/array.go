@@ -45,6 +45,9 @@ type Array struct {
 	// bookkeeping. However the format spells it, the marker of missing cells is
 	// the attribute _FillValue, a single value of the array's type (a float32 for float16).
 	Attrs Attrs
+	// NoData is a cell that the format takes for missing though no attribute names it, so
+	// that xarray does not: NetCDF's default fill, or GDAL's nodata in Zarr 3. It may be nil.
+	NoData []byte
 	// AttrsFromJSON says that the numbers in Attrs have no type of their own, which changes how NumPy unpacks.
 	AttrsFromJSON bool
 	// Patience is how long Read waits for a chunk, besides a second for each MiB. 0 is for ever.

@@ -66,7 +66,7 @@ def globe() -> xr.DataArray:
         "lat": ("lat", np.linspace(-60, 60, 13), {"units": "degrees_north"}),
         "lon": ("lon", 15.0 * np.arange(24), {"units": "degrees_east"}),
     }
-    ds = xr.Dataset({"t": (("time", "lat", "lon"), cells, {"units": "K", "valid_min": 0})}, coords)
+    ds = xr.Dataset({"t": (("time", "lat", "lon"), cells, {"units": "K", "valid_min": 0.0})}, coords)
     packing = {"dtype": "i2", "scale_factor": 0.01, "add_offset": 280, "_FillValue": -32768, "chunks": (1, 5, 7)}
     ds.to_zarr("globe.zarr", zarr_format=2, encoding={"t": packing})
     unpacked: xr.DataArray = xr.open_zarr("globe.zarr", chunks=None).t.load()

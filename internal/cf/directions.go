@@ -19,14 +19,17 @@ const (
 	Z
 )
 
+// staggerSuffix ends the name of a longitude or latitude, as in nav_lon_u, lon_rho and XLONG_U.
+const staggerSuffix = `(2d|_([tuvwfcm]|rho|psi|2d|\d+|grid_?[tuvwf]))?$`
+
 var (
 	eastUnits     = regexp.MustCompile(`(?i)^degrees?[\W_]*e(ast)?$`)
 	northUnits    = regexp.MustCompile(`(?i)^degrees?[\W_]*n(orth)?$`)
 	angleUnits    = regexp.MustCompile(`(?i)^(|deg.*|radians?)$`)
 	pressureUnits = regexp.MustCompile(`(?i)^([hk]?pa|[dm]?bars?|mb|millibars?|decibars?|atm)$`)
 
-	lonNames = regexp.MustCompile(`(?i)^(lon|long|longitude|nav_lon)$`)
-	latNames = regexp.MustCompile(`(?i)^(lat|latitude|nav_lat)$`)
+	lonNames = regexp.MustCompile(`(?i)^((nav_|geo|x|[tu])?(lons?|long|longitude)|glam[tuvf])` + staggerSuffix)
+	latNames = regexp.MustCompile(`(?i)^((nav_|geo|x|[tu])?(lats?|latitude)|gphi[tuvf])` + staggerSuffix)
 	xNames   = regexp.MustCompile(`(?i)^(x|xc|rlon|lon|long|longitude|easting)$`)
 	yNames   = regexp.MustCompile(`(?i)^(y|yc|rlat|lat|latitude|northing)$`)
 	zNames   = regexp.MustCompile(`(?i)^(z|nz1?|[ip]?lev(els?)?|layers?|depth.*|height.*|altitude|pressure(_level)?|sigma|s_rho|s_w|bottom_top.*|nvertlevels.*)(_\d+)?$`)
@@ -45,8 +48,9 @@ func IsLongitude(a *array.Array) bool { return isAngle(a, eastUnits, lonNames, x
 func IsLatitude(a *array.Array) bool { return isAngle(a, northUnits, latNames, yStandardNames[:2]) }
 
 func isAngle(a *array.Array, ownUnits, usualNames *regexp.Regexp, standardNames []string) bool {
-	units, named := lowerUnits(a.Attrs), slices.Contains(standardNames, StandardName(a.Attrs)) || usualNames.MatchString(a.Name)
-	return a.DType.IsNumber() && (ownUnits.MatchString(units) || named && angleUnits.MatchString(units))
+	units := lowerUnits(a.Attrs)
+	return a.DType.IsNumber() && angleUnits.MatchString(units) &&
+		(ownUnits.MatchString(units) || slices.Contains(standardNames, StandardName(a.Attrs)) || usualNames.MatchString(a.Name))
 }
 
 // IsProjectedX reports whether an array is marked as the x of a projection or of a rotated grid.

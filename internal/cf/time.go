@@ -2,6 +2,7 @@ package cf
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -31,14 +32,34 @@ func CanHoldTimes(a *array.Array) bool {
 
 // TimeUnits is the units and the calendar of an array. Bounds take what they lack from their owner, which may be nil.
 func TimeUnits(a, owner *array.Array) (units, calendar string) {
-	units, calendar = Units(a.Attrs), a.Attrs.Text("calendar")
+	units, calendar = Units(a.Attrs), calendarOf(a.Attrs)
 	if owner == nil {
 		return units, calendar
 	}
 	if !IsDateUnits(units) {
 		units = Units(owner.Attrs)
 	}
-	return units, cmp.Or(calendar, owner.Attrs.Text("calendar"))
+	return units, cmp.Or(calendar, calendarOf(owner.Attrs))
+}
+
+// calendarOf names the calendar, also where CF's month_lengths defines it or another attribute holds it. It is "" only if nothing speaks of one.
+func calendarOf(attrs array.Attrs) string {
+	name := ""
+	for _, attr := range []string{"calendar", "Calendar", "CALENDAR", "calendar_type"} {
+		if value, given := attrs.Get(attr); given && name == "" {
+			name = cmp.Or(attrs.Text(attr), strings.TrimSpace(fmt.Sprint(value)))
+		}
+	}
+	switch lengths := attrs.Floats("month_lengths"); {
+	case !attrs.Has("month_lengths"):
+		return name
+	case attrs.Has("leap_year"):
+	case slices.Equal(lengths, []float64{31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31}):
+		return cmp.Or(name, "noleap")
+	case slices.Equal(lengths, slices.Repeat([]float64{30}, 12)):
+		return cmp.Or(name, "360_day")
+	}
+	return "defined by month_lengths"
 }
 
 func markedAsTime(a *array.Array) bool {

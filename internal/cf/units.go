@@ -1,7 +1,10 @@
 package cf
 
 import (
+	"cmp"
 	"math"
+	"regexp"
+	"strconv"
 	"strings"
 
 	"github.com/halofs/halofs/dataset/array"
@@ -28,24 +31,35 @@ func InRadians(attrs array.Attrs) bool { return strings.HasPrefix(lowerUnits(att
 // DegreesPerRadian converts angles.
 const DegreesPerRadian = 180 / math.Pi
 
-// lengthsInMetres has each unit in the singular.
+const usSurveyFoot = 1200.0 / 3937
+
+// lengthsInMetres has each unit in the singular, and with spaces for underscores and hyphens.
 var lengthsInMetres = map[string]float64{
-	"m": 1, "km": 1e3, "cm": 1e-2, "centimeter": 1e-2, "centimetre": 1e-2, "mm": 1e-3, "millimeter": 1e-3, "millimetre": 1e-3,
-	"ft": 0.3048, "foot": 0.3048, "feet": 0.3048, "us survey foot": 1200.0 / 3937,
+	"m": 1, "meter": 1, "metre": 1, "masl": 1, "gpm": 1, "km": 1e3, "kilometer": 1e3, "kilometre": 1e3,
+	"dm": 0.1, "decimeter": 0.1, "decimetre": 0.1, "cm": 1e-2, "centimeter": 1e-2, "centimetre": 1e-2,
+	"mm": 1e-3, "millimeter": 1e-3, "millimetre": 1e-3,
+	"ft": 0.3048, "foot": 0.3048, "feet": 0.3048, "international foot": 0.3048, "international feet": 0.3048,
+	"us survey foot": usSurveyFoot, "us survey feet": usSurveyFoot, "us ft": usSurveyFoot, "ftus": usSurveyFoot, "foot us": usSurveyFoot,
+	"inch": 0.0254, "inches": 0.0254, "yd": 0.9144, "yard": 0.9144, "fathom": 1.8288, "mi": 1609.344, "mile": 1609.344, "nautical mile": 1852,
 }
 
-// Metres is the length of the units, or 0 if they are no length.
+// lengthUnits is a factor, a unit, and words such as "above sea level".
+var lengthUnits = regexp.MustCompile(`^(?:([\d.]+(?:e[-+]?\d+)?)[\s*]*)?(.*?)(?:[\s_,(]+(?:above|below|relative|from|a\.?m?\.?[sg]\.?l|msl|navd|ngvd).*)?$`)
+
+var wordBreaks = strings.NewReplacer("_", " ", "-", " ")
+
+// Metres is the length of the units, or 0 if they are no length. They may have a factor, as in "0.3048 metre".
 func Metres(attrs array.Attrs) float64 {
-	switch units := lowerUnits(attrs); {
-	case strings.HasPrefix(units, "met"):
-		return 1
-	case strings.HasPrefix(units, "kilomet"):
-		return 1e3
-	case len(units) <= len("km"): // "ms" is no plural.
-		return lengthsInMetres[units]
-	default:
-		return lengthsInMetres[strings.TrimSuffix(strings.ReplaceAll(units, "_", " "), "s")]
+	match := lengthUnits.FindStringSubmatch(lowerUnits(attrs))
+	if match == nil {
+		return 0
 	}
+	factor, _ := strconv.ParseFloat(cmp.Or(match[1], "1"), 64)
+	unit := wordBreaks.Replace(match[2])
+	if len(unit) > len("km") { // "ms" is no plural.
+		return factor * cmp.Or(lengthsInMetres[unit], lengthsInMetres[strings.TrimSuffix(unit, "s")])
+	}
+	return factor * lengthsInMetres[unit]
 }
 
 // AbsoluteDays is the units in which CDO and ICON write noon on 1 March 2021 as 20210301.5.

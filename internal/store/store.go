@@ -49,6 +49,8 @@ type Traits struct {
 	Listable bool
 	// Immutable says that a key gives the same bytes every time, or an error. Its objects need no version.
 	Immutable bool
+	// References says that the objects are the chunks of other files, which as a rule are NetCDF.
+	References bool
 	// Top is the folder of an archive that the keys are relative to, or "".
 	Top string
 }

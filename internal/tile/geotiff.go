@@ -9,7 +9,6 @@ import (
 
 	"github.com/halofs/halofs/dataset"
 	"github.com/halofs/halofs/internal/buffers"
-	"github.com/halofs/halofs/internal/cf/packing"
 	"github.com/halofs/halofs/internal/render/geotiff"
 	"github.com/halofs/halofs/nd"
 	"github.com/halofs/halofs/views/tree"
@@ -24,16 +23,7 @@ func checkGeoTIFF(v *dataset.Variable, shape []int) error {
 	case v.Space.Unplaced != "":
 		return errors.New(v.Space.Unplaced)
 	}
-	return geotiff.Check(each(shape, append(bandDims(v), v.Space.Dims...)), geoTIFFValues(v).DType, crsOf(v.Space))
-}
-
-// geoTIFFValues is how a .tif shows a variable: as stored if a nodata value explains
-// the cells. Many GDAL tools ignore a scale, and a GeoTIFF cannot say the rest.
-func geoTIFFValues(v *dataset.Variable) dataset.Values {
-	if packing.Of(v.Array).NeedsDecoding() {
-		return v.Values(dataset.Physical)
-	}
-	return v.Values(dataset.Stored)
+	return geotiff.Check(each(shape, append(bandDims(v), v.Space.Dims...)), v.WithNoData().DType, crsOf(v.Space))
 }
 
 func crsOf(space dataset.Space) geotiff.CRS {
@@ -70,7 +60,7 @@ func each(items, positions []int) []int {
 }
 
 func (t tile) geoTIFF() (tree.Content, error) {
-	v, values := t.first(), geoTIFFValues(t.first())
+	v, values := t.first(), t.first().WithNoData()
 	order := append(bandDims(v), v.Space.Dims...)
 	var stored tree.Content = t.Reader.Region(v, t.Cells)
 	if !slices.IsSorted(order) {

@@ -36,6 +36,7 @@ func (f *sourceFlags) register(flags *pflag.FlagSet) {
 
 	flags.Func("values", "show one `KIND` of values in every format: stored or physical", f.setValues)
 	flags.Func("fill-missing", "show physical values, with `X` for missing cells", f.setFill)
+	flags.Func("valid-range", "`RULE` for computed values: use takes default fills and cells outside CF's valid range for missing, and ignore does not (default: use)", f.setValidRange)
 	flags.BoolVar(&f.Float32, "float32", false, "show floating-point and packed data variables as float32")
 	flags.BoolVar(&f.Appending, "appending", false, "trust that the source's NetCDF files only grow (default: a file that changes is stale)")
 
@@ -49,6 +50,13 @@ func (f *sourceFlags) register(flags *pflag.FlagSet) {
 func (f *sourceFlags) setValues(text string) error {
 	if f.Values = map[string]dataset.Kind{"stored": dataset.Stored, "physical": dataset.Physical}[text]; f.Values == 0 {
 		return errors.New("give stored or physical")
+	}
+	return nil
+}
+
+func (f *sourceFlags) setValidRange(text string) error {
+	if f.IgnoreValidRange = text == "ignore"; text != "use" && text != "ignore" {
+		return errors.New("give use or ignore")
 	}
 	return nil
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/halofs/halofs/dataset/internal/names"
 	"github.com/halofs/halofs/internal/cf"
+	"github.com/halofs/halofs/internal/cf/place"
 	"github.com/halofs/halofs/internal/option"
 	"github.com/halofs/halofs/nd"
 )
@@ -25,11 +26,19 @@ type pick struct {
 	circle     bool // the longitudes still go round the globe
 }
 
+// kept is nil for a dimension that is not cut.
+func (p *pick) kept() nd.Runs {
+	if p == nil {
+		return nil
+	}
+	return p.runs
+}
+
 // Picks is what a subset keeps of each dimension that it cuts.
 type Picks map[string]*pick
 
 // Pick evaluates --isel and --sel. Several on one dimension keep what all of them keep.
-func Pick(ctx context.Context, g *cf.Group, times []cf.TimeDim, isel, sel []string) (Picks, error) {
+func Pick(ctx context.Context, g *cf.Group, finder *place.Finder, times []cf.TimeDim, isel, sel []string) (Picks, error) {
 	dims, lengths := g.Dimensions()
 	coordinates := slices.Clone(dims)
 	for _, v := range g.Arrays {
@@ -68,7 +77,7 @@ func Pick(ctx context.Context, g *cf.Group, times []cf.TimeDim, isel, sel []stri
 		}
 	}
 	for _, a := range byValue {
-		dim, p, err := pickValues(ctx, g, a, times)
+		dim, p, err := pickValues(ctx, g, finder, a, times)
 		if err == nil {
 			err = add(dim, p)
 		}

@@ -21,7 +21,7 @@ import (
 )
 
 // pickValues evaluates one --sel, and gives the dimension that it cuts.
-func pickValues(ctx context.Context, g *cf.Group, a names.Assignment, times []cf.TimeDim) (string, *pick, error) {
+func pickValues(ctx context.Context, g *cf.Group, finder *place.Finder, a names.Assignment, times []cf.TimeDim) (string, *pick, error) {
 	low, high, isRange := strings.Cut(a.Value, "..")
 	if !isRange {
 		high = low
@@ -43,13 +43,14 @@ func pickValues(ctx context.Context, g *cf.Group, a names.Assignment, times []cf
 		return "", nil, fmt.Errorf("that selects nothing: %s is empty", a.Name)
 	}
 	p := &pick{coordinate: c.Name}
+	finder.FindFlat(ctx, c.Dims...)
 	var err error
 	switch {
 	case cf.HasDates(c) || c.DType.Kind == array.Timedelta:
 		p.runs, err = pickTimes(ctx, g, c, ends)
 	case !c.DType.IsNumber():
 		p.runs, err = pickTexts(ctx, c, ends)
-	case place.IsLongitudeAxis(g, c) && ends[0] != "" && ends[1] != "":
+	case place.IsLongitudeAxis(g, c) && !finder.Flat[c.Name] && ends[0] != "" && ends[1] != "":
 		err = pickLongitudes(ctx, g, c, ends, p)
 	case c.DType == array.Int64 && !packing.Of(c).Packed():
 		p.runs, err = pickIntegers(ctx, c, ends, strconv.ParseInt)

@@ -4,8 +4,8 @@ package subset
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
-	"strings"
 
 	"github.com/halofs/halofs/dataset/array"
 	"github.com/halofs/halofs/internal/cf"
@@ -36,6 +36,7 @@ func Cut(ctx context.Context, whole Group, finder *place.Finder, picks Picks) (G
 			return Group{}, option.Errorf("--periodic %s: a subset of %s does not meet itself", dim, dim)
 		}
 	}
+	finder.FindFlat(ctx, slices.Collect(maps.Keys(picks))...)
 	if err := restate(ctx, whole.Group, finder, picks); err != nil {
 		return Group{}, err
 	}
@@ -88,12 +89,14 @@ func carryOver(g *cf.Group, before, after *cellgrid.Axis, picks Picks) {
 func restate(ctx context.Context, g *cf.Group, finder *place.Finder, picks Picks) error {
 	moved := map[string]bool{}
 	for _, v := range g.Arrays {
-		mapping := g.GridMapping(v)
-		if mapping == nil || moved[mapping.Name] || place.GeoTransform(mapping.Attrs) == nil {
+		s := finder.Layout(v)
+		if !s.IsRaster() {
 			continue
 		}
-		if s := finder.Layout(v); s.IsRaster() {
-			g.Put(mapping.WithAttrs(moveGeoTransform(mapping.Attrs, picks[v.Dims[s.Dims[0]]], picks[v.Dims[s.Dims[1]]])))
+		rows, columns := picks[v.Dims[s.Dims[0]]], picks[v.Dims[s.Dims[1]]]
+		g.Put(v.WithAttrs(place.CutAffine(g, v, s, rows.kept(), columns.kept())))
+		if mapping := g.GridMapping(v); mapping != nil && !moved[mapping.Name] && place.GeoTransform(mapping.Attrs) != nil {
+			g.Put(mapping.WithAttrs(moveGeoTransform(mapping.Attrs, rows, columns)))
 			moved[mapping.Name] = true
 		}
 	}
@@ -150,5 +153,5 @@ func moveGeoTransform(attrs array.Attrs, rows, columns *pick) array.Attrs {
 			t[0] += p.turns[start]
 		}
 	}
-	return attrs.With("GeoTransform", strings.Trim(fmt.Sprintf("%g", *t), "[]"))
+	return attrs.With("GeoTransform", place.SpellGeoTransform(*t))
 }

@@ -26,7 +26,7 @@ var rules = map[string]rule{
 	"": mixed, "standard": mixed, "gregorian": mixed,
 	"proleptic_gregorian": gregorian, "tai": gregorian, "julian": julian,
 	"noleap": noLeap, "no_leap": noLeap, "365_day": noLeap,
-	"all_leap": allLeap, "366_day": allLeap, "360_day": thirtyDays,
+	"all_leap": allLeap, "366_day": allLeap, "360_day": thirtyDays, "thirty_day_months": thirtyDays,
 }
 
 // maxYear bounds years on both sides, so that seconds fit an int64 with room to spare.

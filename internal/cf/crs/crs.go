@@ -43,7 +43,7 @@ func Of(g *cf.Group, v, x, y *array.Array) CRS {
 	var crs CRS
 	for _, text := range []string{
 		mapping.Text("crs_wkt"), mapping.Text("spatial_ref"), gdal.Text("wkt"), gdal.Text("url"), mapping.Text("epsg_code"),
-		v.Attrs.Text("proj:wkt2"), v.Attrs.Text("proj:code"), v.Attrs.Text("crs"), g.Attrs.Text("proj:code"),
+		v.Attrs.Text("proj:wkt2"), v.Attrs.Text("proj:code"), v.Attrs.Text("crs"), g.Attrs.Text("proj:wkt2"), g.Attrs.Text("proj:code"),
 	} {
 		code := textCode.FindStringSubmatch(text)
 		if crs.WKT == "" && wktStart.MatchString(text) {
@@ -65,36 +65,15 @@ func Of(g *cf.Group, v, x, y *array.Array) CRS {
 		}
 	}
 	crs.Geographic = wktGeographic.MatchString(crs.WKT) && !strings.Contains(crs.WKT, "DERIVINGCONVERSION") ||
-		crs.WKT == "" && (crs.EPSG == 4326 || x != nil && y != nil && cf.IsLongitude(x) && cf.IsLatitude(y))
+		crs.WKT == "" && (crs.EPSG != 0 && crs.Metres() == 0 || x != nil && y != nil && cf.IsLongitude(x) && cf.IsLatitude(y))
 	return crs
-}
-
-// Scale is the factor from a coordinate's units to those of the CRS.
-func Scale(crs CRS, c *array.Array) float64 {
-	switch metres := cf.Metres(c.Attrs); {
-	case metres == 1000 && (crs.WKT != "" || crs.EPSG != 0) && !kilometreUnit.MatchString(crs.WKT):
-		return metres
-	case cf.InRadians(c.Attrs) && crs.height > 0:
-		return crs.height
-	case cf.InRadians(c.Attrs) && crs.Geographic:
-		return cf.DegreesPerRadian
-	}
-	return 1
-}
-
-// hasScalableLength reports whether a coordinate is in one of the lengths that Scale converts.
-func hasScalableLength(c *array.Array) bool {
-	metres := cf.Metres(c.Attrs)
-	return metres == 1 || metres == 1000
 }
 
 // Positions reports whether an array's 1-D coordinate x says where its cells are in a CRS.
 // Otherwise, beside a longitude, it is only an index or a nominal value.
 func Positions(g *cf.Group, v, x *array.Array) bool {
-	return (hasScalableLength(x) || cf.IsProjectedX(x)) && (g.GridMapping(v) != nil || v.Attrs.Has("_CRS"))
+	return (cf.Metres(x.Attrs) > 0 || cf.IsProjectedX(x)) && (g.GridMapping(v) != nil || v.Attrs.Has("_CRS"))
 }
-
-var kilometreUnit = regexp.MustCompile(`UNIT\["[^"]*",\s*1000(\.0*)?\s*[,\]]`)
 
 // String names the CRS for people.
 func (crs CRS) String() string {

@@ -58,13 +58,13 @@ func wktFromCF(mapping array.Attrs, x *array.Array) (string, error) {
 	if name == "latitude_longitude" {
 		return geographicWKT(mapping), nil
 	}
-	metres, inKnownUnits := 1.0, true
+	metres := 1.0
 	if x != nil && cf.HasUnits(x.Attrs) {
-		metres, inKnownUnits = cf.Metres(x.Attrs), hasScalableLength(x)
+		metres = cf.Metres(x.Attrs)
 	}
 	err := errors.New("halofs cannot write one for it")
 	for _, p := range projections {
-		if p.cf != name || !inKnownUnits {
+		if p.cf != name || metres == 0 {
 			continue
 		}
 		var parameters string

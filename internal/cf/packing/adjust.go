@@ -32,17 +32,22 @@ func chain(first func(dst, src []byte), srcSize int, second func(dst, src []byte
 	}
 }
 
-// Widen returns the conversion from stored cells to v's values in a wider type, or nil if no byte changes.
-func (v Values) Widen(stored, wider array.DType) func(dst, src []byte) {
-	if wider == v.DType {
-		return v.Convert
+// Widen returns the conversion from stored cells to v's values in a wider type, or nil
+// if no byte changes. Missing cells become the given one, unless that is nil.
+func (v Values) Widen(stored, wider array.DType, missing []byte) func(dst, src []byte) {
+	cast := Values{DType: wider}
+	if r := (recipe{from: v.DType, to: wider}); wider != v.DType {
+		if wider.Kind != array.Float {
+			// A signed type of the same size gets the same bits.
+			r.to.Kind, r.scale, r.scaled = array.Int, 1, true
+		}
+		cast.Convert = r.converter()
 	}
-	cast := recipe{from: v.DType, to: wider}
-	if wider.Kind != array.Float {
-		// A signed type of the same size gets the same bits.
-		cast.to.Kind, cast.scale, cast.scaled = array.Int, 1, true
+	convert := chain(v.Convert, stored.Size, cast.Convert, v.DType.Size, wider.Size)
+	if v.Missing == nil || missing == nil || v.DType.Kind == array.Float {
+		return convert
 	}
-	return chain(v.Convert, stored.Size, cast.converter(), v.DType.Size, wider.Size)
+	return chain(convert, stored.Size, Replacer(cast.Apply(v.Missing, 1), missing), wider.Size, wider.Size)
 }
 
 // Float32 gives float cells as float32, and leaves other types alone. stored is
@@ -68,13 +73,16 @@ func (v Values) Float32(stored array.DType) Values {
 	return out
 }
 
-// Filled replaces each NaN of physical values with fill, which then counts as a
-// value like any other. stored is the type that v converts from.
+// Filled replaces each missing cell of physical values with fill, which then counts as a value
+// like any other. Integers that cannot hold it are left. stored is the type that v converts from.
 func (v Values) Filled(stored array.DType, fill float64) Values {
-	if v.DType.Kind != array.Float || math.IsNaN(fill) {
+	if v.Missing == nil || math.IsNaN(fill) {
 		return v
 	}
-	cell, _ := cellOf(v.DType, reflect.ValueOf(fill))
+	cell, exact := cellOf(v.DType, reflect.ValueOf(fill))
+	if v.DType.Kind != array.Float && !exact {
+		return v
+	}
 	// Float16 and float32 cannot hold every number, and another one must not stand in for it.
 	if got := Floats(v.DType, cell)[0]; v.DType == array.Float16 && got != fill {
 		return v.Float32(stored).Filled(stored, fill)
@@ -85,8 +93,10 @@ func (v Values) Filled(stored array.DType, fill float64) Values {
 		replace = replaceNaN(array.As[uint16](cell)[0], 0x7c00)
 	case array.Float32:
 		replace = replaceNaN(array.As[uint32](cell)[0], 0x7f800000)
-	default:
+	case array.Float64:
 		replace = replaceNaN(array.As[uint64](cell)[0], 0x7ff0000000000000)
+	default:
+		replace = Replacer(v.Missing, cell)
 	}
 	return Values{
 		DType:   v.DType,

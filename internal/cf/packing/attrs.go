@@ -61,8 +61,16 @@ var defaultFills = map[array.DType]any{
 	array.Float32: defaultFloatFill, array.Float64: defaultFloatFill,
 }
 
-// DefaultFill is the cell that netCDF-C gives where none was written, or nil if the type has none.
-func DefaultFill(dtype array.DType) []byte { return Marker(dtype, defaultFills[dtype]) }
+// DefaultFill is the cell that netCDF-C gives where none was written, or nil if the type has none. Callers must not change it.
+func DefaultFill(dtype array.DType) []byte { return defaultFillCells[dtype] }
+
+var defaultFillCells = func() map[array.DType][]byte {
+	cells := map[array.DType][]byte{}
+	for dtype, fill := range defaultFills {
+		cells[dtype] = Marker(dtype, fill)
+	}
+	return cells
+}()
 
 // WithUnsignedBytes restates signed bytes that are marked _Unsigned as unsigned ones, and leaves any other encoding.
 func (e Encoding) WithUnsignedBytes() Encoding {

@@ -14,8 +14,10 @@ import (
 var (
 	// EncodingAttrs are the attributes that say how cells stand for values.
 	EncodingAttrs = []string{"scale_factor", "add_offset", "_FillValue", "missing_value", "_Unsigned"}
+	// ValidAttrs are the attributes that give the valid range.
+	ValidAttrs = []string{"valid_min", "valid_max", "valid_range"}
 	// RangeAttrs are the attributes that bound the values.
-	RangeAttrs = []string{"valid_min", "valid_max", "valid_range", "actual_range"}
+	RangeAttrs = append(slices.Clip(ValidAttrs), "actual_range")
 
 	markerNames = []string{"_FillValue", "missing_value"}
 )
@@ -27,11 +29,14 @@ type Encoding struct {
 	// FromJSON says that the attributes came from JSON. NumPy rounds such numbers to
 	// the cells' type before it computes, where it widens the cells for a NetCDF double.
 	FromJSON bool
+	NoData   []byte // as in array.Array
+
+	rangeIgnored bool
 }
 
 // Of is an array's encoding.
 func Of(a *array.Array) Encoding {
-	return Encoding{DType: a.DType, Attrs: a.Attrs, FromJSON: a.AttrsFromJSON}
+	return Encoding{DType: a.DType, Attrs: a.Attrs, FromJSON: a.AttrsFromJSON, NoData: a.NoData}
 }
 
 // Values is one way to show an array's cells.
@@ -69,7 +74,7 @@ func (e Encoding) IsNarrow() bool {
 
 // Stored is the cells as they are, with the attributes that explain them.
 func (e Encoding) Stored() Values {
-	values := Values{DType: e.DType, Attrs: e.Attrs}
+	values := Values{DType: e.DType, Attrs: e.Attrs, Missing: e.NoData}
 	if !e.DType.IsNumber() {
 		return values
 	}
@@ -154,6 +159,12 @@ func (e Encoding) recipe() recipe {
 	return r
 }
 
+func (r recipe) withMarker(marker float64) recipe {
+	r.markers = append(slices.Clone(r.markers), marker)
+	slices.Sort(r.markers)
+	return r
+}
+
 // holds reports whether a signed integer type holds every value of another type.
 func holds(signed, other array.DType) bool {
 	return other.Kind == array.Int && other.Size <= signed.Size || other.Kind == array.Uint && other.Size < signed.Size
@@ -192,8 +203,7 @@ func (e Encoding) physicalRanges(attrs array.Attrs, r recipe) array.Attrs {
 		if !slices.Contains(RangeAttrs, attr.Name) || len(numbers) == 0 || len(numbers) > 2 {
 			continue
 		}
-		// A float bound on integer cells is physical already, and so is actual_range by definition.
-		isStored := attr.Name != "actual_range" && (e.DType.Kind == array.Float || !numbers[0].CanFloat())
+		isStored := attr.Name != "actual_range" && e.isStoredBound(numbers[0]) // That one is physical by definition.
 		var cells []byte
 		for _, number := range numbers {
 			cell, _ := cellOf(r.to, number)

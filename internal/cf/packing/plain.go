@@ -17,12 +17,14 @@ func (e Encoding) NeedsDecoding() bool {
 	return e.Packed() || e.Attrs.Has("_Unsigned") || len(markers) > 1
 }
 
-// Plain is values that their type and Missing explain in full: the stored ones
-// where they will do, and else the physical ones. Floats always have a Missing.
+// Plain is a program's result as values that their type and Missing explain in full: the stored ones where they
+// will do, and else the physical ones. Floats always have a Missing, and take in the default fill. A valid range
+// does not count, since programs copy it from their input to results of another kind.
 func (e Encoding) Plain() Values {
-	stored := e.Stored()
-	if e.NeedsDecoding() || e.Attrs.Has("dtype") || len(e.markers(e.DType)) > 1 || e.DType.Kind == array.Float && stored.Missing == nil {
-		return e.Physical()
+	named := Encoding{DType: e.DType, Attrs: e.Attrs}.Stored()
+	if e.NeedsDecoding() || e.Attrs.Has("dtype") || len(e.markers(e.DType)) > 1 || e.DType.Kind == array.Float && named.Missing == nil {
+		e.rangeIgnored = true
+		return e.Masked()
 	}
-	return stored
+	return named
 }

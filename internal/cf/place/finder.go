@@ -20,6 +20,8 @@ type Options struct {
 	Periodic  []string // the dimensions that wrap
 	// PeriodicGiven says that no other dimension wraps.
 	PeriodicGiven bool
+	// Flat names the longitudes and latitudes that are known to be no degrees, which a subset of them may not show.
+	Flat map[string]bool
 }
 
 // Finder locates the arrays of a group. Arrays on one raster share the work.
@@ -39,7 +41,7 @@ type Finder struct {
 
 type rasterKey struct {
 	y, x         string
-	ys, xs       *array.Array
+	ys, xs, lon  *array.Array
 	crs          crs.CRS
 	geoTransform string
 }
@@ -49,6 +51,9 @@ func NewFinder(g *cf.Group, cells map[string]*cellgrid.Axis, notSpace []string, 
 	p := &Finder{
 		Options: options, group: g, cells: cells, rasters: map[rasterKey]Location{},
 		notSpace: map[string]bool{}, scattered: map[string]bool{}, directions: map[string]cf.Direction{},
+	}
+	if p.Flat == nil {
+		p.Flat = map[string]bool{}
 	}
 	for _, dim := range notSpace {
 		p.notSpace[dim] = true
@@ -105,14 +110,36 @@ func (p *Finder) Locate(ctx context.Context, v *array.Array) Location {
 	if mapping := p.group.GridMapping(v); mapping != nil {
 		stated = GeoTransform(mapping.Attrs)
 	}
-	key := rasterKey{v.Dims[s.Dims[0]], v.Dims[s.Dims[1]], s.Y, s.X, s.CRS, fmt.Sprint(stated)}
+	var unusable error
+	if stated == nil && (s.X == nil || s.Y == nil) {
+		stated, unusable = Affine(p.group, v, s)
+	}
+	rival, _ := p.rivals(v, s)
+	key := rasterKey{v.Dims[s.Dims[0]], v.Dims[s.Dims[1]], s.Y, s.X, rival, s.CRS, fmt.Sprint(stated)}
 	measured, ok := p.rasters[key]
 	if !ok {
 		measured = p.measure(ctx, v, s, stated)
 		p.rasters[key] = measured
 	}
-	measured.Dims = s.Dims
+	if measured.Dims = s.Dims; unusable != nil {
+		measured.Unplaced = unusable.Error()
+	}
 	return measured
+}
+
+// FindFlat fills Flat for the rasters along some dimensions, before those are cut.
+func (p *Finder) FindFlat(ctx context.Context, dims ...string) {
+	for _, v := range p.group.Arrays {
+		s := p.Layout(v)
+		if !s.IsRaster() || s.X == nil || s.Y == nil {
+			continue
+		}
+		own := [2]string{v.Dims[s.Dims[0]], v.Dims[s.Dims[1]]}
+		if _, known := p.Flat[s.X.Name]; !known && (slices.Contains(dims, own[0]) || slices.Contains(dims, own[1])) {
+			flat, _ := isFlat(ctx, s, own) // Locate reports what cannot be read.
+			p.Flat[s.X.Name], p.Flat[s.Y.Name] = flat, flat
+		}
+	}
 }
 
 // Layout finds v's spatial dimensions and their coordinates from metadata alone.
@@ -132,6 +159,10 @@ func (p *Finder) Layout(v *array.Array) Location {
 	}
 	if p.hasSpaceDims(v) {
 		return cellAxis(v, p.SpaceDims[0], lon, lat)
+	}
+
+	if dims := statedDims(p.group, v); dims != nil {
+		return p.raster(v, dims[0], dims[1], lon, lat)
 	}
 
 	var candidates []string
@@ -186,7 +217,11 @@ func (p *Finder) placedOn(lon, lat *array.Array) []string {
 
 // lonLat finds v's longitude and latitude: among its coordinates, else any on its dimensions.
 func (p *Finder) lonLat(v *array.Array) (lon, lat *array.Array) {
-	for _, c := range slices.Concat(p.group.CoordinatesOf(v), p.angles) {
+	return firstLonLat(v, slices.Concat(p.group.CoordinatesOf(v), p.angles))
+}
+
+func firstLonLat(v *array.Array, candidates []*array.Array) (lon, lat *array.Array) {
+	for _, c := range candidates {
 		switch {
 		case len(c.Dims) == 0 || !v.HasDims(c.Dims...):
 		case lon == nil && cf.IsLongitude(c):

@@ -3,12 +3,13 @@ package place
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/halofs/halofs/dataset/array"
 	"github.com/halofs/halofs/internal/cf"
+	"github.com/halofs/halofs/internal/cf/crs"
 	"github.com/halofs/halofs/internal/option"
-	"github.com/halofs/halofs/nd"
 )
 
 // measure reads a raster's coordinates to find its seam and its transform.
@@ -19,18 +20,84 @@ func (p *Finder) measure(ctx context.Context, v *array.Array, s Location, stated
 			s.Wraps[i].Period = v.Chunks[s.Dims[i]].Len()
 		}
 	}
-	var err error
-	if s.X != nil && len(s.X.Dims) > 1 {
-		s.Unplaced = "the grid is curvilinear"
-		err = p.measureCurvilinear(ctx, &s, dims)
-	} else {
-		err = p.measureRectilinear(ctx, &s, dims, stated)
-	}
-	if err != nil {
+	s.X, s.Y = remembering(s.X), remembering(s.Y)
+	err := p.measureInto(ctx, v, &s, dims, stated)
+	if s.X, s.Y = p.original(s.X), p.original(s.Y); err != nil {
 		s.Why, s.Unplaced, s.Transform = err.Error(), err.Error(), nil
 		p.Notes = append(p.Notes, err.Error())
 	}
 	return s
+}
+
+func (p *Finder) measureInto(ctx context.Context, v *array.Array, s *Location, dims [2]string, stated *[6]float64) (err error) {
+	var nominal Location
+	if lon, lat := p.rivals(v, *s); lon != nil {
+		lon, lat = remembering(lon), remembering(lat)
+		rows, err := agreeingRows(ctx, *s, lon, lat)
+		if err != nil {
+			return err
+		}
+		if rows == 1 || rows == 2 { // The 1-D axes of a tripolar grid are true away from its poles, and give its seam.
+			nominal = *s
+			if err := p.measureRectilinear(ctx, &nominal, dims, stated); err != nil {
+				return err
+			}
+		}
+		if rows < 3 {
+			s.X, s.Y = lon, lat
+		}
+	}
+	if s.Flat = s.X != nil && p.Flat[s.X.Name]; !s.Flat {
+		if s.Flat, err = isFlat(ctx, *s, dims); err != nil {
+			return err
+		}
+	}
+	if s.Flat && s.CRS.Geographic {
+		s.CRS = crs.CRS{}
+	}
+	faces, err := p.hasFaces(ctx, v, *s, dims)
+	switch {
+	case err != nil:
+		return err
+	case faces && !p.PeriodicGiven:
+		s.Why = option.Text("the grid has several faces, and halos cannot cross from one to the next: --periodic none clips them at each face's edges")
+	case faces:
+		s.Note = "halos are clipped at the edges of each face"
+	case s.Flat:
+		s.Note = fmt.Sprintf("the longitudes and latitudes along %s and %s cannot be degrees, so the grid is taken as flat", dims[1], dims[0])
+	}
+	if s.X == nil || len(s.X.Dims) == 1 {
+		err = p.measureRectilinear(ctx, s, dims, stated)
+	} else if s.Unplaced = "the grid is curvilinear"; nominal.Wraps[1].Period > 0 {
+		s.Wraps[1].Period, s.Note = nominal.Wraps[1].Period, foldNote
+	} else if !faces {
+		err = p.measureCurvilinear(ctx, s, dims)
+	}
+	if s.Note != "" {
+		p.Notes = append(p.Notes, s.Note)
+	}
+	return err
+}
+
+func (p *Finder) original(c *array.Array) *array.Array {
+	if c == nil {
+		return nil
+	}
+	return p.group.Array(c.Name)
+}
+
+const foldNote = "if this curvilinear grid has a northern fold, halos are clipped there"
+
+// rivals finds the 2-D longitude and latitude that an array names, beside 1-D axes that also claim to be those.
+func (p *Finder) rivals(v *array.Array, s Location) (lon, lat *array.Array) {
+	if s.X == nil || s.Y == nil || len(s.X.Dims) > 1 || !cf.IsLongitude(s.X) || !cf.IsLatitude(s.Y) || cf.IsProjectedX(s.X) {
+		return nil, nil
+	}
+	named := slices.DeleteFunc(p.group.CoordinatesOf(v), func(c *array.Array) bool { return !c.HasDims(s.X.Dims[0], s.Y.Dims[0]) })
+	if lon, lat = firstLonLat(v, named); lon == nil || lat == nil {
+		return nil, nil
+	}
+	return lon, lat
 }
 
 func (p *Finder) measureRectilinear(ctx context.Context, s *Location, dims [2]string, stated *[6]float64) error {
@@ -47,7 +114,7 @@ func (p *Finder) measureRectilinear(ctx context.Context, s *Location, dims [2]st
 			return err
 		}
 		var seam Wrap
-		if !cf.InRadians(c.Attrs) && (cf.IsLongitude(c) || c == s.X && s.CRS.Geographic) {
+		if !s.Flat && !cf.InRadians(c.Attrs) && (cf.IsLongitude(c) || c == s.X && s.CRS.Geographic) {
 			seam = Unwrap(values[i])
 		}
 		switch n := len(values[i]); {
@@ -66,34 +133,21 @@ func (p *Finder) measureRectilinear(ctx context.Context, s *Location, dims [2]st
 func (p *Finder) measureCurvilinear(ctx context.Context, s *Location, dims [2]string) error {
 	var row [2][]float64
 	for i, c := range []*array.Array{s.X, s.Y} {
-		box := make(nd.Box, len(c.Dims))
-		for d := range c.Dims {
-			switch length := c.Chunks[d].Len(); {
-			case length == 0:
-				return nil
-			case d == slices.Index(c.Dims, dims[1]):
-				box[d].Stop = length
-			default:
-				box[d] = nd.Range{Start: length / 2, Stop: length/2 + 1}
-			}
-		}
 		var err error
-		if row[i], err = cf.ReadFloats(ctx, c, box); err != nil {
+		if row[i], err = line(ctx, c, dims[1], nil); err != nil {
 			return err
 		}
-		cf.ToDegrees(c, row[i])
 	}
 	lons, lats := row[0], row[1]
 	if s.Wraps[1].Period > 0 {
 		s.Wraps[1].Period -= overlap(lons, lats)
 	}
 	switch {
-	case !circlesGlobe(lons):
+	case s.Flat || !circlesGlobe(lons):
 	case !p.PeriodicGiven:
 		s.Why = option.Sprintf("the grid is global and curvilinear, and its seam is not guessed: give --periodic %s, or --periodic none; either way halos are clipped at a northern fold", dims[1])
 	default:
-		s.Note = "if this curvilinear grid has a northern fold, halos are clipped there"
-		p.Notes = append(p.Notes, s.Note)
+		s.Note = foldNote
 	}
 	return nil
 }

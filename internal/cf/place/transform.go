@@ -60,15 +60,3 @@ func isEven(c *array.Array, values []float64, origin, step float64) bool {
 	}
 	return step != 0
 }
-
-// GeoTransform reads GDAL's attribute of that name, as numbers or as text. It is nil without one.
-func GeoTransform(mapping array.Attrs) *[6]float64 {
-	var t [6]float64
-	if copy(t[:], mapping.Floats("GeoTransform")) == len(t) {
-		return &t
-	}
-	if _, err := fmt.Sscan(mapping.Text("GeoTransform"), &t[0], &t[1], &t[2], &t[3], &t[4], &t[5]); err != nil {
-		return nil
-	}
-	return &t
-}

@@ -116,7 +116,7 @@ func (s *Store) Get(ctx context.Context, key string, span store.Request) (store.
 }
 
 // Traits says that the store is immutable: a file that changes voids its offsets, and is an error.
-func (s *Store) Traits() store.Traits { return store.Traits{Immutable: true} }
+func (s *Store) Traits() store.Traits { return store.Traits{Immutable: true, References: true} }
 
 // Remote reports whether some chunks lie behind URLs.
 func (s *Store) Remote() bool { return slices.ContainsFunc(s.refs.targets, (*target).isRemote) }

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/halofs/halofs/dataset/array"
+	"github.com/halofs/halofs/internal/cf/packing"
 )
 
 // Group implements array.Source.
@@ -37,7 +38,7 @@ func (f *File) Group(ctx context.Context, path string) (out *array.Group, err er
 // array refers to the variable by number, so that it outlives the parsed metadata that described it.
 func (f *File) array(v *variable) *array.Array {
 	id, name, grid := v.id, v.name, v.grid(f.lengths)
-	a := &array.Array{Name: name, Dims: slices.Clone(v.dims), DType: v.dtype, Chunks: grid, Attrs: v.attrs}
+	a := &array.Array{Name: name, Dims: slices.Clone(v.dims), DType: v.dtype, Chunks: grid, Attrs: v.attrs, NoData: packing.ImpliedFill(v.dtype, v.attrs)}
 	if v.dtype.Kind == array.Text {
 		a.ReadText = func(ctx context.Context) (texts []string, err error) {
 			err = f.read(ctx, func(c *contents, file io.ReaderAt) error {

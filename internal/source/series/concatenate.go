@@ -20,13 +20,15 @@ type concatenation struct {
 	// lack that dimension, and each one's array stands for all of its levels.
 	timeAt  int
 	repeats bool
-	unpacks bool // the files differ in type or packing, so the cells are physical values
+	// convert gives the conversion of a file's cells, which may be nil. It is set where the files differ in what their cells
+	// stand for. The joined attributes then cannot say which cells each file takes for missing, so it marks those too.
+	convert func(packing.Encoding) func(dst, src []byte)
 }
 
 // concatenate joins a variable along time. Its other chunks are those of the first file.
 func (c *joiner) concatenate(lead *array.Array) (*array.Array, error) {
 	cat := &concatenation{joiner: c, dtype: lead.DType, timeAt: max(c.first().timeAt, 0), repeats: c.first().timeAt < 0}
-	out := &array.Array{Name: c.name, Dims: lead.Dims, Attrs: lead.Attrs, AttrsFromJSON: lead.AttrsFromJSON}
+	out := &array.Array{Name: c.name, Dims: lead.Dims, Attrs: lead.Attrs, AttrsFromJSON: lead.AttrsFromJSON, NoData: lead.NoData}
 	if cat.repeats {
 		out.Dims = append([]string{c.members[0].timeDim}, lead.Dims...)
 		cat.grid = append(nd.Grid{nd.Regular(c.levels.Len(), 1)}, lead.Chunks...)
@@ -45,7 +47,10 @@ func (c *joiner) concatenate(lead *array.Array) (*array.Array, error) {
 				return nil, refuse("%s: %w", c.members[i].path, err)
 			}
 		}
-		cat.unpacks, cat.dtype = true, c.physicalType()
+		cat.dtype = c.physicalType()
+		missing := packing.Encoding{DType: cat.dtype, NoData: packing.ImpliedFill(cat.dtype, nil)}.Masked().Missing
+		cat.convert = func(e packing.Encoding) func(dst, src []byte) { return e.Masked().Widen(e.DType, cat.dtype, missing) }
+		out.NoData = nil
 		out.WasInteger = c.differing(func(e, _ *entry) bool { return !e.encoding.IsPlainInteger() }) < 0
 		out.Attrs = out.Attrs.Without(packing.EncodingAttrs...).Without(packing.RangeAttrs...)
 		switch cat.dtype {
@@ -53,7 +58,11 @@ func (c *joiner) concatenate(lead *array.Array) (*array.Array, error) {
 			out.Attrs = out.Attrs.With("_FillValue", float32(math.NaN()))
 		case array.Float64:
 			out.Attrs = out.Attrs.With("_FillValue", math.NaN())
+		default:
+			out.NoData = missing
 		}
+	} else if c.first().encoding.Stored().Missing != nil && c.rangesDiffer() {
+		cat.convert = func(e packing.Encoding) func(dst, src []byte) { return e.WithNoData().Convert }
 	}
 	out.DType, out.Chunks = cat.dtype, cat.grid
 	if err := array.CheckSize(out.Shape(), cat.grid.Largest(), cat.dtype.Size); err != nil {
@@ -109,8 +118,8 @@ func (cat *concatenation) readChunk(ctx context.Context, index []int, dst []byte
 		return err
 	}
 	var convert func(dst, src []byte)
-	if cat.unpacks {
-		convert = cat.entries[i].encoding.Physical().Widen(a.DType, cat.dtype)
+	if cat.convert != nil {
+		convert = cat.convert(cat.entries[i].encoding)
 	}
 	if convert == nil {
 		return a.ReadInto(ctx, box, dst)

@@ -110,7 +110,10 @@ func (c *joiner) join(ctx context.Context, joiners []*joiner) (*array.Array, err
 		return nil, err
 	}
 	if c.differing(func(e, lead *entry) bool { return e.rangesKey != lead.rangesKey }) >= 0 {
-		a.Attrs = a.Attrs.Without(packing.RangeAttrs...) // readers mask by them
+		a.Attrs = a.Attrs.Without("actual_range")
+	}
+	if c.rangesDiffer() {
+		a.Attrs = a.Attrs.Without(packing.ValidAttrs...) // readers mask by them
 	}
 	if role == timeValues {
 		return c.joinTimes(a)
@@ -119,6 +122,11 @@ func (c *joiner) join(ctx context.Context, joiners []*joiner) (*array.Array, err
 		return nil, refuse("%s: its units are %q, but %q in %s", c.members[i].path, c.entries[i].units, c.first().units, c.members[0].path)
 	}
 	return c.concatenate(a)
+}
+
+func (c *joiner) rangesDiffer() bool {
+	valid := func(e *entry) string { return spell(pick(e.encoding.Attrs, packing.ValidAttrs)) }
+	return c.differing(func(e, lead *entry) bool { return e.rangesKey != lead.rangesKey && valid(e) != valid(lead) }) >= 0
 }
 
 func (c *joiner) gridDiffers(odd int, format string, args ...any) error {

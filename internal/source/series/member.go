@@ -59,7 +59,7 @@ type description struct {
 	identity
 	dims         []string
 	shape, chunk []int
-	encoding     packing.Encoding // with no other attributes than those of packing
+	encoding     packing.Encoding // with no other attributes than those of packing and the valid range
 }
 
 // identity is equal for equal descriptions.
@@ -83,7 +83,7 @@ type packingKey struct {
 
 // encodingOf reads a scale that was typed as text. One that is no number is refused later.
 func encodingOf(a *array.Array) packing.Encoding {
-	attrs, _ := packing.WithNumbers(a.DType, pick(a.Attrs, packing.EncodingAttrs))
+	attrs, _ := packing.WithNumbers(a.DType, append(pick(a.Attrs, packing.EncodingAttrs), pick(a.Attrs, packing.ValidAttrs)...))
 	return packing.Of(a.WithAttrs(attrs))
 }
 
@@ -137,7 +137,7 @@ func (m *member) array(ctx context.Context, name string) (*array.Array, error) {
 
 // scanner turns files into members. It is safe for concurrent use.
 type scanner struct {
-	timeDim      string
+	Options
 	descriptions sync.Map // by identity
 	timeBytes    atomic.Int64
 }
@@ -151,7 +151,7 @@ func (s *scanner) scan(ctx context.Context, m *member) error {
 		return err
 	}
 	m.refused, m.entries = group.Refused, make([]entry, len(group.Arrays))
-	roles := findRoles(cf.NewGroup(group), s.timeDim)
+	roles := findRoles(cf.NewGroup(group), s.TimeDim)
 	for i, a := range group.Arrays {
 		e := &m.entries[i]
 		e.description = s.describe(a, roles)
@@ -203,7 +203,9 @@ func (s *scanner) describe(a *array.Array, roles *roles) *description {
 	d.layout += strings.Join(d.dims, "/")
 	shared, known := s.descriptions.Load(d.identity)
 	if !known {
-		d.encoding = encodingOf(a)
+		if d.encoding = encodingOf(a); s.IgnoreValidRange || cf.IsLongitude(a) || cf.IsLatitude(a) {
+			d.encoding = d.encoding.IgnoringRange()
+		}
 		shared, _ = s.descriptions.LoadOrStore(d.identity, new(d))
 	}
 	return shared.(*description)

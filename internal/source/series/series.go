@@ -34,6 +34,8 @@ type Options struct {
 	Progress func(done, total int)
 	// TimeDim is the dimension to join along. By default it is recognised from CF metadata.
 	TimeDim string
+	// IgnoreValidRange keeps the cells that are missing by one file's own valid range or default fill.
+	IgnoreValidRange bool
 }
 
 type source struct {
@@ -67,7 +69,7 @@ func (s *source) Group(ctx context.Context, path string) (*array.Group, error) {
 
 func (s *source) scan(ctx context.Context, groupPath string) ([]*member, error) {
 	members := make([]*member, len(s.files))
-	scanner := &scanner{timeDim: s.options.TimeDim}
+	scanner := &scanner{Options: s.options}
 	var progress sync.Mutex
 	done := 0
 	workers, ctx := errgroup.WithContext(ctx)

@@ -132,3 +132,14 @@ func (e *Encoder) Encode(index []int, cells []byte) []byte {
 	}
 	return append(object, cells...)
 }
+
+// Decode undoes Encode, into cells that have room for those of Chunks.Chunk(index).
+func (e *Encoder) Decode(index []int, cells, object []byte) error {
+	c := &chain{dtype: e.array.DType}
+	if e.options.Compression != None {
+		if err := c.addByteCodec(string(e.options.Compression), nil); err != nil {
+			return err
+		}
+	}
+	return c.decode(cells, object, e.grid.shape(index), e.array.Chunks.Chunk(index).Shape())
+}

@@ -3,10 +3,10 @@ package zarr
 import (
 	"errors"
 	"fmt"
-	"path"
 	"slices"
 
 	"github.com/halofs/halofs/dataset/array"
+	"github.com/halofs/halofs/internal/cf/packing"
 )
 
 // parseLayout2 reads a .zarray and its attributes.
@@ -33,6 +33,10 @@ func parseLayout2(fields, attrs array.Attrs) (*layout, error) {
 	if l.chain, err = parseChain2(fields, stored, len(shape)); err != nil {
 		return nil, err
 	}
+	attrs, l.typed = withNCZarrTypes(attrs)
+	if isNCZarr(fields, attrs) {
+		l.noData = packing.ImpliedFill(l.dtype, attrs) // fill_value has too few digits of it.
+	}
 	// In this format the fill value marks missing cells too.
 	marker := field(attrs, fillAttr)
 	if fill := field(fields, "fill_value"); fill != nil {
@@ -47,21 +51,6 @@ func parseLayout2(fields, attrs array.Attrs) (*layout, error) {
 	}
 	l.attrs = withMarker(withoutBookkeeping(attrs), marker, l.dtype)
 	return l, nil
-}
-
-// ncZarrDims finds the dimension names that netCDF-C writes, whose place and spelling vary by version.
-func ncZarrDims(fields, attrs array.Attrs) (names []string) {
-	for _, about := range []array.Attrs{fields.Object("_NCZARR_ARRAY"), fields.Object("_nczarr_array"), attrs.Object("_nczarr_array")} {
-		for _, name := range []string{"dimrefs", "dimension_references"} {
-			if references, ok := field(about, name).([]string); ok {
-				for _, reference := range references {
-					names = append(names, path.Base(reference))
-				}
-				return names
-			}
-		}
-	}
-	return nil
 }
 
 func parseChain2(fields array.Attrs, stored storedType, rank int) (*chain, error) {
@@ -100,7 +89,7 @@ func parseChain2(fields array.Attrs, stored storedType, rank int) (*chain, error
 		case isFilter(name):
 			stored, err = c.addFilter(name, config, stored)
 		default:
-			err = c.addByteCodec(name, config)
+			err = c.addByteCodec(name, withElementSize(name, config, stored.Size))
 		}
 		if err != nil {
 			return nil, err

@@ -54,8 +54,13 @@ func parseLayout3(fields, attrs array.Attrs) (*layout, error) {
 	if l.keys, err = parseKeys3(fields); err != nil {
 		return nil, err
 	}
-	if l.fill, err = parseFill(field(fields, "fill_value"), l.dtype); err != nil {
+	// GDAL writes null for integers with no nodata, though the format forbids it.
+	if fill, given := fields.Get("fill_value"); given && fill == nil && l.dtype.IsNumber() {
+		l.fill = make([]byte, l.dtype.Size)
+	} else if l.fill, err = parseFill(fill, l.dtype); err != nil {
 		return nil, err
+	} else if isNoData(l, fields, attrs) {
+		l.noData = l.fill
 	}
 	if l.chain, err = parseChain3(field(fields, "codecs"), l.dtype, l.fill, len(shape)); err != nil {
 		return nil, err

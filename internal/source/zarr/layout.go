@@ -25,6 +25,9 @@ type layout struct {
 	grid  storedGrid
 	keys  keyStyle
 	chain *chain
+
+	noData []byte // as in array.Array
+	typed  bool   // NCZarr has given the attributes their types
 }
 
 // storedGrid is the objects of an array: its chunks or its shards.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/halofs/halofs/dataset/array"
 	"github.com/halofs/halofs/internal/buffers"
+	"github.com/halofs/halofs/internal/cf/packing"
 	"github.com/halofs/halofs/internal/store"
 	"github.com/halofs/halofs/internal/store/snapshot"
 	"github.com/halofs/halofs/nd"
@@ -52,7 +53,10 @@ func (s *source) openArray(name string, n *node) (*array.Array, error) {
 		return nil, err
 	}
 	r.watch = s.snapshot.Watch(s.store, n.path, s.catalog.metadata(n, shape))
-	a := &array.Array{Name: name, Dims: l.dims, DType: l.dtype, Chunks: r.chunks, Attrs: l.attrs, AttrsFromJSON: true}
+	a := &array.Array{Name: name, Dims: l.dims, DType: l.dtype, Chunks: r.chunks, Attrs: l.attrs, AttrsFromJSON: !l.typed, NoData: l.noData}
+	if s.store.Traits().References {
+		a.NoData = packing.ImpliedFill(a.DType, a.Attrs)
+	}
 	a.WriteVersions = r.watch.WriteVersions
 	if l.dtype.Kind == array.Text {
 		a.ReadText = r.readText

@@ -156,7 +156,8 @@ func (s *source) members(ctx context.Context, parent *node) (*array.Group, error
 	if err := loads.Wait(); err != nil {
 		return nil, err
 	}
-	group := &array.Group{Attrs: withoutBookkeeping(parent.attrs)}
+	attrs, _ := withNCZarrTypes(parent.attrs)
+	group := &array.Group{Attrs: withoutBookkeeping(attrs)}
 	for _, m := range members {
 		m.addTo(group)
 	}

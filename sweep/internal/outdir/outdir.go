@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -37,6 +38,8 @@ const (
 type Options struct {
 	// Settings is all that decides the result, under names that suit messages.
 	Settings map[string]string
+	// RespelledSinceVersion1 names the settings in which a state of version 1 may differ.
+	RespelledSinceVersion1 []string
 	// Protected is files and folders that must be neither deleted nor written.
 	Protected []string
 	// Watched is the files and folders that hold the cells being read.
@@ -140,7 +143,13 @@ func (f *Folder) join(ctx context.Context) error {
 		return err
 	}
 	f.state = found
-	if difference := found.differenceFrom(f.options.Settings); difference != "" {
+	settings := maps.Clone(f.options.Settings)
+	for _, name := range f.options.RespelledSinceVersion1 {
+		if f.IsVersion1() {
+			settings[name] = found.Settings[name]
+		}
+	}
+	if difference := found.differenceFrom(settings); difference != "" {
 		return fmt.Errorf("%s holds a sweep with other settings (%s): %w", f.path, difference, ErrOccupied)
 	}
 	if f.WasFinished {

@@ -185,8 +185,8 @@ func TestStateOfVersionOneStaysReadable(t *testing.T) {
 	if got := testenv.Must(testenv.Must(Claim(t.Context(), out, o)).Agreed("type")); string(got) != "{}" {
 		t.Errorf("got %q", got)
 	}
-	put(t, filepath.Join(out, ".halofs-sweep/state.json"), fmt.Sprintf(state, 2))
-	wantRefusal(t, out, o, "state version 2")
+	put(t, filepath.Join(out, ".halofs-sweep/state.json"), fmt.Sprintf(state, 3))
+	wantRefusal(t, out, o, "state version 3")
 	put(t, filepath.Join(out, ".halofs-sweep/state.json"), "{")
 	wantRefusal(t, out, o, "damaged")
 }

@@ -24,7 +24,7 @@ const Attribute = "halofs_sweep"
 // The state's format is described in docs/sweeps.md. Folders in it outlive the
 // program that wrote them, so any change needs a new version.
 const (
-	version     = 1
+	version     = 2
 	stateFolder = ".halofs-sweep"
 	stateFile   = "state.json"
 )
@@ -68,6 +68,9 @@ func (s state) differenceFrom(settings map[string]string) string {
 // Record is the text that lets a later run recognise the finished result.
 func (f *Folder) Record() string { return f.state.record() }
 
+// IsVersion1 reports whether the first release began the sweep.
+func (f *Folder) IsVersion1() bool { return f.state.Version == 1 }
+
 func (f *Folder) work() string { return filepath.Join(f.path, stateFolder, f.state.Work) }
 
 func (f *Folder) readState() (s state, err error) {
@@ -80,7 +83,7 @@ func (f *Folder) readState() (s state, err error) {
 		return s, fmt.Errorf("%s holds a sweep of state version %d, and this halofs knows %d: finish it with a newer one, or %w",
 			f.path, s.Version, version, ErrOccupied)
 	}
-	if err != nil || s.Version != version || !filepath.IsLocal(s.Work) {
+	if err != nil || s.Version < 1 || !filepath.IsLocal(s.Work) {
 		return s, fmt.Errorf("the state of the sweep in %s is damaged: %w", f.path, ErrOccupied)
 	}
 	return s, nil
@@ -98,7 +101,7 @@ func (f *Folder) recorded(ctx context.Context) (s state, ok bool) {
 		return s, false
 	}
 	root, err := source.Group(ctx, "")
-	return s, err == nil && json.Unmarshal([]byte(root.Attrs.Text(Attribute)), &s) == nil && s.Version == version
+	return s, err == nil && json.Unmarshal([]byte(root.Attrs.Text(Attribute)), &s) == nil && s.Version >= 1 && s.Version <= version
 }
 
 // begin stores a new state and returns the one that counts, which is that of the first process to get there.

@@ -32,6 +32,9 @@ func (f *Folder) Has(key string) (bool, error) {
 	return err == nil && info.Size() > 0, err
 }
 
+// Read returns a file that was written.
+func (f *Folder) Read(key string) ([]byte, error) { return os.ReadFile(filepath.Join(f.path, key)) }
+
 // Write makes a file appear whole or not at all, and returns once it would survive a power cut.
 func (f *Folder) Write(key string, data []byte) error {
 	file, err := f.stage(key, data)

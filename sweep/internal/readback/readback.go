@@ -17,11 +17,12 @@ import (
 
 // Array is the content of one file.
 type Array struct {
-	DType array.DType
-	Dims  []string // nil where the format has no names
-	Shape []int
-	Cells []byte      // little-endian, in C order
-	Attrs array.Attrs // _FillValue, scale_factor and add_offset, where the file has them
+	DType  array.DType
+	Dims   []string // nil where the format has no names
+	Shape  []int
+	Cells  []byte      // little-endian, in C order
+	Attrs  array.Attrs // _FillValue, scale_factor and add_offset, where the file has them
+	NoData []byte      // as in array.Array
 	// Steps is the change of coordinate from one cell to the next along each
 	// dimension. It is 0 where the file does not say.
 	Steps []float64
@@ -78,7 +79,7 @@ func readAll(ctx context.Context, v *array.Array, cells int) (*Array, error) {
 		return nil, &ShapeError{v.Shape()}
 	}
 	all, err := v.ReadAll(ctx)
-	return &Array{DType: v.DType, Shape: v.Shape(), Cells: all, Attrs: v.Attrs, Steps: make([]float64, len(v.Dims))}, err
+	return &Array{DType: v.DType, Shape: v.Shape(), Cells: all, Attrs: v.Attrs, NoData: v.NoData, Steps: make([]float64, len(v.Dims))}, err
 }
 
 // Transpose reorders dimensions: the new dimension d is the old order[d].
@@ -108,7 +109,7 @@ func (a *Array) rearrange(strides []int) {
 
 // Squeeze drops the dimensions of length 1.
 func (a *Array) Squeeze() {
-	squeezed := Array{DType: a.DType, Cells: a.Cells, Attrs: a.Attrs}
+	squeezed := Array{DType: a.DType, Cells: a.Cells, Attrs: a.Attrs, NoData: a.NoData}
 	for d, length := range a.Shape {
 		if length == 1 {
 			continue

@@ -39,7 +39,7 @@ func (view *View) interpolated(time string) (chunked.File, error) {
 		var s render.Variable
 		switch {
 		case v.Time == nil && v.IsData:
-			s = chunked.Whole(view.cells, v, v.Values(dataset.Physical))
+			s = chunked.Whole(view.cells, v, v.Values(dataset.Masked))
 		case v.Time == nil:
 			s = chunked.Whole(view.cells, v, v.Values(dataset.Stored))
 		case !reached || slices.Contains(intervals, v.Name):
@@ -78,7 +78,7 @@ func instant(v *dataset.Variable, b bracket) (render.Variable, error) {
 }
 
 func (view *View) blended(v *dataset.Variable, b bracket) render.Variable {
-	physical := v.Physical()
+	physical := v.Masked()
 	at := func(level int) render.Variable { return chunked.Level(view.cells, v, level, physical) }
 	var s render.Variable
 	switch {
