@@ -33,6 +33,11 @@ func (t *Tree) readme() string {
 	}
 
 	commands := []string{"cat stats.json"}
+	if t.root[datasetName] != nil {
+		line("\n%s is all of it as one NetCDF file, for GDAL, QGIS, xarray and the like.", datasetName)
+		line("A program that reads part of a .nc file, or of series.zarr, decodes only the chunks under that part.")
+		commands = append(commands, "ncdump -h "+datasetName)
+	}
 	if t.time != nil && t.dataset.Times[0].Len > 0 {
 		axis := t.dataset.Times[0]
 		line("\ntime/ has %d levels, from %s to %s. Only those around each reader's clock stay in memory.",

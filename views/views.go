@@ -93,6 +93,9 @@ func (t *Tree) build(reader *region.Reader) error {
 		}
 		t.root["time"] = t.time
 	}
+	if whole, err := datasetFile(t.dataset, reader); err == nil { // A source past the size of any file still has its tiles.
+		t.root[datasetName] = whole
+	}
 	t.root["README.txt"] = tree.NewFile(tree.Bytes(t.readme()))
 	return nil
 }

@@ -39,8 +39,13 @@ func (t tile) netCDF(ctx context.Context) (tree.Content, error) {
 		shown.Dims, shown.Costly = distinct(shown.Dims), t.isCostly(v)
 		spec.Variables = append(spec.Variables, shown)
 	}
-	spec.Variables = t.withGridMapping(spec.Variables)
-	t.markAxes(spec.Variables)
+	locations := make([]place.Location, len(t.Variables))
+	for i, v := range t.Variables {
+		if v.Space.X != nil && v.Space.Y != nil { // Or a sweep could not tell whether its program has turned the rows over.
+			locations[i] = v.Space.Location
+		}
+	}
+	spec.Variables = netcdf4.Place(spec.Variables, locations)
 	if len(t.first().Space.Dims) == 1 {
 		if err := t.describeCells(ctx, &spec); err != nil {
 			return nil, err
