@@ -40,7 +40,8 @@ def write(folder):
     save("a code", {"v": ({"proj:code": "EPSG:32631"}, UTM, x, y)}, plain)
     save("a mapped code", {"v": mapped}, plain, {"epsg_code": "EPSG:32631"})
     save("stale", {"v": mapped}, plain, {"crs_wkt": UTM.to_wkt(), "GeoTransform": "0 100 0 0 0 -100"})
-    save("no coordinates", {"v": mapped}, None, {"crs_wkt": UTM.to_wkt(), "GeoTransform": "500000 100 0 5000100 0 -100"})
+    upright = {"crs_wkt": UTM.to_wkt(), "GeoTransform": "500000 100 0 5000100 0 -100"}
+    save("no coordinates", {"v": mapped}, None, upright)
     rotated = {"crs_wkt": UTM.to_wkt(), "GeoTransform": "500000 100 20 5000100 20 -100"}
     save("rotated", {"v": (*mapped[:2], x + 20 * (ROW + 0.5), y + 20 * (COLUMN + 0.5))}, None, rotated)
     near = {"x": np.arange(200.0, 230), "y": np.arange(40.0, 20, -1)}
@@ -50,7 +51,7 @@ def write(folder):
     kilometres = {"x": ("x", X / 1000, {"units": "km"}), "y": ("y", Y / 1000, {"units": "km"})}
     save("kilometres", {"v": mapped}, kilometres, {"crs_wkt": UTM.to_wkt()})
     parameters = {"grid_mapping_name": "transverse_mercator", "longitude_of_central_meridian": 3.0}
-    parameters |= {"scale_factor_at_central_meridian": 0.9996, "false_easting": 500.0, "latitude_of_projection_origin": 0.0}
+    parameters |= {"scale_factor_at_central_meridian": 0.9996, "false_easting": 500.0}
     save("CF in kilometres", {"v": mapped}, kilometres, parameters)
     time = {"time": np.array(["2021-03-01", "2021-03-02"], "M8[ns]")}
     save("along time", {"v": gdal}, plain | time, dims=("time", "y", "x"))
@@ -58,7 +59,7 @@ def write(folder):
     for name, first in ("degrees", 10), ("over the date line", 160):
         longitudes = (first + np.arange(30.0) + 180) % 360 - 180
         degrees = {"lon": ("lon", longitudes, {"units": "degree_E"}), "lat": latitudes}
-        save(name, {"v": ({}, "EPSG:4326", first + COLUMN - 360 * (first + COLUMN > 180), 10 + ROW)}, degrees, dims=("lat", "lon"))
+        save(name, {"v": ({}, "EPSG:4326", longitudes[COLUMN], 10 + ROW)}, degrees, dims=("lat", "lon"))
     print(json.dumps(marks))
 
 

@@ -35,7 +35,7 @@ func TestShapes(t *testing.T) {
 		"long in time":           {raster(s{2000, 360, 720}, s{1000, 20, 20}), s{20, 20, 20}, s{500, 20, 20}},
 		"a level of that":        {raster(s{2000, 360, 720}, s{1000, 20, 20}).Level(), s{1, 20, 20}, s{1, 20, 20}},
 		"tiny":                   {raster(s{49, 400, 500}, s{1, 20, 25}), s{1, 20, 100}, s{1, 20, 100}},
-		"tiny levels":            {raster(s{2000, 10, 20}, s{1, 10, 20}), s{4, 10, 20}, s{4, 10, 20}},
+		"tiny levels":            {raster(s{2000, 30, 40}, s{1, 30, 40}), s{4, 30, 40}, s{4, 30, 40}},
 		"one number a level":     {floats(nd.RegularGrid(s{1 << 20}, s{1}), 1), s{8192}, s{32768}},
 		"one row past the lines": {raster(s{49, 721, 1440}, s{1, 360, 720}), s{1, 90, 720}, s{1, 360, 720}},
 		"cropped evenly":         {subset(200, 400, 400), s{1, 200, 500}, s{1, 200, 500}},

@@ -67,6 +67,8 @@ const (
 	maxCovered = 4
 	// An array with levels of up to tinyLevel bytes is cheap: a series of a few numbers, of which readers take many levels.
 	tinyLevel = 256
+	// mergedLevels is the bytes towards which chunks are merged along time.
+	mergedLevels = 16 << 10
 	// minRun is the bytes below which a shorter read is no faster.
 	minRun = 4 << 10
 	// maxMiss is the factor by which a chunk may miss its size in order to stay on the source's lines.
@@ -249,7 +251,7 @@ func (c *choice) merge() {
 	for d := range slices.Backward(c.shape) {
 		want := c.merged
 		if d == c.Time && !c.cheap {
-			want = minRun // Levels that share a chunk are held together, and fail together.
+			want = mergedLevels // Levels that share a chunk are held together, and fail together.
 		}
 		if c.straddles(d) && !c.cheap {
 			continue
