@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -17,8 +18,10 @@ type Chunk struct {
 	Owned nd.Box
 	// Local is the same cells in the tile.
 	Local nd.Box
+	// Inside is the tile less its padding, in the tile.
+	Inside nd.Box
 	// Cells are the source's indices of the tile's cells. They ascend, except
-	// where a raster wraps.
+	// where a raster wraps or the tile is padded.
 	Cells nd.Selection
 
 	layout  *layout
@@ -28,28 +31,61 @@ type Chunk struct {
 // Chunk plans the i-th chunk. The only errors are those that wrap ErrLimit.
 func (p *Plan) Chunk(i int) (*Chunk, error) { return p.chunkAt(p.Index(i)) }
 
+// Around plans a tile that owns any box of the array's cells, with the key of the chunk that the box starts in.
+func (p *Plan) Around(owned nd.Box) (*Chunk, error) {
+	whole := nd.Whole(p.spec.Tiles.Shape())
+	if len(owned) != len(whole) || owned.Cells() <= 0 || !slices.Equal(owned.Intersect(whole), owned) {
+		return nil, fmt.Errorf("%v is no part of an array of shape %v", owned, whole.Shape())
+	}
+	return p.around(owned, p.spec.Tiles.Cover(owned).Start())
+}
+
 func (l *layout) chunkAt(index []int) (*Chunk, error) {
-	owned := l.spec.Tiles.Chunk(index)
+	return l.around(l.spec.Tiles.Chunk(index), index)
+}
+
+func (l *layout) around(owned nd.Box, index []int) (*Chunk, error) {
 	c := &Chunk{
 		Key: keyOf(index), Index: index, Owned: owned,
-		Local: nd.Whole(owned.Shape()), Cells: nd.Select(owned), layout: l,
+		Local: nd.Whole(owned.Shape()), Inside: nd.Whole(owned.Shape()), Cells: nd.Select(owned), layout: l,
 	}
-	if l.spec.Halo == 0 {
-		return c, nil
-	}
-	block, err := l.spec.Grid.Reach(l.spatial(owned), l.spec.Halo, l.spec.Connectivity)
-	if err == nil {
-		for k, d := range l.spec.Space {
-			c.Cells[d], c.Local[d] = block.Cells[k], block.Local[k]
+	err := c.addRings()
+	for d := range owned {
+		if width := l.spec.Width(d); width > 0 && c.hasEnds(d) {
+			c.Cells[d], c.Local[d], c.Inside[d] = l.spec.Pad.widen(owned[d], width, l.spec.Tiles[d].Len())
 		}
-		c.periods = block.Periods
-		err = checkTile(c.Shape())
 	}
-	if err != nil {
+	if err = cmp.Or(err, checkTile(c.Shape())); err != nil {
 		return nil, fmt.Errorf("chunk %s: %w", c.Key, err)
 	}
 	return c, nil
 }
+
+func (c *Chunk) addRings() error {
+	spec := c.layout.spec
+	if spec.Halo == 0 {
+		return nil
+	}
+	block, err := spec.Grid.Reach(c.layout.spatial(c.Owned), spec.Halo, spec.Connectivity)
+	if err != nil {
+		return err
+	}
+	for k, d := range spec.Space {
+		c.Cells[d], c.Local[d], c.Inside[d] = block.Cells[k], block.Local[k], nd.Range{Stop: block.Cells[k].Len()}
+	}
+	c.periods = block.Periods
+	return nil
+}
+
+// hasEnds is false along a cell axis and where a raster wraps. Of the grid's dimensions, it
+// is also false where nothing is padded, so that any Grid decides on its own halos.
+func (c *Chunk) hasEnds(dim int) bool {
+	k := slices.Index(c.layout.spec.Space, dim)
+	return k < 0 || c.layout.spec.Pad != Clip && c.layout.axis == nil && (c.periods == nil || c.periods[k] == 0)
+}
+
+// IsPadded reports whether the tile goes on past an end of the data.
+func (c *Chunk) IsPadded() bool { return c.Inside.Cells() < nd.Cells(c.Shape()) }
 
 // Shape is the tile's shape.
 func (c *Chunk) Shape() []int { return c.Cells.Shape() }
@@ -67,7 +103,7 @@ func (c *Chunk) Halo(dim int) []int {
 }
 
 // Origin is the index that a raster tile's first cell would have along dim if
-// the raster went on beyond its seam. It is negative where the halo wraps.
+// the raster went on beyond its seam or its end. It is negative where the halo does.
 func (c *Chunk) Origin(dim int) int { return c.Owned[dim].Start - c.Local[dim].Start }
 
 // Turns says, for each of the tile's indices along dim, how many times the halo

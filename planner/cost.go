@@ -59,7 +59,7 @@ func (p *Plan) Cost(ctx context.Context) (Cost, error) {
 		bytes := product(t.cells, max(p.spec.CellSize, 1))
 		for d, chunks := range box {
 			if !slices.Contains(p.spec.Space, d) {
-				along := p.bareTotals(d, chunks)
+				along := p.alongTotals(d, chunks)
 				t, bytes = t.times(along), bytes*float64(along.cells)
 			}
 		}
@@ -102,11 +102,10 @@ func (p *Plan) boxes() []nd.Box {
 	return boxes
 }
 
-func (l *layout) bareTotals(d int, chunks nd.Range) totals {
+func (l *layout) alongTotals(d int, chunks nd.Range) totals {
 	var sum totals
 	for i := chunks.Start; i < chunks.Stop; i++ {
-		bare := l.bareExtent(d, i)
-		sum = sum.plus(totalsOf(bare, bare))
+		sum = sum.plus(totalsOf(l.alongExtent(d, i), l.bareExtent(d, i)))
 	}
 	return sum
 }

@@ -31,6 +31,9 @@ type Spec struct {
 	// Halo is the halo's width in steps.
 	Halo         int
 	Connectivity Connectivity
+	// Along is nil, or gives each dimension that is not in Space a halo of its own width.
+	Along []int
+	Pad   Pad
 	// CellSize is the number of bytes in a cell, for Cost.
 	CellSize int
 }
@@ -65,7 +68,13 @@ func New(spec Spec) (*Plan, error) {
 	if spec.Connectivity != Vertex && spec.Connectivity != Edge {
 		return nil, fmt.Errorf("the connectivity is Vertex or Edge, not %d", spec.Connectivity)
 	}
+	if spec.Pad < Clip || spec.Pad > PadReflect {
+		return nil, fmt.Errorf("%d is no Pad", spec.Pad)
+	}
 	if err := spec.checkShapes(); err != nil {
+		return nil, err
+	}
+	if err := spec.checkAlong(); err != nil {
 		return nil, err
 	}
 	l := &layout{spec: spec, counts: spec.Tiles.Counts()}
@@ -147,6 +156,34 @@ func (s Spec) checkShapes() error {
 	return nil
 }
 
+func (s Spec) checkAlong() error {
+	if s.Along != nil && len(s.Along) != len(s.Tiles) {
+		return fmt.Errorf("%d widths for %d dimensions", len(s.Along), len(s.Tiles))
+	}
+	for d, width := range s.Along {
+		switch {
+		case width < 0:
+			return fmt.Errorf("a halo's width cannot be negative: %d", width)
+		case width > 0 && slices.Contains(s.Space, d):
+			return fmt.Errorf("dimension %d is the grid's, so Halo gives its width", d)
+		case width > MaxHalo:
+			return overLimit(fmt.Sprint("a halo of width ", width), MaxHalo, "cells")
+		}
+	}
+	return nil
+}
+
+// Width is the halo's width along a dimension: in rings along the grid's, and else in indices.
+func (s Spec) Width(dim int) int {
+	switch {
+	case slices.Contains(s.Space, dim):
+		return s.Halo
+	case s.Along != nil:
+		return s.Along[dim]
+	}
+	return 0
+}
+
 // checkLimits refuses what is plainly too large. Each chunk is checked again once its halo is known.
 func (l *layout) checkLimits() error {
 	s := l.spec
@@ -160,8 +197,8 @@ func (l *layout) checkLimits() error {
 	if l.axis != nil && largest[s.Space[0]] > MaxTileLength {
 		return overLimit(fmt.Sprintf("a chunk of %d cells", largest[s.Space[0]]), MaxTileLength, "along a cell axis")
 	}
-	for _, d := range s.Space {
-		largest[d] = min(largest[d]+2*s.Halo, s.Tiles[d].Len())
+	for d := range largest {
+		largest[d] = min(largest[d]+2*s.Width(d), s.Tiles[d].Len())
 	}
 	return checkTile(largest)
 }

@@ -29,6 +29,12 @@ func randomRaster(r *rand.Rand) (*planner.Plan, []int) {
 		axes = append(axes, raster.Axis{Len: spec.Stored[d].Len(), Period: periods[d]})
 	}
 	spec.Grid = testenv.Must(raster.New(axes...))
+	spec.Pad, spec.Along = planner.Pad(r.IntN(2)*r.IntN(4)), make([]int, rank)
+	for d := range rank {
+		if !slices.Contains(spec.Space, d) {
+			spec.Along[d] = r.IntN(2) * r.IntN(12)
+		}
+	}
 	return testenv.Must(planner.New(spec)), periods
 }
 
@@ -46,7 +52,7 @@ func keysOf(plans ...*planner.Plan) (keys []string) {
 }
 
 // walk lists a tile's indices along one dimension, one step at a time.
-func walk(owned nd.Range, width, length, period int) (indices []int) {
+func walk(owned nd.Range, width, length, period int, pad planner.Pad) (indices []int) {
 	for at := owned.Start - width; at < owned.Stop+width; at++ {
 		index := at
 		if period > 0 && (at < 0 || at >= length) {
@@ -56,6 +62,14 @@ func walk(owned nd.Range, width, length, period int) (indices []int) {
 			for index >= period {
 				index -= period
 			}
+		}
+		for pad == planner.PadReflect && length > 1 && (index < 0 || index >= length) {
+			if index = -index; index < 0 {
+				index += 2 * (length - 1)
+			}
+		}
+		if pad != planner.Clip {
+			index = min(max(index, 0), length-1)
 		}
 		if index >= 0 && index < length {
 			indices = append(indices, index)
@@ -79,11 +93,14 @@ func TestRasterTilesAndCostsMatchAModel(t *testing.T) {
 			want := planner.Summary{Key: chunk.Key, Owned: plan.Owned(i), Local: chunk.Local, SourceChunks: 1}
 			ownSources := 1
 			for d, owned := range chunk.Owned {
-				width := 0
+				width := spec.Along[d]
 				if slices.Contains(spec.Space, d) {
 					width = spec.Halo
 				}
-				indices := walk(owned, width, spec.Stored[d].Len(), periods[d])
+				indices := walk(owned, width, spec.Stored[d].Len(), periods[d], spec.Pad)
+				if inside := chunk.Inside[d]; !slices.Equal(indices[inside.Start:inside.Stop], walk(owned, width, spec.Stored[d].Len(), periods[d], planner.Clip)) {
+					t.Fatalf("seed %d: chunk %s has %v, of which %v is inside", seed, chunk.Key, indices, inside)
+				}
 				if !slices.Equal(chunk.Indices(d), indices) || indices[chunk.Local[d].Start] != owned.Start || chunk.Local[d].Len() != owned.Len() {
 					t.Fatalf("seed %d: chunk %s has %v with %v at %v, want %v", seed, chunk.Key, chunk.Indices(d), owned, chunk.Local[d], indices)
 				}

@@ -47,6 +47,16 @@ func (l *layout) bareExtent(d, i int) extent {
 	return extent{length: owned.Len(), sources: l.spec.Stored[d].Cover(owned).Len()}
 }
 
+// alongExtent is bareExtent with the halo, along a dimension that is not the grid's.
+func (l *layout) alongExtent(d, i int) extent {
+	width := l.spec.Width(d)
+	if width == 0 {
+		return l.bareExtent(d, i)
+	}
+	cells, local, _ := l.spec.Pad.widen(l.spec.Tiles[d].Chunk(i), width, l.spec.Tiles[d].Len())
+	return extent{cells.Len(), local.Start, ChunksUnder(l.spec.Stored[d:d+1], nd.Selection{cells})[0].Len()}
+}
+
 // maxExtents is how many tiles' extents along a cell axis a plan remembers. It then takes no
 // more, since it meets the same chunks at every level, and an LRU would never hit.
 const maxExtents = 1 << 14
@@ -57,9 +67,12 @@ func (l *layout) extentsAt(index []int) ([]extent, error) {
 	if axis != nil {
 		if known, ok := l.extents.Load(index[dim]); ok {
 			for d, i := range index {
-				extents[d] = l.bareExtent(d, i)
+				if d == dim {
+					extents[d] = known.(extent)
+				} else {
+					extents[d] = l.alongExtent(d, i)
+				}
 			}
-			extents[dim] = known.(extent)
 			return extents, nil
 		}
 	}
