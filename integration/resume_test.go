@@ -94,6 +94,12 @@ func TestASweepOfTheFirstReleaseResumes(t *testing.T) {
 	}
 }
 
+func TestProgramsAndPartsOfTheFirstReleaseResume(t *testing.T) {
+	testenv.Tool(t, "gdaldem")
+	testenv.Tool(t, "cdo")
+	checkSweepsWith(t, "sweep_programs.py", "version1")
+}
+
 func TestASweepSeesAReferencedFileChangeOnAServer(t *testing.T) {
 	mounttest.Binary(t)
 	t.Chdir(unpackUnfinishedSweeps(t))

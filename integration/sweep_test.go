@@ -21,9 +21,14 @@ import (
 
 func checkSweeps(t *testing.T, args ...string) {
 	t.Helper()
+	checkSweepsWith(t, "sweeps.py", args...)
+}
+
+func checkSweepsWith(t *testing.T, name string, args ...string) {
+	t.Helper()
 	python := testenv.Python(t, "xarray", "zarr", "scipy", "healpy", "rioxarray", "netCDF4")
-	script := filepath.Join(testenv.Root(), "integration/testdata/sweeps.py")
-	testenv.Run(t, "env", append([]string{"-C", t.TempDir(), python, script, mounttest.Binary(t)}, args...)...)
+	script := filepath.Join(testenv.Root(), "integration/testdata", name)
+	testenv.Run(t, "env", append([]string{"-C", t.TempDir(), python, "-B", script, mounttest.Binary(t)}, args...)...)
 }
 
 func TestSweepEqualsScipy(t *testing.T)  { checkSweeps(t, "rasters") }
@@ -49,6 +54,15 @@ func TestSweepWithCDOAndNCO(t *testing.T) {
 	testenv.Tool(t, "cdo")
 	testenv.Tool(t, "ncap2")
 	checkSweeps(t, "netcdf")
+}
+
+func TestSweepFindsAProgramsReach(t *testing.T) {
+	testenv.Tool(t, "cdo")
+	checkSweepsWith(t, "sweep_programs.py", "reach")
+}
+
+func TestSweepRefusesAProgramThatHasChanged(t *testing.T) {
+	checkSweepsWith(t, "sweep_programs.py", "edits")
 }
 
 // writeNoise stores a float32 raster, z, of rows × 4 square chunks.
@@ -92,7 +106,7 @@ func TestKilledSweepStaysClosedAndResumes(t *testing.T) {
 	mounttest.Binary(t) // Other tests share it, so it is built before TMPDIR moves.
 	t.Setenv("TMPDIR", t.TempDir())
 	const killOnce = `echo $HALOFS_TILE >> "$2/log"; [ $HALOFS_TILE = 1.2 ] && mkdir "$2/once" && kill -KILL $PPID; cp "$0" "$1"`
-	args := []string{"sweep", "--workers=1", source, out, "--", "sh", "-c", killOnce, "{in.npy}", "{out.npy}", notes}
+	args := []string{"sweep", "--workers=1", "--halo=1", "--chunks=x=16", source, out, "--", "sh", "-c", killOnce, "{in.npy}", "{out.npy}", notes}
 	if _, err := testenv.Try(t, mounttest.Binary(t), args...); err == nil || !strings.Contains(err.Error(), "killed") {
 		t.Fatalf("got %v, want the sweep killed", err)
 	}
@@ -153,11 +167,11 @@ func TestSweepResumesAfterAFullDisk(t *testing.T) {
 	}
 }
 
-func TestPartsRunAtOnceOverOtherContent(t *testing.T) {
+func TestPartsRunAtOnceOverAnotherStore(t *testing.T) {
 	source, cells := writeNoise(t, 2, 16)
 	for range 3 {
 		out := t.TempDir()
-		os.WriteFile(filepath.Join(out, "old"), nil, 0o666)
+		os.WriteFile(filepath.Join(out, ".zgroup"), nil, 0o666)
 		var parts []*exec.Cmd
 		for _, part := range []string{"9/10", "0/10", "1/10", "2/10", "3/10", "4/10", "5/10", "6/10", "7/10", "7/10"} {
 			cmd := exec.CommandContext(t.Context(), mounttest.Binary(t), "sweep", source, out, "--kernel=min", "--disc=0", "--overwrite", "--part", part)
@@ -184,6 +198,8 @@ func TestSweepRefusesBadCommands(t *testing.T) {
 		"put -- before":          {source, out, "cp", "{in.npy}", "{out.npy}"},
 		"count from 0":           {source, out, "--kernel=mean", "--part=8/8"},
 		"width 2, but":           {source, out, "--kernel=mean", "--disc=2", "--halo=1"},
+		"either --resume":        {source, out, "--kernel=mean", "--resume", "--overwrite"},
+		"neither a sweep nor":    {source, testenv.Must(filepath.Abs("testdata")), "--kernel=mean"},
 		"holds the source":       {source, filepath.Dir(source), "--kernel=mean", "--overwrite"},
 		"lies in the source":     {source, filepath.Join(source, "z"), "--kernel=mean", "--overwrite"},
 		"local or shared":        {source, "s3://bucket/out.zarr", "--kernel=mean"},

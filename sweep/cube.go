@@ -2,6 +2,7 @@ package sweep
 
 import (
 	"context"
+	"errors"
 	"math"
 
 	"github.com/halofs/halofs/dataset/array"
@@ -49,38 +50,63 @@ type Cube struct {
 	Values Block
 	// With is the same for each further variable.
 	With []Block
+
+	held [][]byte
 }
 
-// ForEachChunk calls visit for each chunk, one at a time and in plan order,
-// while the next ones are read. A cube's cells are reused once visit returns.
+// cube reads a tile, for release when done.
+func (r *run) cube(ctx context.Context, chunk *planner.Chunk) (*Cube, error) {
+	blocks := make([]Block, len(r.inputs))
+	for i, in := range r.inputs {
+		var err error
+		if blocks[i], err = r.read(ctx, in, chunk); err != nil {
+			return nil, err
+		}
+	}
+	cube := &Cube{Chunk: chunk, Values: blocks[0], With: blocks[1:]}
+	for _, block := range blocks {
+		cube.held = append(cube.held, block.Cells)
+	}
+	return cube, nil
+}
+
+func (c *Cube) release() {
+	for _, cells := range c.held {
+		buffers.Put(cells)
+	}
+}
+
+// ForEachChunk calls visit for each chunk, one at a time and in plan order, while the next ones are
+// read. A nil plan is all chunks, with a halo of one ring. A cube's cells are reused once visit returns.
 // with names further variables, whose dimensions must be among the swept one's.
 func (s *Sweep) ForEachChunk(ctx context.Context, plan *planner.Plan, visit func(*Cube) error, with ...string) error {
-	inputs, err := s.inputs(with)
+	j, err := s.functionJob(Function{With: with})
 	if err != nil {
 		return err
 	}
-	if err := s.checkPlan(plan); err != nil {
+	if visit == nil {
+		return errors.New("ForEachChunk has nothing to call")
+	}
+	if j.plan, err = s.orWhole(ctx, plan); err != nil {
 		return err
 	}
-	var f workspace
-	for _, in := range inputs {
-		f.perCell += in.cellBytes()
-	}
-	r, err := s.newRun(plan, inputs, f)
+	j.workspace.perOwned = 0
+	r, err := s.newRun(s.partOf(j.plan), j.inputs, j.workspace)
 	if err != nil {
 		return err
 	}
 	defer r.reader.Cache().Close()
-	return r.forEach(ctx, nothingKept, func(ctx context.Context, chunk *planner.Chunk, inOrder turn) error {
-		blocks := make([]Block, len(inputs))
-		for i, in := range inputs {
-			block, err := r.read(ctx, in, chunk)
-			if err != nil {
-				return err
-			}
-			defer buffers.Put(block.Cells)
-			blocks[i] = block
+	meter := s.newMeter(r.plan.Len())
+	return r.forEach(ctx, skipNone, func(ctx context.Context, chunk *planner.Chunk, inOrder turn) error {
+		cube, err := r.cube(ctx, chunk)
+		if err != nil {
+			return err
 		}
-		return inOrder.take(ctx, func() error { return visit(&Cube{chunk, blocks[0], blocks[1:]}) })
+		defer cube.release()
+		if err := inOrder.take(ctx, func() error { return visit(cube) }); err != nil {
+			return err
+		}
+		meter.add(1, 0)
+		return nil
 	})
 }

@@ -127,10 +127,10 @@ func (s *Sweep) mapFocal(ctx context.Context, dst Destination, j focalJob) error
 	for _, in := range inputs {
 		f.perCell += in.cellBytes() + 8
 	}
-	return s.execute(ctx, dst, job{
-		plan: plan, inputs: inputs, workspace: f, units: j.units,
+	return s.execute(ctx, dst, &job{
+		name: j.name, plan: plan, inputs: inputs, workspace: f, units: j.units,
 		settings: map[string]string{"kernel": j.name, "neighbours": j.stencil.String(), "further variables": fmt.Sprintf("%q", j.with)},
-		compute: func(ctx context.Context, r *run, chunk *planner.Chunk) (_ cellType, _ []byte, err error) {
+		compute: func(ctx context.Context, r *run, chunk *planner.Chunk) (_ []Result, err error) {
 			t := &focalTile{planes: make([][]float64, loaded)}
 			defer func() {
 				for _, buffer := range t.held {
@@ -138,20 +138,20 @@ func (s *Sweep) mapFocal(ctx context.Context, dst Destination, j focalJob) error
 				}
 			}()
 			if t.frame, err = focal.NewFrame(r.plan, chunk, j.stencil.rings()); err != nil {
-				return result, nil, err
+				return nil, err
 			}
 			for i := range t.planes {
 				if t.planes[i], err = t.load(ctx, r, inputs[i], chunk, t.frame.Len()); err != nil {
-					return result, nil, err
+					return nil, err
 				}
 			}
 			if j.locator != nil {
 				if t.places, err = j.locator.places(ctx, r, t, chunk); err != nil {
-					return result, nil, err
+					return nil, err
 				}
 			}
 			out := buffers.Get(chunk.Owned.Cells() * result.DType.Size)
-			return result, out, t.frame.Apply(ctx, j.kernel(t), t.planes[0], out, result.DType)
+			return []Result{pooled("", result, out)}, t.frame.Apply(ctx, j.kernel(t), t.planes[0], out, result.DType)
 		},
 	})
 }

@@ -1,6 +1,7 @@
 package sweep
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -12,19 +13,20 @@ import (
 	"strings"
 
 	"github.com/halofs/halofs/dataset"
-	"github.com/halofs/halofs/internal/cf"
 	"github.com/halofs/halofs/nd"
+	"github.com/halofs/halofs/planner"
 	"github.com/halofs/halofs/sweep/internal/outdir"
 )
 
 // identity gathers all that decides the result, so that a folder never mixes the chunks of two sweeps.
 // Stored states hold these settings: changing how one is spelled stops them from resuming.
-func (w *zarrWriter) identity(ctx context.Context, j job) (outdir.Options, error) {
+func (w *writer) identity(ctx context.Context) (outdir.Options, error) {
+	j, spec := w.job, w.job.plan.Spec()
 	var read []*dataset.Variable
 	for _, in := range j.inputs {
 		read = append(read, in.Variable)
 	}
-	read = append(read, w.describing()...)
+	read = append(read, w.describing(w.variable)...)
 	digest, err := w.digest(ctx, read)
 
 	o, space := w.ds.Options(), w.variable.Space
@@ -34,12 +36,12 @@ func (w *zarrWriter) identity(ctx context.Context, j job) (outdir.Options, error
 		"subset":       fmt.Sprintf("sel %q, isel %q", o.Sel, o.Isel),
 		"values":       fmt.Sprintf("kind %d, float32 %t", o.Values, o.Float32),
 		"shape":        fmt.Sprint(w.variable.Shape()),
-		"chunks":       fmt.Sprint(w.result.Chunks.Largest()),
+		"chunks":       fmt.Sprint(spec.Tiles.Largest()),
 		"grid":         fmt.Sprintf("dimensions %v, periods %d and %d", space.Dims, space.Wraps[0].Period, space.Wraps[1].Period),
-		"connectivity": w.plan.Spec().Connectivity.String(),
-		"name":         w.result.Name,
-		"units":        cf.Units(w.result.Attrs),
-		"format":       fmt.Sprintf("%d, %s", w.options.Format, w.options.Compression),
+		"connectivity": spec.Connectivity.String(),
+		"name":         cmp.Or(w.out.Name, w.variable.Name),
+		"units":        cmp.Or(w.out.Units, j.units),
+		"format":       w.format.String(),
 
 		"the source's digest": digest,
 	}
@@ -49,15 +51,26 @@ func (w *zarrWriter) identity(ctx context.Context, j job) (outdir.Options, error
 	if o.IgnoreValidRange {
 		settings["values"] += ", valid range ignored"
 	}
-	maps.Copy(settings, j.settings)
-	remote := func() (string, error) { return w.ds.RemoteDigest(ctx) }
-	claim := outdir.Options{Settings: settings, Protected: w.ds.Files, Watched: w.watched(read), RemoteDigest: remote}
-	if !w.ds.Remote && len(w.ds.Files) > 0 {
-		// The files are watched, and this digest of what halofs makes of them has changed with its rules.
-		claim.RespelledSinceVersion1 = []string{"the source's digest"}
+	if j.findsHalo {
+		settings["halo"] = foundHalo
+	} else if j.seesTiles {
+		settings["halo"] = fmt.Sprint(spec.Halo)
 	}
-	return claim, err
+	if spec.Along != nil {
+		settings["further halos"] = fmt.Sprint(spec.Along)
+	}
+	if spec.Pad != planner.Clip {
+		settings["padding"] = spec.Pad.String()
+	}
+	maps.Copy(settings, j.settings)
+	return outdir.Options{
+		Settings: settings, Code: j.code, Protected: w.ds.Files, Watched: w.watched(read),
+		RemoteDigest: func() (string, error) { return w.ds.RemoteDigest(ctx) },
+		Upgrade:      func(stored map[string]string) map[string]string { return w.upgrade(stored, settings) },
+	}, err
 }
+
+const foundHalo = "found on a sample"
 
 // location names the source in the same way from any working directory.
 func (s *Sweep) location() string {

@@ -62,12 +62,25 @@ func (c *Cell) Index(j int) []int {
 func (c *Cell) With(i, j int) float64 { return c.tile.planes[1+i][c.hood.Origin+c.position(j)] }
 
 // Centroid is the cell's longitude and latitude in degrees, or its x and y on a
-// projected grid. It is NaN unless Neighbors.Centroids is set.
+// projected grid. A neighbour's goes on past a seam, so that it is the nearest to
+// the centre's: -1 beside 0, and not 359. It is NaN unless Neighbors.Centroids is set.
 func (c *Cell) Centroid(j int) (x, y float64) {
 	if c.tile.places.X == nil {
 		return math.NaN(), math.NaN()
 	}
-	return c.tile.places.X[c.position(j)], c.tile.places.Y[c.position(j)]
+	p, at := c.tile.places, c.position(j)
+	if p.Sphere {
+		p.PeriodX = 360
+	}
+	return nearest(p.X[at], p.X[c.hood.At], p.PeriodX), nearest(p.Y[at], p.Y[c.hood.At], p.PeriodY)
+}
+
+// nearest moves a coordinate by whole periods, if there are any, towards another.
+func nearest(value, to, period float64) float64 {
+	if period == 0 || !(math.Abs(value-to) > period/2) {
+		return value
+	}
+	return value + period*math.Round((to-value)/period)
 }
 
 // MapNeighbors streams a kernel's results into dst. They are float32 if the

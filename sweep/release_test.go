@@ -23,7 +23,7 @@ func TestPassHoldsFewRowsOfChunksWhateverTheBudget(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer r.reader.Cache().Close()
-	err = r.forEach(t.Context(), nothingKept, func(ctx context.Context, chunk *planner.Chunk, _ turn) error {
+	err = r.forEach(t.Context(), skipNone, func(ctx context.Context, chunk *planner.Chunk, _ turn) error {
 		_, err := r.read(ctx, inputs[0], chunk)
 		return err
 	})

@@ -17,7 +17,7 @@ import (
 	"github.com/halofs/halofs/planner"
 )
 
-// A run is one call's work on a plan.
+// A run is one call's reading of a plan's tiles.
 type run struct {
 	*Sweep
 	plan      *planner.Plan
@@ -25,9 +25,6 @@ type run struct {
 	workspace workspace
 	tileRoom  int64 // for the workspaces of all tiles in work
 	reader    *region.Reader
-
-	mu         sync.Mutex // orders calls of Progress
-	done, kept int
 }
 
 func (s *Sweep) newRun(plan *planner.Plan, inputs []input, w workspace) (*run, error) {
@@ -64,9 +61,9 @@ func (t turn) take(ctx context.Context, step func() error) error {
 	return nil
 }
 
-// forEach calls work, in parallel, for each chunk that has not been done before.
+// forEach calls work, in parallel, for each tile whose owned cells are not skipped.
 // work may use its turn for a step that must happen in plan order.
-func (r *run) forEach(ctx context.Context, has func(index []int) (bool, error), work func(context.Context, *planner.Chunk, turn) error) error {
+func (r *run) forEach(ctx context.Context, skip func(owned nd.Box) (bool, error), work func(context.Context, *planner.Chunk, turn) error) error {
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.SetLimit(r.options.Workers)
 	pass := tile.Pass{Plan: r.plan}
@@ -78,11 +75,10 @@ func (r *run) forEach(ctx context.Context, has func(index []int) (bool, error), 
 	room := semaphore.NewWeighted(r.tileRoom)
 	admissions, steps := firstTurn(), firstTurn()
 	for i := 0; i < r.plan.Len() && groupCtx.Err() == nil; i++ {
-		if kept, err := has(r.plan.Index(i)); err != nil {
+		if skipped, err := skip(r.plan.Owned(i)); err != nil {
 			group.Go(func() error { return err })
 			break
-		} else if kept {
-			r.count(1)
+		} else if skipped {
 			continue
 		}
 		admissions, steps = admissions.next(), steps.next()
@@ -107,7 +103,6 @@ func (r *run) forEach(ctx context.Context, has func(index []int) (bool, error), 
 				return fmt.Errorf("tile %s: %w", chunk.Key, err)
 			}
 			visit.Finish()
-			r.count(0)
 			return nil
 		})
 	}
@@ -115,13 +110,31 @@ func (r *run) forEach(ctx context.Context, has func(index []int) (bool, error), 
 	return cmp.Or(ctx.Err(), err)
 }
 
-func (r *run) count(kept int) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.done, r.kept = r.done+1, r.kept+kept
-	if r.options.Progress != nil {
-		r.options.Progress(r.done, r.kept, r.plan.Len())
+func skipNone(nd.Box) (bool, error) { return false, nil }
+
+// A meter counts chunks for Options.Progress. A nil meter counts nothing.
+type meter struct {
+	report func(done, kept, total int)
+
+	mu                sync.Mutex
+	done, kept, total int
+}
+
+func (s *Sweep) newMeter(total int) *meter {
+	if s.options.Progress == nil {
+		return nil
 	}
+	return &meter{report: s.options.Progress, total: total}
+}
+
+func (m *meter) add(done, kept int) {
+	if m == nil {
+		return
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.done, m.kept = m.done+done, m.kept+kept
+	m.report(m.done, m.kept, m.total)
 }
 
 // read returns an input's cells in a tile, for buffers.Put when done.

@@ -16,6 +16,7 @@ import (
 	"github.com/halofs/halofs/dataset"
 	"github.com/halofs/halofs/dataset/array"
 	"github.com/halofs/halofs/internal/memory"
+	"github.com/halofs/halofs/internal/option"
 	"github.com/halofs/halofs/nd"
 	"github.com/halofs/halofs/planner"
 	"github.com/halofs/halofs/views/space"
@@ -30,6 +31,11 @@ type Options struct {
 	Workers int
 	// Space shapes the plans that Plan makes.
 	Space space.Options
+	// Part and Parts, if Parts is not 0, have each call compute only one of that many contiguous
+	// shares of the chunks, counted from 0. A Part past the last computes nothing.
+	Part, Parts int
+	// Note, if set, is told what a call has found out, such as a program's reach.
+	Note func(text string)
 	// Progress is called after each chunk, by one goroutine at a time. Of the
 	// chunks that are done, kept were in the destination already.
 	Progress func(done, kept, total int)
@@ -55,6 +61,9 @@ func New(ds *dataset.Dataset, variable string, options Options) (*Sweep, error) 
 	if options.Workers < 0 || options.Memory < 0 {
 		return nil, fmt.Errorf("workers and memory cannot be negative: %d and %d", options.Workers, options.Memory)
 	}
+	if options.Part < 0 || options.Parts < 0 {
+		return nil, fmt.Errorf("there is no part %d of %d", options.Part, options.Parts)
+	}
 	options.Workers = cmp.Or(options.Workers, runtime.GOMAXPROCS(0))
 	options.Memory = cmp.Or(options.Memory, memory.Available()/4)
 	spaces, err := space.New(ds, options.Space)
@@ -66,11 +75,28 @@ func (s *Sweep) Plan(ctx context.Context, halo int) (*planner.Plan, error) {
 	return s.spaces.Plan(ctx, s.variable, halo)
 }
 
-func (s *Sweep) checkPlan(plan *planner.Plan) error {
-	if shape := plan.Spec().Tiles.Shape(); !slices.Equal(shape, s.variable.Shape()) {
-		return fmt.Errorf("the plan is for shape %v, but %s has shape %v", shape, s.variable.Name, s.variable.Shape())
+// orWhole checks a plan. For a nil one it returns all chunks, with a halo of one ring if the variable has a space.
+func (s *Sweep) orWhole(ctx context.Context, plan *planner.Plan) (*planner.Plan, error) {
+	if plan == nil {
+		return s.Plan(ctx, min(len(s.variable.Space.Dims), 1))
 	}
-	return nil
+	if shape := plan.Spec().Tiles.Shape(); !slices.Equal(shape, s.variable.Shape()) {
+		return nil, fmt.Errorf("the plan is for shape %v, but %s has shape %v", shape, s.variable.Name, s.variable.Shape())
+	}
+	return plan, nil
+}
+
+func (s *Sweep) note(format string, args ...any) {
+	if s.options.Note != nil {
+		s.options.Note(option.Sprintf(format, args...))
+	}
+}
+
+func counted(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprint(n, " ", noun)
 }
 
 // input is a variable that is read for each tile.

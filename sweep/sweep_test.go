@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"net/http"
@@ -57,6 +58,41 @@ func TestCubesComeInPlanOrderWithTheirMappings(t *testing.T) {
 	}
 }
 
+func TestANilPlanIsAllChunks(t *testing.T) {
+	ds := open(dataset.Options{}, floats("z", "y x", grid(4, 6, 4, 3), counting(24)), floats("series", "time", grid(6, 3), counting(6)))
+	for name, want := range map[string]string{"z": "[[4 4] [4 4]]", "series": "[[3] [3]]"} {
+		var shapes [][]int
+		testenv.Check(t, testenv.Must(sweep.New(ds, name, sweep.Options{})).ForEachChunk(t.Context(), nil, func(cube *sweep.Cube) error {
+			shapes = append(shapes, cube.Values.Shape)
+			return nil
+		}))
+		if fmt.Sprint(shapes) != want {
+			t.Errorf("%s has tiles %v, want %s", name, shapes, want)
+		}
+	}
+}
+
+func TestCentroidsOnACellAxisStayNearTheCentre(t *testing.T) {
+	ids := nd.Runs{{Stop: 768}}.Indices()
+	ds := open(dataset.Options{}, floats("z", "cells", grid(768, 100), counting(768)), healpixIDs(3, ids))
+	var out sweep.Memory
+	testenv.Check(t, testenv.Must(sweep.New(ds, "z", sweep.Options{})).MapNeighbors(t.Context(), &out, sweep.Neighbors{
+		Stencil: sweep.Disc(1), Centroids: true,
+		Kernel: func(cell *sweep.Cell, _ float64, neighbors []float64) (farthest float64) {
+			centre, lat := cell.Centroid(sweep.Centre)
+			for j := 0; j < len(neighbors) && math.Abs(lat) < 30; j++ {
+				lon, _ := cell.Centroid(j)
+				farthest = max(farthest, math.Abs(lon-centre))
+			}
+			return farthest
+		},
+	}))
+	// The equatorial rings have 32 cells.
+	if got := slices.Max(out.Floats()); !near(got, 360.0/32, 1e-12) {
+		t.Errorf("a neighbour's longitude is %v from its centre's", got)
+	}
+}
+
 func TestKernelsSeeSourceIndicesCentroidsAndFurtherVariables(t *testing.T) {
 	values := counting(2 * 6 * 8)
 	values[20] = math.NaN()
@@ -70,8 +106,11 @@ func TestKernelsSeeSourceIndicesCentroidsAndFurtherVariables(t *testing.T) {
 				for j, value := range append([]float64{centre}, neighbors...) {
 					index := cell.Index(j - 1)
 					lon, lat := cell.Centroid(j - 1)
+					if centre, _ := cell.Centroid(sweep.Centre); math.Abs(lon-centre) > 45 || j == 0 && lon != float64(45*index[2]) {
+						t.Errorf("cell %v has longitude %v beside %v", index, lon, centre)
+					}
 					if !near(value, values[nd.Ravel(index, []int{2, 6, 8})], 0) || cell.With(0, j-1) != float64(6*index[2]+index[1]) ||
-						lon != float64(45*index[2]) || lat != float64(10*index[1]-25) {
+						math.Mod(lon+360, 360) != float64(45*index[2]) || lat != float64(10*index[1]-25) {
 						t.Errorf("cell %v has value %v, depth %v and place %v, %v", index, value, cell.With(0, j-1), lon, lat)
 					}
 				}
@@ -147,6 +186,8 @@ func TestRefusals(t *testing.T) {
 	testenv.WantError(t, s.MapBuiltin(ctx, &sweep.Memory{}, "slope", sweep.Disc(1), nil), "no horizontal coordinates")
 	testenv.WantError(t, s.MapBuiltin(ctx, &sweep.Zarr{Path: t.TempDir(), Name: "../up"}, "mean", sweep.Disc(1), nil), "cannot name")
 	testenv.WantError(t, s.ForEachChunk(ctx, testenv.Must(s.Plan(ctx, 0)), nil, "other"), "dimension q")
+	testenv.WantError(t, s.ForEachChunk(ctx, nil, nil), "nothing to call")
+	testenv.WantError(t, s.MapBuiltin(ctx, nil, "mean", sweep.Disc(1), nil), "no destination")
 	tight := testenv.Must(sweep.New(ds, "z", sweep.Options{Memory: 1 << 20}))
 	testenv.WantError(t, tight.MapBuiltin(ctx, &sweep.Memory{}, "mean", sweep.Disc(1), nil), "give --memory 4MiB")
 	testenv.Check(t, testenv.Must(sweep.New(ds, "z", sweep.Options{Memory: 4 << 20})).MapBuiltin(ctx, &sweep.Memory{}, "mean", sweep.Disc(1), nil))

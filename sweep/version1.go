@@ -2,15 +2,21 @@ package sweep
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
+	"strings"
 	"sync/atomic"
 
 	"github.com/halofs/halofs/dataset"
 	"github.com/halofs/halofs/internal/buffers"
+	"github.com/halofs/halofs/internal/cf"
 	"github.com/halofs/halofs/internal/cf/packing"
+	"github.com/halofs/halofs/internal/option"
+	"github.com/halofs/halofs/internal/source/zarr"
 	"github.com/halofs/halofs/nd"
 	"github.com/halofs/halofs/planner"
 	"github.com/halofs/halofs/sweep/internal/outdir"
@@ -19,53 +25,105 @@ import (
 // The release that wrote state version 1 read some sources otherwise: it took default fills for values, and feet for
 // metres. Its state cannot say whether that mattered, so its chunks are computed again and compared before any is added.
 
+// upgrade respells the settings of a state of version 1 as they would be now, and returns what they say of its program.
+func (w *writer) upgrade(stored, now map[string]string) (code map[string]string) {
+	if !w.ds.Remote && len(w.ds.Files) > 0 {
+		// The files are watched, and this digest of what halofs makes of them has changed with its rules.
+		stored["the source's digest"] = now["the source's digest"]
+	}
+	// Only " since " marked an origin, so other dates kept their units where they now lose it.
+	if slices.Contains([]string{"std", "maxdiff", "sum"}, stored["kernel"]) && w.out.Units == "" && stored["units"] == cf.Units(w.variable.Attrs) {
+		stored["units"] = now["units"]
+	}
+	if stored["halo"] == "1" && w.job.findsHalo {
+		stored["halo"] = foundHalo
+	}
+	if strings.HasPrefix(stored["kernel"], "[") {
+		code, stored["kernel"] = map[string]string{commandCode: outdir.Digest(stored["kernel"])}, programKernel
+	}
+	return code
+}
+
+// storedTypes returns results.json. Version 1 had one result, and kept its entry in type.json.
+func (w *writer) storedTypes() ([]byte, error) {
+	if w.folder.IsVersion1() {
+		if entry, err := w.folder.Agreed("type"); !errors.Is(err, fs.ErrNotExist) {
+			return fmt.Appendf(nil, "[%s]", entry), err
+		}
+	}
+	return w.folder.Agreed("results")
+}
+
 // sampledTiles is how many tiles with varied values a program is run on again, besides those with cells that are now missing.
 const sampledTiles = 4
 
 // checkVersion1 refuses to add to chunks that would now come out differently. One process's check does for all.
-func (w *zarrWriter) checkVersion1(ctx context.Context, j job) error {
-	if _, err := w.folder.Agreed("checked"); !w.folder.IsVersion1() || w.folder.WasFinished || err == nil {
-		return nil
-	}
-	if err := w.agreeOn(nil); errors.Is(err, fs.ErrNotExist) {
-		return w.markChecked() // No chunk is written.
-	} else if err != nil {
+func (w *writer) checkVersion1(ctx context.Context) error {
+	if err := w.checkReachOfVersion1(ctx); err != nil {
 		return err
 	}
-	whole, err := planner.New(w.plan.Spec())
+	if _, err := w.folder.Agreed("checked"); err == nil {
+		return nil
+	}
+	results, err := w.agreeOn(nil)
+	if err == nil && results != nil && !(w.job.seesTiles && w.out.Resume) {
+		err = w.compareChunks(ctx)
+	}
+	if err == nil {
+		_, err = w.folder.Agree("checked", []byte("true"))
+	}
+	return err
+}
+
+// checkReachOfVersion1 holds a program to the one ring that it got where no halo was given.
+func (w *writer) checkReachOfVersion1(ctx context.Context) error {
+	spec := w.job.plan.Spec()
+	if _, err := w.folder.Agreed("reach"); err == nil || !w.job.findsHalo || !w.needsRings(spec) {
+		return nil
+	}
+	p, err := w.newSampler(ctx, w.job)
 	if err != nil {
 		return err
 	}
-	silent := *w.Sweep
-	silent.options.Progress = nil
-	r, err := silent.newRun(whole, j.inputs, j.workspace)
+	defer p.close()
+	// A program that fails on a sample has not failed on its tiles.
+	if reach, err := p.reach(ctx, spec, p.box, spec.Space); reach > 1 || errors.Is(err, errUnbounded) && cutsSpace(spec) {
+		return cmp.Or(ctx.Err(), option.Errorf("%s reaches further than the one ring that the sweep in %s began with, so its chunks have seams: "+
+			"give --halo 1 to finish it as it is, or %w", w.job.name, w.out.Path, outdir.ErrOccupied))
+	}
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	_, err = w.folder.Agree("reach", []byte("1"))
+	return err
+}
+
+func (w *writer) compareChunks(ctx context.Context) error {
+	spec := w.job.plan.Spec()
+	spec.Tiles = w.laid.grid
+	whole, err := planner.New(spec)
+	if err != nil {
+		return err
+	}
+	r, err := w.newRun(whole, w.job.inputs, w.job.workspace)
 	if err != nil {
 		return err
 	}
 	defer r.reader.Cache().Close()
-	isUnwritten := func(index []int) (bool, error) {
-		has, err := w.has(index)
+	isUnwritten := func(owned nd.Box) (bool, error) {
+		has, err := w.has(spec.Tiles.Cover(owned).Start())
 		return !has, err
 	}
 	var sampled atomic.Int64
-	err = r.forEach(ctx, isUnwritten, func(ctx context.Context, chunk *planner.Chunk, _ turn) error {
-		if j.isProgram {
+	return r.forEach(ctx, isUnwritten, func(ctx context.Context, chunk *planner.Chunk, _ turn) error {
+		if w.job.seesTiles {
 			newlyMissing, varied, err := r.inspect(ctx, chunk)
 			if err != nil || !newlyMissing && (!varied || sampled.Add(1) > sampledTiles) {
 				return err
 			}
 		}
-		return w.compare(ctx, r, j, chunk)
+		return w.compare(ctx, r, chunk)
 	})
-	if err != nil {
-		return err
-	}
-	return w.markChecked()
-}
-
-func (w *zarrWriter) markChecked() error {
-	_, err := w.folder.Agree("checked", []byte("true"))
-	return err
 }
 
 // inspect reports whether a tile has missing cells that xarray takes for values, and whether its cells differ at all.
@@ -92,48 +150,49 @@ func hasCell(cells, cell []byte) bool {
 }
 
 // compare computes a written chunk again.
-func (w *zarrWriter) compare(ctx context.Context, r *run, j job, chunk *planner.Chunk) error {
-	object, err := w.folder.Read(w.keys.Key(chunk.Index))
+func (w *writer) compare(ctx context.Context, r *run, chunk *planner.Chunk) error {
+	agreed := w.results[0]
+	object, err := w.folder.Read(agreed.Key(chunk.Index))
 	if err != nil {
 		return err
 	}
-	written := make([]byte, chunk.Owned.Cells()*w.kind.DType.Size)
-	if err := w.encoder.Decode(chunk.Index, written, object); err != nil {
+	written := make([]byte, chunk.Owned.Cells()*agreed.DType.Size)
+	if err := agreed.encoder.(*zarr.Encoder).Decode(chunk.Index, written, object); err != nil {
 		return fmt.Errorf("its result is damaged (%w): %w", err, outdir.ErrOccupied)
 	}
-	kind, cells, err := j.compute(ctx, r, chunk)
-	if err != nil {
+	compute := func() (kind cellType, cells []byte, err error) {
+		results, err := w.job.run(ctx, r, chunk)
+		if err != nil {
+			return kind, nil, err
+		}
+		defer release(results)
+		asInVersion1(&results[0], agreed.cellType)
+		return typesOf(results)[0].cellType, results[0].cut(chunk.Owned), nil
+	}
+	kind, cells, err := compute()
+	if err != nil || kind.equals(agreed.cellType) && bytes.Equal(cells, written) {
 		return err
 	}
-	defer buffers.Put(cells)
-	if kind := w.asInVersion1(kind, cells); kind.mustMatch(w.kind) == nil && bytes.Equal(cells, written) {
-		return nil
+	const cause = `an earlier release of halofs began this sweep, and gave this tile other values than this one does (see "To upgrade" in CHANGELOG.md)`
+	if !w.job.seesTiles {
+		return fmt.Errorf("%s, so the sweep must start again: %w", cause, outdir.ErrOccupied)
 	}
-	if j.isProgram {
-		_, again, err := j.compute(ctx, r, chunk)
-		if err != nil {
-			return err
-		}
-		defer buffers.Put(again)
-		w.asInVersion1(kind, again)
-		if !bytes.Equal(cells, again) {
-			return nil // A program with random results proves nothing.
-		}
+	if _, again, err := compute(); err != nil || !bytes.Equal(cells, again) {
+		return err // A program with random results proves nothing.
 	}
-	return fmt.Errorf("an earlier release of halofs began this sweep, and gave this tile other values than this one does "+
-		"(see \"To upgrade\" in CHANGELOG.md), so the sweep must start again: %w", outdir.ErrOccupied)
+	return option.Errorf("%s, or else the program has changed: give --resume to keep the chunks that are finished, or %w", cause, outdir.ErrOccupied)
 }
 
-// asInVersion1 gives a result the missing value that the sweep has agreed on, where it can, and returns its type then.
+// asInVersion1 gives a result the missing value that the sweep has agreed on, where it can.
 // Programs pass on their input's nodata value, which tiles with no _FillValue used to lack.
-func (w *zarrWriter) asInVersion1(kind cellType, cells []byte) cellType {
-	switch agreed := w.kind; {
-	case !w.folder.IsVersion1() || kind.DType != agreed.DType || kind.Missing == nil || bytes.Equal(kind.Missing, agreed.Missing):
-		return kind
+func asInVersion1(r *Result, agreed cellType) {
+	switch {
+	case r.DType != agreed.DType || r.Missing == nil || bytes.Equal(r.Missing, agreed.Missing):
+		return
 	case agreed.Missing != nil && bytes.Equal(agreed.Missing, floatType(agreed.DType).Missing):
-		packing.Replacer(kind.Missing, agreed.Missing)(cells, cells)
-	case agreed.Missing != nil || hasCell(cells, kind.Missing):
-		return kind
+		packing.Replacer(r.Missing, agreed.Missing)(r.Cells, r.Cells)
+	case agreed.Missing != nil || hasCell(r.Cells, r.Missing):
+		return
 	}
-	return w.kind
+	r.Missing = agreed.Missing
 }

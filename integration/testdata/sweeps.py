@@ -34,11 +34,15 @@ def sweep(source: object, flags: str, *program: str) -> xr.Dataset:
     return result
 
 
-def refusal(source: str, *program: str) -> str:
-    line = [HALOFS, "sweep", "-q", "--workers=1", source, next(RESULTS), "--", *program]
-    done = subprocess.run(line, capture_output=True, text=True)
-    assert done.returncode == 1 and done.stderr.count("\n") == 1, done
+def said(status: int, *args: object) -> str:
+    """What a sweep that ends with that status prints."""
+    done = subprocess.run([HALOFS, "sweep", *map(str, args)], capture_output=True, text=True)
+    assert done.returncode == status, done
     return done.stderr
+
+
+def refusal(source: str, *program: str) -> str:
+    return said(1, "-q", "--workers=1", "--halo=1", "--chunks=y=12", source, next(RESULTS), "--", *program)
 
 
 def maxdiff(values: Cells, centre: float) -> float:
@@ -235,7 +239,7 @@ def directions() -> None:
     ]:
         assert_array_equal(sweep(store, "", *program.split()).z, cells, err_msg=f"{store}: {program}")
     for store in (bare, uneven, stated):
-        assert "turn over the rows" in refusal(store, "gdal_translate", "-q", "{in.nc}", "{out.tif}")
+        assert "turn over the rows" in said(1, store, "out", "--", "gdal_translate", "-q", "{in.nc}", "{out.tif}")
 
 
 def netcdf() -> None:
@@ -273,5 +277,10 @@ def closed(*paths: str) -> None:
         raise AssertionError(f"{opener} opens {path}")
 
 
-warnings.simplefilter("ignore")
-globals()[sys.argv[2]](*sys.argv[3:])
+def main(checks: dict[str, Any]) -> None:
+    warnings.simplefilter("ignore")
+    checks[sys.argv[2]](*sys.argv[3:])
+
+
+if __name__ == "__main__":
+    main(globals())

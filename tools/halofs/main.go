@@ -13,6 +13,7 @@ import (
 	"github.com/halofs/halofs/internal/option"
 	"github.com/halofs/halofs/internal/quote"
 	"github.com/halofs/halofs/internal/store/remote"
+	"github.com/halofs/halofs/sweep"
 )
 
 func main() {
@@ -28,9 +29,22 @@ func main() {
 	case errors.As(err, &status):
 		os.Exit(int(status))
 	case err != nil:
-		fmt.Fprintln(os.Stderr, "halofs:", oneLine(withoutSecrets(err.Error(), arguments())))
+		report(err, arguments())
 		os.Exit(1)
 	}
+}
+
+// report prints a failure as one line. Only what a sweep's program has printed keeps its own.
+func report(err error, args []string) {
+	message := withoutSecrets(err.Error(), args)
+	lines := []string{oneLine(message)}
+	if _, ok := errors.AsType[*sweep.ProgramError](err); ok {
+		lines = strings.Split(message, "\n")
+	}
+	for i, line := range lines {
+		lines[i] = quote.Printable(line)
+	}
+	fmt.Fprintln(os.Stderr, "halofs:", strings.Join(lines, "\n"))
 }
 
 func newRootCommand() *cobra.Command {
@@ -66,6 +80,7 @@ that need each chunk with its neighbours.`,
 		newInfoCommand(),
 		newPlanCommand(),
 		newSweepCommand(),
+		newTaskCommand(),
 	)
 	return root
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/halofs/halofs/dataset"
+	"github.com/halofs/halofs/internal/quote"
 	"github.com/halofs/halofs/planner"
 	"github.com/halofs/halofs/sweep"
 	"github.com/halofs/halofs/tools/halofs/internal/progress"
@@ -29,8 +30,9 @@ type sweepCommand struct {
 	quiet                     bool
 	out                       sweep.Zarr
 
-	program []string
-	stencil sweep.Stencil
+	program   []string
+	stencil   sweep.Stencil
+	findsHalo bool
 }
 
 func newSweepCommand() *cobra.Command {
@@ -56,14 +58,15 @@ The result opens only once every chunk is there. The same command resumes it.`,
 	flags.StringVar(&c.kernel, "kernel", "", "the `NAME` of a built-in kernel: "+strings.Join(sweep.Builtins(), ", "))
 	flags.IntVar(&c.disc, "disc", 1, "the kernel's neighbours are the cells within `K` rings")
 	flags.IntVar(&c.ring, "ring", 0, "the kernel's neighbours are the cells at exactly `K` rings")
-	flags.IntVar(&c.halo, "halo", 0, "the halo's width in `RINGS` (default: the kernel's radius, or 1 for a program)")
+	flags.IntVar(&c.halo, "halo", 0, "the halo's width in `RINGS` (default: the kernel's radius, or what a program turns out to need)")
 	flags.IntVar(&c.workers, "workers", 0, "work on up to `N` tiles at once (default: one for each processor)")
 	flags.BoolVarP(&c.quiet, "quiet", "q", false, "show no progress")
 	flags.StringVar(&c.out.Name, "name", "", "the result's `NAME` (default: the variable's)")
 	flags.StringVar(&c.out.Units, "units", "", "the result's `UNITS` (default: the variable's, where they still hold)")
 	flags.IntVar(&c.out.Format, "zarr-format", 2, "the result's Zarr `FORMAT`: 2 or 3")
 	flags.StringVar((*string)(&c.out.Compression), "codec", "blosc", "the result's `COMPRESSION`: blosc, zstd or none")
-	flags.BoolVar(&c.out.Overwrite, "overwrite", false, "delete what the output holds, and start afresh")
+	flags.BoolVar(&c.out.Overwrite, "overwrite", false, "delete the sweep or the Zarr store that the output holds, and start afresh")
+	flags.BoolVar(&c.out.Resume, "resume", false, "keep the finished chunks although the program has changed")
 	flags.BoolVar(&c.out.Prepare, "prepare", false, "check the settings and claim the output for parts, but compute nothing")
 	c.jobs.register(flags)
 	c.memory.register(flags)
@@ -93,12 +96,15 @@ func (c *sweepCommand) check(cmd *cobra.Command, args []string) error {
 		return errors.New("give either --disc or --ring")
 	case c.kernel == "" && (given("disc") || given("ring")):
 		return errors.New("--disc and --ring are for --kernel: give a program's reach with --halo")
+	case c.out.Resume && c.out.Overwrite:
+		return errors.New("give either --resume or --overwrite")
 	case given("workers") && c.workers < 1:
 		return fmt.Errorf("--workers must be at least 1, not %d", c.workers)
 	}
 	if c.stencil = sweep.Disc(c.disc); given("ring") {
 		c.stencil = sweep.Ring(c.ring)
 	}
+	c.findsHalo = c.kernel == "" && !given("halo")
 	if !given("halo") {
 		c.halo = c.stencil.Halo()
 	}
@@ -122,7 +128,7 @@ func (c *sweepCommand) run(cmd *cobra.Command, args []string) error {
 	if c.jobs.slurm > 0 {
 		return c.submit(ctx, cmd, ds, log)
 	}
-	status, err := c.sweep(ctx, ds, log)
+	status, err := c.sweep(ctx, ds, log, log)
 	if err != nil && ctx.Err() != nil {
 		return errors.New("interrupted: the same command, without --overwrite, resumes the sweep")
 	}
@@ -144,7 +150,7 @@ func (c *sweepCommand) tell(log io.Writer, status sweep.Status) {
 	_, _ = fmt.Fprintf(log, message, c.out.Path)
 }
 
-func (c *sweepCommand) sweep(ctx context.Context, ds *dataset.Dataset, log io.Writer) (status sweep.Status, err error) {
+func (c *sweepCommand) sweep(ctx context.Context, ds *dataset.Dataset, notes, log io.Writer) (status sweep.Status, err error) {
 	v, err := chooseVariable(ds, c.variable)
 	if err != nil {
 		return status, err
@@ -157,18 +163,23 @@ func (c *sweepCommand) sweep(ctx context.Context, ds *dataset.Dataset, log io.Wr
 	}
 	meter := progress.New(log)
 	defer meter.Close()
-	s, err := sweep.New(ds, v.Name, sweep.Options{Memory: budget, Workers: c.workers, Space: c.tiles.options, Progress: meter.Update})
+	note := func(text string) { _, _ = fmt.Fprintln(notes, "note:", quote.Printable(text)) }
+	s, err := sweep.New(ds, v.Name, sweep.Options{
+		Memory: budget, Workers: c.workers, Space: c.tiles.options, Part: c.jobs.part.index, Parts: c.jobs.part.count,
+		Note: note, Progress: meter.Update,
+	})
 	if err != nil {
 		return status, err
 	}
 	var plan *planner.Plan
-	if plan, err = s.Plan(ctx, c.halo); err != nil {
-		return status, err
+	if !c.findsHalo {
+		if plan, err = s.Plan(ctx, c.halo); err != nil {
+			return status, err
+		}
 	}
-	if note := v.Space.Note; note != "" && c.halo > 0 {
-		_, _ = fmt.Fprintln(log, "note:", note)
+	if v.Space.Note != "" && c.halo > 0 {
+		note(v.Space.Note)
 	}
-	plan = c.jobs.part.of(plan)
 	c.out.Report = func(reported sweep.Status) { status = reported }
 	if c.kernel != "" {
 		err = s.MapBuiltin(ctx, &c.out, c.kernel, c.stencil, plan)

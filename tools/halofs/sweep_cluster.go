@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,7 +16,6 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/halofs/halofs/dataset"
-	"github.com/halofs/halofs/planner"
 	"github.com/halofs/halofs/sweep"
 	"github.com/halofs/halofs/tools/halofs/internal/slurm"
 )
@@ -77,14 +78,6 @@ func (p *partFlag) Set(text string) error {
 	return nil
 }
 
-// of returns the part's chunks. Where there are more parts than chunks, the last ones have none.
-func (p partFlag) of(plan *planner.Plan) *planner.Plan {
-	if pieces := plan.Split(p.count); p.index < len(pieces) {
-		return pieces[p.index]
-	}
-	return plan.Slice(0, 0)
-}
-
 // submit claims the output, so that a mistake shows here and not in every task, and hands the parts to Slurm.
 func (c *sweepCommand) submit(ctx context.Context, cmd *cobra.Command, ds *dataset.Dataset, log io.Writer) error {
 	job := slurm.Job{Parts: c.jobs.slurm, Options: c.jobs.sbatch, Wait: c.jobs.wait}
@@ -92,20 +85,20 @@ func (c *sweepCommand) submit(ctx context.Context, cmd *cobra.Command, ds *datas
 		return err
 	}
 	c.out.Prepare = true
-	status, err := c.sweep(ctx, ds, io.Discard)
+	status, err := c.sweep(ctx, ds, log, io.Discard)
 	if err != nil {
 		return err
 	}
 	if status != sweep.FinishedBefore {
-		if job.Command, err = taskCommand(cmd); err != nil {
+		if err := c.describeTasks(cmd, &job); err != nil {
 			return err
 		}
-		if err := slurm.Submit(ctx, job, cmd.OutOrStdout()); err != nil || !job.Wait {
+		if err := slurm.Submit(ctx, job, cmd.OutOrStdout(), cmd.ErrOrStderr()); err != nil || !job.Wait {
 			return err
 		}
 		// The parts have nearly always finished the result, but a filesystem may have hidden their chunks from each other.
 		c.out.Prepare, c.out.Overwrite, c.jobs.part = false, false, noChunks
-		if status, err = c.sweep(ctx, ds, io.Discard); err != nil {
+		if status, err = c.sweep(ctx, ds, io.Discard, io.Discard); err != nil {
 			return err
 		}
 		if status == sweep.Unfinished {
@@ -117,23 +110,69 @@ func (c *sweepCommand) submit(ctx context.Context, cmd *cobra.Command, ds *datas
 	return nil
 }
 
-// taskCommand is this command as it was typed, less the submitter's flags.
-func taskCommand(cmd *cobra.Command) ([]string, error) {
+// describeTasks has each task run this command as it was typed, less the submitter's flags.
+func (c *sweepCommand) describeTasks(cmd *cobra.Command, job *slurm.Job) error {
 	self, err := os.Executable()
 	if err != nil {
-		return nil, err
+		return err
 	}
-	line, args, dash := []string{self, cmd.Name()}, cmd.Flags().Args(), cmd.ArgsLenAtDash()
+	out := c.out
+	if out.Path, err = filepath.Abs(out.Path); err != nil {
+		return err
+	}
+	job.Starter, job.KeyFolder = []string{self, taskCommandName, out.Path}, out.StateFolder()
+	args, dash := cmd.Flags().Args(), cmd.ArgsLenAtDash()
 	typed := pflag.NewFlagSet(cmd.Name(), pflag.ContinueOnError)
 	typed.AddFlagSet(cmd.Flags())
 	err = typed.ParseAll(os.Args[1:], func(flag *pflag.Flag, value string) error {
 		if !slices.Contains(submitterFlags, flag.Name) {
-			line = append(line, "--"+flag.Name+"="+value)
+			job.Args = append(job.Args, "--"+flag.Name+"="+value)
 		}
 		return nil
 	})
 	if dash >= 0 {
 		args = slices.Insert(slices.Clone(args), dash, "--")
 	}
-	return append(line, args...), err
+	job.Args = append(job.Args, args...)
+	return err
+}
+
+const taskCommandName = "sweep-task"
+
+// newTaskCommand is what each task of a Slurm job runs.
+func newTaskCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:    taskCommandName + " OUT KEY I/N",
+		Short:  "Run one part of a sweep that was submitted to Slurm",
+		Hidden: true,
+		Args:   exactArgs("OUT", "KEY", "I/N"),
+		RunE:   func(cmd *cobra.Command, args []string) error { return runTask(cmd, args[0], args[1], args[2]) },
+	}
+}
+
+func runTask(cmd *cobra.Command, out, keyPath, part string) error {
+	args, err := slurm.Unseal(keyPath, cmd.InOrStdin())
+	if errors.Is(err, fs.ErrNotExist) {
+		// The key goes with the sweep's state, so other parts may have left nothing to do.
+		if exists(out) && !exists(filepath.Dir(keyPath)) {
+			_, err := fmt.Fprintf(cmd.ErrOrStderr(), "%s was complete already\n", out)
+			return err
+		}
+		return fmt.Errorf("the sweep in %s was replaced or removed, or this node cannot see it", out)
+	} else if err != nil {
+		return err
+	}
+	task := newSweepCommand()
+	task.SilenceErrors, task.SilenceUsage = true, true
+	task.SetArgs(append([]string{"--part=" + part}, args...))
+	if err := task.ExecuteContext(cmd.Context()); err != nil {
+		report(err, args)
+		return exitStatus(1)
+	}
+	return nil
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
 }

@@ -4,16 +4,14 @@
 package outdir
 
 import (
-	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
+	"sync"
 	"sync/atomic"
 	"syscall"
 
@@ -22,7 +20,7 @@ import (
 	"github.com/halofs/halofs/internal/option"
 )
 
-// Replace says when a folder's content may be deleted.
+// Replace says when a sweep or a Zarr store may be deleted. Nothing else ever is.
 type Replace int
 
 const (
@@ -38,8 +36,15 @@ const (
 type Options struct {
 	// Settings is all that decides the result, under names that suit messages.
 	Settings map[string]string
-	// RespelledSinceVersion1 names the settings in which a state of version 1 may differ.
-	RespelledSinceVersion1 []string
+	// Code, if set, returns a digest of each thing that the result is computed by, as it is now, under a name for messages.
+	Code func() map[string]string
+	// Resume keeps the finished chunks although Code has changed.
+	Resume bool
+	// Layout, if set, decides what all processes of a new sweep must share. It is
+	// called before anything is made or deleted, and not for a sweep that has begun.
+	Layout func() (json.RawMessage, error)
+	// Upgrade, if set, respells the settings of a state of version 1, and returns what they say of its Code.
+	Upgrade func(settings map[string]string) (code map[string]string)
 	// Protected is files and folders that must be neither deleted nor written.
 	Protected []string
 	// Watched is the files and folders that hold the cells being read.
@@ -56,13 +61,15 @@ type Folder struct {
 	path    string
 	options Options
 	state   state
+	layout  func() (json.RawMessage, error)
+	code    codeWatch
 	adding  errgroup.Group        // the files that wait for the disk
 	failure atomic.Pointer[error] // the first of theirs
 	// WasFinished means that the folder already held this sweep's whole result.
 	WasFinished bool
 }
 
-// ErrOccupied is wrapped by the refusal of a folder that holds anything but the same sweep.
+// ErrOccupied is wrapped by the refusal of a folder that holds another sweep or a Zarr store.
 var ErrOccupied error = occupied{}
 
 type occupied struct{}
@@ -78,22 +85,7 @@ func Claim(ctx context.Context, path string, o Options) (*Folder, error) {
 	if err := checkApart(path, o.Protected); err != nil {
 		return nil, err
 	}
-	if info, err := os.Stat(path); err == nil && !info.IsDir() {
-		if o.Replace == Never {
-			return nil, fmt.Errorf("%s is a file: %w", path, ErrOccupied)
-		}
-		if err := checkDeletable(path, o.Protected); err != nil {
-			return nil, err
-		}
-		if err := os.Remove(path); err != nil {
-			return nil, err
-		}
-	}
-	if err := os.MkdirAll(path, 0o777); err != nil {
-		return nil, err
-	}
-	f := &Folder{path: path, options: o}
-	f.adding.SetLimit(mostUnsynced)
+	f := newFolder(path, o)
 	if o.Replace != Never {
 		defer lock(path)()
 	}
@@ -102,13 +94,20 @@ func Claim(ctx context.Context, path string, o Options) (*Folder, error) {
 			return f, err
 		}
 	}
-	if err := checkDeletable(path, o.Protected); err != nil {
-		return nil, err
-	}
-	if err := f.clear(); err != nil {
+	if err := f.replace(); err != nil {
 		return nil, err
 	}
 	return f, f.join(ctx)
+}
+
+func newFolder(path string, o Options) *Folder {
+	f := &Folder{path: path, options: o, layout: func() (json.RawMessage, error) { return nil, nil }}
+	if o.Layout != nil {
+		f.layout = sync.OnceValues(o.Layout)
+	}
+	f.code.atStart = f.currentCode()
+	f.adding.SetLimit(mostUnsynced)
+	return f
 }
 
 // lock keeps parts that start at once from clearing each other's work. Where
@@ -125,32 +124,26 @@ func lock(path string) (unlock func()) {
 // join looks at the entries, the state and the result in the order that a sweep
 // makes them, so that another process's progress never looks like foreign content.
 func (f *Folder) join(ctx context.Context) error {
-	entries, err := os.ReadDir(f.path)
-	if err != nil {
-		return err
-	}
+	occupant := checkVacant(f.path)
 	found, err := f.readState()
-	if errors.Is(err, fs.ErrNotExist) {
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
 		if found, f.WasFinished = f.recorded(ctx); f.WasFinished {
 			err = nil
-		} else if slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return !strings.HasPrefix(e.Name(), stateFolder) }) {
-			return fmt.Errorf("%s is not empty and holds no sweep: %w", f.path, ErrOccupied)
+		} else if occupant != nil {
+			return occupant
 		} else {
-			found, err = f.begin(ctx, f.options.Settings)
+			found, err = f.begin(ctx)
 		}
 	}
 	if err != nil {
 		return err
 	}
 	f.state = found
-	settings := maps.Clone(f.options.Settings)
-	for _, name := range f.options.RespelledSinceVersion1 {
-		if f.IsVersion1() {
-			settings[name] = found.Settings[name]
-		}
-	}
-	if difference := found.differenceFrom(settings); difference != "" {
+	if difference := found.differenceFrom(f.options.Settings); difference != "" {
 		return fmt.Errorf("%s holds a sweep with other settings (%s): %w", f.path, difference, ErrOccupied)
+	}
+	if err := f.checkStoredCode(); err != nil {
+		return err
 	}
 	if f.WasFinished {
 		f.removeState()
@@ -160,11 +153,14 @@ func (f *Folder) join(ctx context.Context) error {
 	return f.checkSource()
 }
 
-// Finish checks that the source is as it was, calls announce to write the
+// Finish checks that the source and the code are as they were, calls announce to write the
 // metadata, with Record as the root's attribute Attribute, and removes the
 // state. Several processes may finish at once.
 func (f *Folder) Finish(announce func() error) error {
 	if err := f.checkSource(); err != nil {
+		return err
+	}
+	if err := f.CheckCode(); err != nil {
 		return err
 	}
 	if err := announce(); err != nil {
@@ -178,26 +174,5 @@ func (f *Folder) Finish(announce func() error) error {
 // which makes this one's writes fail and its work needless.
 func (f *Folder) FinishedByOther(ctx context.Context) bool {
 	found, ok := f.recorded(ctx)
-	return ok && found.record() == f.Record()
-}
-
-// clear deletes the metadata first, so that an interruption leaves no array with holes.
-func (f *Folder) clear() error {
-	f.removeState()
-	err := fs.WalkDir(os.DirFS(f.path), ".", func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && slices.Contains([]string{".zmetadata", ".zgroup", ".zarray", "zarr.json"}, entry.Name()) {
-			return os.Remove(filepath.Join(f.path, path))
-		}
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	entries, err := os.ReadDir(f.path)
-	for _, entry := range entries {
-		if err := os.RemoveAll(filepath.Join(f.path, entry.Name())); err != nil {
-			return err
-		}
-	}
-	return cmp.Or(err, syncFolder(f.path))
+	return ok && found.record(nil) == f.state.record(nil) && f.changedCode(found.Code) == ""
 }

@@ -1,6 +1,7 @@
 package outdir
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -77,8 +78,8 @@ func TestSameSweepResumesAndOthersAreRefused(t *testing.T) {
 func TestBeginningAfterOthersHaveFinished(t *testing.T) {
 	out, options := filepath.Join(t.TempDir(), "out"), kernel("mean", Never)
 	testenv.Check(t, finish(testenv.Must(Claim(t.Context(), out, options))))
-	late := &Folder{path: out}
-	if _, err := late.begin(t.Context(), options.Settings); err != nil || !late.WasFinished {
+	late := newFolder(out, options)
+	if _, err := late.begin(t.Context()); err != nil || !late.WasFinished {
 		t.Errorf("got %v, and the sweep counts as finished: %t", err, late.WasFinished)
 	}
 }
@@ -143,7 +144,7 @@ func TestPartsClaimAndAgreeAtOnce(t *testing.T) {
 	for round := range 20 {
 		out, replace := filepath.Join(t.TempDir(), "out"), Replace(round%2)
 		if replace == IfOther {
-			put(t, filepath.Join(out, "junk"), "x")
+			put(t, filepath.Join(out, ".zgroup"), "{}")
 		}
 		var wg sync.WaitGroup
 		agreed := make([]string, 8)
@@ -202,12 +203,56 @@ func TestSourceAndForeignContentSurvive(t *testing.T) {
 	os.Symlink(at("data/source"), at("links/source"))
 
 	o := Options{Protected: []string{at("links/source")}, Replace: Always}
-	for _, out := range []string{"data/source", "data", "alias", "alias/source", "links", "blobs", "blobs/1"} {
+	put(t, at("blobs/.zarray"), "{}")
+	for _, out := range []string{"data/source", "data", "alias", "alias/source", "links", "blobs"} {
 		wantRefusal(t, at(out), o, "holds the source")
 	}
 	wantRefusal(t, at("alias/source/new"), o, "lies in the source")
-	wantRefusal(t, at("blobs"), Options{}, "is not empty")
-	wantRefusal(t, at("blobs/1"), Options{}, "is a file")
+	put(t, at("data/.zgroup"), "{}")
 	t.Chdir(at("data/source"))
 	wantRefusal(t, at("data"), Options{Replace: Always}, "working directory")
+}
+
+func TestOnlyASweepOrAZarrStoreIsReplaced(t *testing.T) {
+	for files, refusal := range map[string]string{
+		".zgroup .zmetadata z/.zarray z/.zattrs z/0.1 z/2/3 pam.aux.xml .DS_Store": "",
+		"zarr.json z/zarr.json z/c/0/1 s/c s/c.0.1":                                "",
+		".zarray 0.0":                              "",
+		".halofs-sweep/state.json z/0.0":           "",
+		".halofs-sweep.AN0THER/state.json z/0.0":   "", // An overwrite was interrupted.
+		"thesis.tex":                               "neither a sweep nor a Zarr store",
+		"2021/1 2021/2":                            "neither a sweep nor a Zarr store",
+		"a.zarr/.zgroup b.zarr/.zgroup":            "neither a sweep nor a Zarr store",
+		".zgroup z/.zarray z/0 notes.txt":          "also holds notes.txt",
+		".halofs-sweep/state.json z/0 z/plot.png":  "also holds z/plot.png",
+		"zarr.json figures/2021/1 figures/map.pdf": "also holds figures/map.pdf",
+		".": "is a file",
+	} {
+		for _, replace := range []Replace{IfOther, Always} {
+			out := filepath.Join(t.TempDir(), "out")
+			for file := range strings.FieldsSeq(files) {
+				put(t, filepath.Join(out, file), "{}")
+			}
+			_, err := Claim(t.Context(), out, kernel("mean", Never))
+			if foreign := refusal != "" && !strings.HasPrefix(refusal, "also"); err == nil || errors.Is(err, ErrOccupied) == foreign {
+				t.Errorf("%s: got %v, which must suggest --overwrite only for a sweep or a store", files, err)
+			}
+			if refusal != "" {
+				wantRefusal(t, out, kernel("mean", replace), refusal)
+				continue
+			}
+			testenv.Must(Claim(t.Context(), out, kernel("mean", replace)))
+			if left := testenv.Must(os.ReadDir(out)); len(left) != 1 || left[0].Name() != stateFolder {
+				t.Errorf("%s: replacing left %v", files, left)
+			}
+		}
+	}
+}
+
+func TestASweepThatCannotBeginMakesAndDeletesNothing(t *testing.T) {
+	out := filepath.Join(t.TempDir(), "out")
+	o := Options{Replace: Always, Layout: func() (json.RawMessage, error) { return nil, errors.New("no reach") }}
+	wantRefusal(t, out, o, "no reach")
+	put(t, filepath.Join(out, ".zgroup"), "{}")
+	wantRefusal(t, out, o, "no reach")
 }

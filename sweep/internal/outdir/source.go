@@ -1,6 +1,7 @@
 package outdir
 
 import (
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -41,7 +42,7 @@ func checkApart(out string, protected []string) error {
 
 // checkDeletable also looks for links from the source into the output.
 func checkDeletable(out string, protected []string) error {
-	if entries, err := os.ReadDir(out); err == nil && len(entries) == 0 {
+	if entries, err := os.ReadDir(out); errors.Is(err, fs.ErrNotExist) || err == nil && len(entries) == 0 {
 		return nil
 	}
 	if within(".", out) {

@@ -34,14 +34,17 @@ type state struct {
 	Settings    map[string]string `json:"settings"`
 	Files       string            `json:"source_files"`
 	RemoteFiles string            `json:"remote_files,omitempty"`
+	Layout      json.RawMessage   `json:"layout,omitempty"`
+	// Code is in a finished result's record. An unfinished sweep keeps it in Work.
+	Code map[string]string `json:"code,omitempty"`
 	// Work names the folder of temporary files. It is never made again, so a
 	// process that outlives an overwrite cannot write into the next sweep.
 	Work string `json:"work,omitempty"`
 }
 
 // record is the state as a finished result keeps it.
-func (s state) record() string {
-	s.Work = ""
+func (s state) record(code map[string]string) string {
+	s.Work, s.Code = "", code
 	return s.encode()
 }
 
@@ -66,7 +69,17 @@ func (s state) differenceFrom(settings map[string]string) string {
 }
 
 // Record is the text that lets a later run recognise the finished result.
-func (f *Folder) Record() string { return f.state.record() }
+func (f *Folder) Record() string {
+	f.code.mu.Lock()
+	defer f.code.mu.Unlock()
+	return f.state.record(f.code.stored)
+}
+
+// Layout is what Options.Layout gave the process that began the sweep. Version 1 has none.
+func (f *Folder) Layout() json.RawMessage { return f.state.Layout }
+
+// StateFolder is the folder in an output that lasts as long as its sweep is unfinished.
+func StateFolder(path string) string { return filepath.Join(path, stateFolder) }
 
 // IsVersion1 reports whether the first release began the sweep.
 func (f *Folder) IsVersion1() bool { return f.state.Version == 1 }
@@ -84,9 +97,22 @@ func (f *Folder) readState() (s state, err error) {
 			f.path, s.Version, version, ErrOccupied)
 	}
 	if err != nil || s.Version < 1 || !filepath.IsLocal(s.Work) {
-		return s, fmt.Errorf("the state of the sweep in %s is damaged: %w", f.path, ErrOccupied)
+		return s, f.damaged()
 	}
-	return s, nil
+	return f.upgraded(s), nil
+}
+
+func (f *Folder) damaged() error {
+	return fmt.Errorf("the state of the sweep in %s is damaged: %w", f.path, ErrOccupied)
+}
+
+func (f *Folder) upgraded(s state) state {
+	if s.Version == 1 && s.Settings != nil && f.options.Upgrade != nil {
+		if code := f.options.Upgrade(s.Settings); code != nil {
+			s.Code = digestNames(code)
+		}
+	}
+	return s
 }
 
 // recorded returns the state of the finished result in the folder, if there is one.
@@ -101,16 +127,25 @@ func (f *Folder) recorded(ctx context.Context) (s state, ok bool) {
 		return s, false
 	}
 	root, err := source.Group(ctx, "")
-	return s, err == nil && json.Unmarshal([]byte(root.Attrs.Text(Attribute)), &s) == nil && s.Version >= 1 && s.Version <= version
+	if err != nil || json.Unmarshal([]byte(root.Attrs.Text(Attribute)), &s) != nil {
+		return s, false
+	}
+	return f.upgraded(s), s.Version >= 1 && s.Version <= version
 }
 
 // begin stores a new state and returns the one that counts, which is that of the first process to get there.
-func (f *Folder) begin(ctx context.Context, settings map[string]string) (state, error) {
+func (f *Folder) begin(ctx context.Context) (state, error) {
 	s, err := f.digestSource()
 	if err != nil {
 		return state{}, err
 	}
-	s.Version, s.Settings, s.Work = version, settings, rand.Text()
+	if s.Layout, err = f.layout(); err != nil {
+		return state{}, err
+	}
+	if err := os.MkdirAll(f.path, 0o777); err != nil {
+		return state{}, err
+	}
+	s.Version, s.Settings, s.Work = version, f.options.Settings, rand.Text()
 	published := publish(filepath.Join(f.path, stateFolder), stateFile, []byte(s.encode()), s.Work)
 	s, err = f.readState()
 	// Others may have done the whole sweep meanwhile, and then a state is one too many.
@@ -160,11 +195,19 @@ func (f *Folder) Agreed(name string) ([]byte, error) {
 
 // removeState retires the state in one step. What cannot be deleted afterwards does no harm.
 func (f *Folder) removeState() {
-	_ = os.Rename(filepath.Join(f.path, stateFolder), filepath.Join(f.path, stateFolder+"."+rand.Text()))
-	entries, _ := os.ReadDir(f.path)
+	retireState(f.path)
+	removeStates(f.path)
+}
+
+func retireState(folder string) {
+	_ = os.Rename(filepath.Join(folder, stateFolder), filepath.Join(folder, stateFolder+"."+rand.Text()))
+}
+
+func removeStates(folder string) {
+	entries, _ := os.ReadDir(folder)
 	for _, entry := range entries {
-		if strings.HasPrefix(entry.Name(), stateFolder) {
-			_ = os.RemoveAll(filepath.Join(f.path, entry.Name()))
+		if isState(entry) {
+			_ = os.RemoveAll(filepath.Join(folder, entry.Name()))
 		}
 	}
 }

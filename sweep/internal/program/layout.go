@@ -51,9 +51,12 @@ func (c course) isTurned(step float64) (bool, error) {
 var errUnsureRows = errors.New("GDAL may turn over the rows of an {in.nc} that it cannot place, and the TIFF cannot show that: " +
 	"give the program {in.tif}, or have it write {out.nc} or {out.npy}")
 
-func layoutFor(ctx context.Context, command *Command, v *dataset.Variable) (l fileLayout, err error) {
-	fromTIFF, fromNetCDF := slices.Contains(command.Inputs, "tif"), slices.Contains(command.Inputs, "nc")
-	toTIFF := command.Output == "tif"
+func layoutFor(ctx context.Context, command *Command, output string, v *dataset.Variable) (l fileLayout, err error) {
+	from := map[string]bool{}
+	for _, slot := range command.Inputs {
+		from[slot.Format] = true
+	}
+	fromTIFF, fromNetCDF, toTIFF := from["tif"], from["nc"], output == "tif"
 	l = fileLayout{dims: v.Dims, banded: fromTIFF || toTIFF, courses: make([]course, len(v.Dims))}
 	for d := range v.Dims {
 		if !v.Space.IsRaster() || !slices.Contains(v.Space.Dims, d) {
@@ -64,7 +67,7 @@ func layoutFor(ctx context.Context, command *Command, v *dataset.Variable) (l fi
 		return l, nil
 	}
 	l.order = append(l.order, v.Space.Dims...)
-	onlyTIFF := fromTIFF && len(command.Inputs) == 1
+	onlyTIFF := fromTIFF && len(from) == 1
 	if !slices.IsSorted(l.order) && !onlyTIFF {
 		if fromTIFF || fromNetCDF && toTIFF {
 			return l, fmt.Errorf("%s is not stored as (..., y, x), so these formats disagree on its rows: give the program {in.tif} alone, or no TIFF", v.Name)

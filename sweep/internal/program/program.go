@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -17,15 +18,21 @@ import (
 	"time"
 )
 
-// formats are the file formats that placeholders can name.
-var formats = []string{"tif", "nc", "npy"}
+// placeholder matches {in.tif}, and {in.U.tif} for one of several variables or results.
+var placeholder = regexp.MustCompile(`\{(in|out)\.(?:([^{}]+)\.)?(tif|nc|npy)\}`)
+
+// A Slot is a file that a placeholder stands for.
+type Slot struct {
+	Placeholder string
+	Name        string // of a variable or a result; "" where the placeholder gives none
+	Format      string
+	file        string // in the tile's folder
+}
 
 // Command is a program and its arguments, with placeholders such as {in.tif} and {out.npy}.
 type Command struct {
-	Args []string
-	// Inputs are the formats in which it wants the tile, and Output is the one it writes.
-	Inputs []string
-	Output string
+	Args            []string
+	Inputs, Outputs []Slot
 }
 
 // Parse checks that the program exists and finds its placeholders.
@@ -33,34 +40,42 @@ func Parse(args []string) (*Command, error) {
 	if len(args) == 0 {
 		return nil, errors.New("no program follows --")
 	}
-	named := func(role string) []string {
-		return slices.DeleteFunc(slices.Clone(formats), func(format string) bool {
-			return !slices.ContainsFunc(args[1:], func(arg string) bool { return strings.Contains(arg, "{"+role+"."+format+"}") })
-		})
+	c := &Command{Args: args}
+	for _, arg := range args[1:] {
+		for _, match := range placeholder.FindAllStringSubmatch(arg, -1) {
+			slots := map[string]*[]Slot{"in": &c.Inputs, "out": &c.Outputs}[match[1]]
+			slot := Slot{Placeholder: match[0], Name: match[2], Format: match[3], file: match[1] + "." + match[3]}
+			if slot.Name != "" { // A name may be anything, so it stays out of the path.
+				slot.file = fmt.Sprintf("%s%d.%s", match[1], len(*slots), slot.Format)
+			}
+			if !slices.ContainsFunc(*slots, func(s Slot) bool { return s.Placeholder == slot.Placeholder }) {
+				*slots = append(*slots, slot)
+			}
+		}
 	}
-	inputs, outputs := named("in"), named("out")
-	switch {
-	case len(inputs) == 0:
+	if len(c.Inputs) == 0 {
 		return nil, errors.New("the command names no tile: one argument must hold {in.tif}, {in.nc} or {in.npy}")
-	case len(outputs) != 1:
-		return nil, errors.New("the command must name exactly one result: {out.tif}, {out.nc} or {out.npy}")
+	}
+	names := map[string]bool{}
+	for _, slot := range c.Outputs {
+		names[slot.Name] = true
+	}
+	if len(names) == 0 || len(names) < len(c.Outputs) || names[""] && len(names) > 1 {
+		return nil, errors.New("the command must name exactly one result, as {out.tif}, {out.nc} or {out.npy}, or several by their names, as {out.NAME.tif}")
 	}
 	if _, err := exec.LookPath(args[0]); err != nil {
 		return nil, fmt.Errorf("cannot run %q: %w", args[0], errors.Unwrap(err))
 	}
-	return &Command{Args: args, Inputs: inputs, Output: outputs[0]}, nil
+	return c, nil
 }
 
-// inputPath is where Run expects the tile in a format.
-func inputPath(folder, format string) string { return filepath.Join(folder, "in."+format) }
+func (s Slot) path(folder string) string { return filepath.Join(folder, s.file) }
 
-// Run runs the command on the tile in folder, and returns the path of its result.
-// $HALOFS_TILE tells the program the tile's key. An error holds what it printed.
-func (c *Command) Run(ctx context.Context, folder, key string) (string, error) {
-	result := filepath.Join(folder, "out."+c.Output)
-	pairs := []string{"{out." + c.Output + "}", result}
-	for _, format := range c.Inputs {
-		pairs = append(pairs, "{in."+format+"}", inputPath(folder, format))
+// Run runs the command on the tile in folder, where it leaves its results. $HALOFS_TILE tells the program the tile's key.
+func (c *Command) Run(ctx context.Context, folder, key string) error {
+	var pairs []string
+	for _, slot := range slices.Concat(c.Inputs, c.Outputs) {
+		pairs = append(pairs, slot.Placeholder, slot.path(folder))
 	}
 	cmd := exec.CommandContext(ctx, c.Args[0])
 	replacer := strings.NewReplacer(pairs...)
@@ -77,46 +92,17 @@ func (c *Command) Run(ctx context.Context, folder, key string) (string, error) {
 	err := cmd.Run()
 	runtime.UnlockOSThread()
 
-	message := cmp.Or(stderr.String(), stdout.String(), "it printed nothing")
+	output := cmp.Or(stderr.String(), stdout.String())
 	if ctx.Err() != nil {
-		return "", ctx.Err()
+		return ctx.Err()
 	}
 	if err != nil && !errors.Is(err, exec.ErrWaitDelay) {
-		return "", fmt.Errorf("%s failed (%w): %s", c.Args[0], err, message)
+		return &Error{fmt.Sprintf("%s failed (%v)", c.Args[0], err), output, err}
 	}
-	if _, err := os.Stat(result); err != nil {
-		return "", fmt.Errorf("%s did not write {out.%s}: %s", c.Args[0], c.Output, message)
-	}
-	return result, nil
-}
-
-// excerpt keeps both ends of a stream: GDAL gives the cause first, and Python gives it last.
-type excerpt struct {
-	text []byte
-	cut  bool
-}
-
-const excerptEnd = 500
-
-func (e *excerpt) Write(p []byte) (int, error) {
-	e.text = append(e.text, p...)
-	if len(e.text) > 2*excerptEnd {
-		e.text, e.cut = slices.Delete(e.text, excerptEnd, len(e.text)-excerptEnd), true
-	}
-	return len(p), nil
-}
-
-// String is the excerpt as one line.
-func (e *excerpt) String() string {
-	text := string(e.text)
-	if e.cut {
-		text = text[:excerptEnd] + " ... " + text[excerptEnd:]
-	}
-	var lines []string
-	for line := range strings.Lines(strings.ToValidUTF8(text, "")) {
-		if words := strings.Fields(line); len(words) > 0 {
-			lines = append(lines, strings.Join(words, " "))
+	for _, slot := range c.Outputs {
+		if _, err := os.Stat(slot.path(folder)); err != nil {
+			return &Error{Summary: fmt.Sprintf("%s did not write %s", c.Args[0], slot.Placeholder), Output: output}
 		}
 	}
-	return strings.Join(lines, " | ")
+	return nil
 }

@@ -17,6 +17,7 @@ import (
 
 // Array is the content of one file.
 type Array struct {
+	Name   string // where a file holds several
 	DType  array.DType
 	Dims   []string // nil where the format has no names
 	Shape  []int
@@ -109,7 +110,7 @@ func (a *Array) rearrange(strides []int) {
 
 // Squeeze drops the dimensions of length 1.
 func (a *Array) Squeeze() {
-	squeezed := Array{DType: a.DType, Cells: a.Cells, Attrs: a.Attrs, NoData: a.NoData}
+	squeezed := Array{Name: a.Name, DType: a.DType, Cells: a.Cells, Attrs: a.Attrs, NoData: a.NoData}
 	for d, length := range a.Shape {
 		if length == 1 {
 			continue

@@ -70,7 +70,7 @@ def test_sweep_outlives_a_killed_worker(client, source, tmp_path):
 
     threading.Thread(target=kill_that_worker, daemon=True).start()
     command = ["sh", "-c", script, "sh", "{in.npy}", "{out.npy}", tmp_path]
-    out = sweep(client, source, tmp_path / "out.zarr", command, var="z", parts=4)
+    out = sweep(client, source, tmp_path / "out.zarr", command, var="z", halo=1, chunks={"y": 10}, parts=4)
     assert killed
     np.testing.assert_array_equal(xr.open_zarr(out).z, CELLS)
     tiles = [f"{row}.{column}" for row in range(4) for column in range(4)]

@@ -1,0 +1,128 @@
+package sweep
+
+import (
+	"context"
+	"errors"
+
+	"github.com/halofs/halofs/internal/buffers"
+	"github.com/halofs/halofs/nd"
+	"github.com/halofs/halofs/planner"
+)
+
+// A job turns tiles of several inputs into named results. Kernels, programs and functions are all jobs, and
+// this file runs any of them: choosing tiles, checking their reach, resuming, parts and progress are written once.
+type job struct {
+	name      string        // for messages
+	plan      *planner.Plan // the chunks to compute; nil for all, with a halo that is found on a sample
+	inputs    []input
+	workspace workspace
+	settings  map[string]string        // what else decides the result
+	code      func() map[string]string // digests of what it is made of, if that can change under one name
+	// seesTiles is true of a user's code that gets whole tiles, and may do anything with them.
+	seesTiles bool
+	units     string // of a result that gives none
+	compute   func(ctx context.Context, r *run, chunk *planner.Chunk) ([]Result, error)
+
+	findsHalo bool         // plan was nil
+	sampled   []resultType // the results' types, if a sample has shown them
+}
+
+func (s *Sweep) execute(ctx context.Context, dst Destination, j *job) (err error) {
+	if dst == nil {
+		return errors.New("the sweep has no destination")
+	}
+	j.findsHalo = j.plan == nil
+	if j.plan, err = s.orWhole(ctx, j.plan); err != nil {
+		return err
+	}
+	out, err := dst.open(ctx, s, j)
+	if err != nil {
+		return err
+	}
+	if out.wantsChunks() {
+		err = s.computeInto(ctx, out, j)
+	}
+	return out.close(ctx, err)
+}
+
+// computeInto computes each tile in which out lacks a chunk.
+func (s *Sweep) computeInto(ctx context.Context, out store, j *job) error {
+	l := out.layout()
+	chunks, err := s.chunksOf(j, l)
+	if err != nil {
+		return err
+	}
+	r, err := s.newRun(chunks, j.inputs, j.workspace)
+	if err != nil {
+		return err
+	}
+	defer r.reader.Cache().Close()
+	meter, seams := s.newMeter(chunks.Len()), newSeams(j, l, s.options.Memory)
+	isDone := func(owned nd.Box) (bool, error) {
+		cover := l.grid.Cover(owned)
+		for index := range cover.Indices() {
+			if has, err := out.has(index); !has {
+				return false, err
+			}
+		}
+		meter.add(cover.Cells(), cover.Cells())
+		return true, nil
+	}
+	return r.forEach(ctx, isDone, func(ctx context.Context, chunk *planner.Chunk, _ turn) error {
+		results, err := j.run(ctx, r, chunk)
+		if err != nil {
+			return err
+		}
+		defer release(results)
+		if err := out.accept(results); err != nil {
+			return err
+		}
+		if err := seams.check(chunk, results); err != nil {
+			out.condemn(err)
+			return err
+		}
+		return deliver(out, chunk, results, meter)
+	})
+}
+
+// run returns a tile's results, for release when done.
+func (j *job) run(ctx context.Context, r *run, chunk *planner.Chunk) ([]Result, error) {
+	results, err := j.compute(ctx, r, chunk)
+	if err == nil {
+		err = place(results, chunk)
+	}
+	if err != nil {
+		release(results)
+		return nil, err
+	}
+	return results, nil
+}
+
+// deliver stores the chunks of a tile that are not there yet.
+func deliver(out store, chunk *planner.Chunk, results []Result, meter *meter) error {
+	grid := out.layout().grid
+	for index := range grid.Cover(chunk.Owned).Indices() {
+		has, err := out.has(index)
+		if err != nil {
+			return err
+		} else if has {
+			meter.add(1, 1)
+			continue
+		}
+		for i, result := range results {
+			cells := result.Cells
+			if box := grid.Chunk(index); box.Cells() < result.box.Cells() {
+				cells = result.cut(box)
+			}
+			err := out.put(i, index, cells)
+			if len(cells) < len(result.Cells) {
+				buffers.Put(cells)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		meter.add(1, 0)
+	}
+	return nil
+}

@@ -1,0 +1,360 @@
+package sweep
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/halofs/halofs/dataset/array"
+	"github.com/halofs/halofs/internal/buffers"
+	"github.com/halofs/halofs/internal/option"
+	"github.com/halofs/halofs/internal/quote"
+	"github.com/halofs/halofs/internal/source/zarr"
+	"github.com/halofs/halofs/nd"
+	"github.com/halofs/halofs/sweep/internal/outdir"
+	"github.com/halofs/halofs/sweep/internal/readback"
+)
+
+// trustAbove is the number of chunks above which only the first and the last
+// piece of a sweep list the source's files to see whether it has changed.
+const trustAbove = 100_000
+
+// Zarr is a result in a folder, with the variable's coordinates and grid. It
+// opens only once every chunk is there, and the same sweep resumes it.
+type Zarr struct {
+	Path string
+	// Name and Units replace the variable's name and the kernel's units.
+	Name, Units string
+	Format      int              // 2, the default, or 3
+	Compression zarr.Compression // Blosc by default
+	// Overwrite deletes a sweep or a Zarr store at Path, and never anything else.
+	// A piece of a plan spares the same sweep, which other pieces may be writing.
+	Overwrite bool
+	// Resume keeps the finished chunks although the program or the function has changed.
+	Resume bool
+	// Prepare only checks the sweep and claims the folder, for pieces that follow.
+	Prepare bool
+	// Report, if set, is told how a call that succeeds has left the result.
+	Report func(Status)
+}
+
+// Status is the state of a result after one call.
+type Status int
+
+const (
+	// Unfinished means that other pieces have chunks to add.
+	Unfinished Status = iota
+	// Finished means that the result opens.
+	Finished
+	// FinishedBefore means that there was nothing to do.
+	FinishedBefore
+)
+
+// StateFolder is a folder that exists from the start of the sweep until it is finished or replaced.
+func (z *Zarr) StateFolder() string { return outdir.StateFolder(z.Path) }
+
+// writer is one call's access to a result on disk.
+type writer struct {
+	*Sweep
+	job     *job
+	out     Zarr
+	format  format
+	folder  *outdir.Folder
+	laid    layout
+	isPiece bool
+
+	mu      sync.Mutex
+	results []result // nil until their types are known
+}
+
+// result is one of the arrays that are written.
+type result struct {
+	resultType
+	array *array.Array
+	encoder
+}
+
+// A format is how results are stored.
+type format interface {
+	fmt.Stringer // for the sweep's settings
+	// encoders refuses results that the format cannot hold.
+	encoders(arrays []*array.Array) ([]encoder, error)
+	// announce makes the result open, once the folder has all its chunks.
+	announce(ctx context.Context, w *writer) error
+}
+
+// An encoder turns the chunks of one array into the files of a sweep's folder.
+type encoder interface {
+	Key(index []int) string
+	// Encode's result is for buffers.Put when done.
+	Encode(index []int, cells []byte) []byte
+}
+
+func (z *Zarr) open(ctx context.Context, s *Sweep, j *job) (store, error) {
+	if z == nil || z.Path == "" || strings.Contains(z.Path, "://") {
+		return nil, errors.New("the output must be on a local or shared filesystem")
+	}
+	w := &writer{Sweep: s, job: j, out: *z}
+	w.format = zarrFormat{s, zarr.Options{Format: cmp.Or(z.Format, 2), Compression: cmp.Or(z.Compression, zarr.Blosc)}}
+	if err := w.claim(ctx); err != nil {
+		return nil, err
+	}
+	if w.folder.WasFinished {
+		return w, nil
+	}
+	err := w.join(ctx)
+	if err != nil && w.folder.FinishedByOther(ctx) {
+		w.folder.WasFinished, err = true, nil
+	}
+	return w, err
+}
+
+func (w *writer) claim(ctx context.Context) error {
+	// Whatever would stop the sweep at its end stops it now.
+	w.laid = asPlanned(w.job.plan)
+	if _, err := w.describe([]resultType{{cellType: cellType{DType: array.Uint8}}}); err != nil {
+		return err
+	}
+	claim, err := w.identity(ctx)
+	if err != nil {
+		return err
+	}
+	total := nd.Cells(w.job.plan.Spec().Tiles.Counts())
+	w.isPiece = w.job.plan.Len() < total || w.options.Parts > 1 || w.options.Part > 0
+	claim.Trusting, claim.Resume = w.isPiece && total > trustAbove, w.out.Resume
+	if w.out.Overwrite && w.isPiece {
+		claim.Replace = outdir.IfOther
+	} else if w.out.Overwrite {
+		claim.Replace = outdir.Always
+	}
+	claim.Layout = func() (json.RawMessage, error) {
+		l, err := w.lay(ctx, w.job)
+		if err == nil && w.job.sampled != nil {
+			_, err = w.describe(w.job.sampled)
+		}
+		if err != nil {
+			return nil, err
+		}
+		return json.Marshal(l)
+	}
+	w.folder, err = outdir.Claim(ctx, w.out.Path, claim)
+	return err
+}
+
+// join takes over what the sweep has settled so far.
+func (w *writer) join(ctx context.Context) error {
+	if w.folder.IsVersion1() {
+		return w.checkVersion1(ctx)
+	}
+	var l layout
+	shape := w.variable.Shape()
+	if json.Unmarshal(w.folder.Layout(), &l) != nil || len(l.Chunks) != len(shape) ||
+		slices.ContainsFunc(l.Found, func(d int) bool { return d < 0 || d >= len(shape) }) {
+		return fmt.Errorf("the layout of the sweep in %s is damaged: %w", w.out.Path, outdir.ErrOccupied)
+	}
+	l.grid = nd.RegularGrid(shape, l.Chunks)
+	w.laid = l
+	if reason, err := w.folder.Agreed("condemned"); err == nil {
+		var text string
+		_ = json.Unmarshal(reason, &text) // Without the reason, the verdict stands.
+		return fmt.Errorf("%s has wrong chunks: %s", w.out.Path, text)
+	}
+	if w.job.sampled == nil {
+		return nil
+	}
+	_, err := w.agreeOn(w.job.sampled)
+	return cmp.Or(err, w.folder.CheckCode())
+}
+
+// describe gives results their names and attributes.
+func (w *writer) describe(types []resultType) ([]result, error) {
+	if w.out.Name != "" && len(types) > 1 {
+		return nil, option.Errorf("the results are %s, so --name cannot name one", quote.List(namesOf(types)))
+	}
+	arrays := make([]*array.Array, len(types))
+	for i, t := range types {
+		a := &array.Array{
+			Name: cmp.Or(w.out.Name, t.name, w.variable.Name), Dims: w.variable.Dims, Chunks: w.laid.grid, DType: t.DType,
+			Attrs: resultAttrs(w.variable, cmp.Or(w.out.Units, t.units, w.job.units)),
+		}
+		if t.Missing != nil {
+			a.Attrs = a.Attrs.With("_FillValue", t.marker())
+		}
+		for _, v := range w.describing(w.variable) {
+			if v.Name == a.Name {
+				return nil, fmt.Errorf("the result cannot be named %s, like one of its coordinates", v.Name)
+			}
+		}
+		arrays[i] = a
+	}
+	encoders, err := w.format.encoders(arrays)
+	if err != nil {
+		return nil, err
+	}
+	results := make([]result, len(types))
+	for i, t := range types {
+		results[i] = result{t, arrays[i], encoders[i]}
+	}
+	return results, nil
+}
+
+// storedType is an entry of results.json in the state of an unfinished sweep.
+type storedType struct {
+	Name    string `json:"name,omitempty"`
+	Units   string `json:"units,omitempty"`
+	Type    string `json:"type"`
+	Missing []byte `json:"missing"`
+}
+
+// agreeOn returns the results, whose types the first sample or tile of any
+// process decides. It returns none while there is neither, and no proposal.
+func (w *writer) agreeOn(proposal []resultType) ([]result, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.results != nil {
+		return w.results, nil
+	}
+	data, err := w.storedTypes()
+	if errors.Is(err, fs.ErrNotExist) {
+		if proposal == nil {
+			return nil, nil
+		}
+		if _, err := w.describe(proposal); err != nil {
+			return nil, err
+		}
+		data, err = w.folder.Agree("results", encodeTypes(proposal))
+	}
+	if err != nil {
+		return nil, err
+	}
+	types, ok := decodeTypes(data)
+	if !ok {
+		return nil, fmt.Errorf("the types of the sweep in %s are damaged: %w", w.out.Path, outdir.ErrOccupied)
+	}
+	w.results, err = w.describe(types)
+	return w.results, err
+}
+
+func encodeTypes(types []resultType) []byte {
+	var stored []storedType
+	for _, t := range types {
+		stored = append(stored, storedType{t.name, t.units, t.DType.String(), t.Missing})
+	}
+	data, _ := json.Marshal(stored) // Strings always encode.
+	return data
+}
+
+func decodeTypes(data []byte) (types []resultType, ok bool) {
+	var stored []storedType
+	if json.Unmarshal(data, &stored) != nil {
+		return nil, false
+	}
+	for _, t := range stored {
+		dtype, known := readback.ParseType(t.Type)
+		if !known || t.Missing != nil && (len(t.Missing) != dtype.Size || !dtype.IsNumber()) {
+			return nil, false
+		}
+		types = append(types, resultType{t.Name, t.Units, cellType{dtype, t.Missing}})
+	}
+	return types, types != nil
+}
+
+func (w *writer) layout() layout { return w.laid }
+
+func (w *writer) wantsChunks() bool { return !w.folder.WasFinished && !w.out.Prepare }
+
+func (w *writer) has(index []int) (bool, error) {
+	results, err := w.agreeOn(nil)
+	for _, r := range results {
+		if has, err := w.folder.Has(r.Key(index)); !has {
+			return false, err
+		}
+	}
+	return results != nil, err
+}
+
+func (w *writer) accept(results []Result) error {
+	if err := w.folder.CheckCode(); err != nil {
+		return err
+	}
+	agreed, err := w.agreeOn(typesOf(results))
+	if err != nil {
+		return err
+	}
+	types := make([]resultType, len(agreed))
+	for i, r := range agreed {
+		types[i] = r.resultType
+	}
+	if w.folder.IsVersion1() {
+		asInVersion1(&results[0], types[0].cellType)
+	}
+	return match(results, types)
+}
+
+func (w *writer) put(result int, index []int, cells []byte) error {
+	return w.write(w.results[result].encoder, index, cells)
+}
+
+func (w *writer) write(e encoder, index []int, cells []byte) error {
+	object := e.Encode(index, cells)
+	defer buffers.Put(object)
+	return w.folder.Add(e.Key(index), object)
+}
+
+// condemn keeps the next run from taking the chunks for done.
+func (w *writer) condemn(reason error) {
+	text, _ := json.Marshal(reason.Error())  // Strings always encode.
+	_, _ = w.folder.Agree("condemned", text) // The call fails for the reason either way.
+}
+
+func (w *writer) close(ctx context.Context, err error) error {
+	status := Unfinished
+	switch {
+	case w.folder.WasFinished:
+		status = FinishedBefore
+	case !w.out.Prepare:
+		if err = cmp.Or(err, w.folder.Wait()); err == nil {
+			status, err = w.finishIfComplete(ctx)
+		}
+		if err != nil && w.folder.FinishedByOther(ctx) {
+			status, err = Finished, nil
+		}
+	}
+	if err == nil && w.out.Report != nil {
+		w.out.Report(status)
+	}
+	return err
+}
+
+// isComplete looks at a spread of chunks first, so that a piece that is not the last finds a gap soon.
+func (w *writer) isComplete(ctx context.Context) (bool, error) {
+	counts := w.laid.grid.Counts()
+	total := nd.Cells(counts)
+	for _, step := range slices.Compact([]int{1 + total/4096, 1}) {
+		for number := total - 1; number >= 0; number -= step {
+			if has, err := w.has(nd.Unravel(number, counts)); !has || ctx.Err() != nil {
+				return false, cmp.Or(err, ctx.Err())
+			}
+		}
+	}
+	return true, nil
+}
+
+func (w *writer) finishIfComplete(ctx context.Context) (Status, error) {
+	complete, err := w.isComplete(ctx)
+	switch {
+	case err != nil:
+		return Unfinished, err
+	case !complete && !w.isPiece:
+		return Unfinished, errors.New("chunks vanished from the output during the sweep: run it again")
+	case !complete:
+		return Unfinished, nil
+	}
+	return Finished, w.folder.Finish(func() error { return w.format.announce(ctx, w) })
+}

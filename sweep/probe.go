@@ -1,0 +1,146 @@
+package sweep
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/halofs/halofs/internal/option"
+	"github.com/halofs/halofs/nd"
+	"github.com/halofs/halofs/planner"
+)
+
+// probe finds the halos that a job needs.
+func (s *Sweep) probe(ctx context.Context, j *job, l layout) (layout, error) {
+	spec := j.plan.Spec()
+	var levels []int // the dimensions along which a tile holds several levels, but not all
+	for d, axis := range spec.Tiles {
+		if !slices.Contains(spec.Space, d) && axis.Count() > 1 && axis.Longest() > 1 && spec.Along == nil {
+			levels = append(levels, d)
+		}
+	}
+	if !s.needsRings(spec) {
+		if l.Halo = 0; levels == nil {
+			return l, nil
+		}
+	}
+	p, err := s.newSampler(ctx, j)
+	if err != nil {
+		return l, err
+	}
+	defer p.close()
+	if s.needsRings(spec) {
+		if err := p.findRings(ctx, &l); err != nil {
+			return l, cmp.Or(ctx.Err(), err)
+		}
+	}
+	for _, d := range levels {
+		if p.compareLevels(ctx, l, d) != levelsMix {
+			continue
+		}
+		if err := p.findLevels(ctx, &l, d); err != nil {
+			return l, cmp.Or(ctx.Err(), err)
+		}
+	}
+	return l, ctx.Err()
+}
+
+func cutsSpace(spec planner.Spec) bool {
+	return slices.ContainsFunc(spec.Space, func(d int) bool { return spec.Tiles[d].Count() > 1 })
+}
+
+// needsRings is false where a halo could add nothing to a tile.
+func (s *Sweep) needsRings(spec planner.Spec) bool {
+	return cutsSpace(spec) || slices.ContainsFunc(spec.Space, s.wraps) || len(spec.Space) == 2 && spec.Pad != planner.Clip
+}
+
+// withMargin is the halo for a reach. A maximum or a median shows its whole reach only
+// on some values, and the seams are checked in the halo's first ring.
+func withMargin(reach int) int { return reach + reach/2 + 1 }
+
+func (p *sampler) specOf(l layout) planner.Spec {
+	spec := p.plan.Spec()
+	spec.Halo, spec.Along = l.Halo, slices.Clone(l.Along)
+	return spec
+}
+
+func (p *sampler) findRings(ctx context.Context, l *layout) error {
+	spec := p.specOf(*l)
+	reach, err := p.reach(ctx, spec, p.box, spec.Space)
+	switch {
+	case err == nil:
+		l.Halo, l.Found = withMargin(reach), slices.Clone(spec.Space)
+		p.note("%s reaches %s at most, so tiles get a halo of %d", p.job.name, counted(reach, "ring"), l.Halo)
+		return nil
+	case !cutsSpace(spec) && spec.Pad == planner.Clip:
+		l.Halo = 0
+		p.note("%s has no reach that a halo could cover, so it gets whole levels with none", p.job.name)
+		return nil
+	case errors.Is(err, errUnbounded):
+		return option.Errorf("the results of %s go on changing as its halo widens, so tiles would have seams: "+
+			"give --halo, which is taken as it is, or --chunks that hold whole levels", p.job.name)
+	case errors.Is(err, errNoRoom):
+		return option.Errorf("the reach of %s cannot be found within this --memory: give more, or give --halo", p.job.name)
+	}
+	return option.Errorf("while finding the reach that no --halo gives, %w", err)
+}
+
+// levelBox is the sample, or whole levels if that is what tiles hold.
+func (p *sampler) levelBox() nd.Box {
+	spec, box := p.plan.Spec(), slices.Clone(p.box)
+	for _, d := range spec.Space {
+		if !cutsSpace(spec) {
+			box[d] = nd.Range{Stop: spec.Tiles[d].Len()}
+		}
+	}
+	return box
+}
+
+func (p *sampler) findLevels(ctx context.Context, l *layout, dim int) error {
+	spec, box, name := p.specOf(*l), p.levelBox(), p.variable.Dims[dim]
+	const most = 32
+	length := spec.Tiles[dim].Len()
+	owned := max(min(length/8, most), 2)
+	box[dim].Start = min(max(box[dim].Start, length/4), length-length/4-owned/2-1, length-owned)
+	box[dim].Stop = box[dim].Start + owned
+	reach, err := p.reach(ctx, spec, box, []int{dim})
+	if err != nil {
+		return option.Errorf("%s mixes the levels of %s, and no reach is found along it, so tiles would have seams: "+
+			"give --halo-along %[2]s=N, which is taken as it is, or --chunks %[2]s=%[3]d for all levels at once", p.job.name, name, length)
+	}
+	l.Along, l.Found = widened(spec, []int{dim}, withMargin(reach)).Along, append(l.Found, dim)
+	p.note("%s reaches %s of %s at most, so tiles get a halo of %d along it", p.job.name, counted(reach, "level"), name, l.Along[dim])
+	return nil
+}
+
+// What a job does when it gets two chunks' levels at once.
+type levelUse int
+
+const (
+	levelsUnknown levelUse = iota // it fails, or the sample cannot tell
+	levelsApart                   // the same as with each chunk alone
+	levelsMix
+)
+
+func (p *sampler) compareLevels(ctx context.Context, l layout, dim int) levelUse {
+	spec, axis := p.specOf(l), p.plan.Spec().Tiles[dim]
+	boxes := [3]nd.Box{p.levelBox(), p.levelBox(), p.levelBox()}
+	boxes[2][dim] = axis.Chunk(axis.Find(boxes[1][dim].Start) + 1)
+	boxes[0][dim].Stop = boxes[2][dim].Stop
+	var trials [3]trial
+	try := func(i int) func() { return func() { trials[i] = p.try(ctx, spec, boxes[i]) } }
+	p.together(try(0), try(1), try(2))
+	if cmp.Or(trials[0].err, trials[1].err, trials[2].err) != nil {
+		return levelsUnknown
+	}
+	use := levelsApart
+	// Mixing levels that are alike changes nothing.
+	if slices.EqualFunc(trials[1].values, trials[2].values, func(a, b float64) bool { return !differ(a, b, 0) }) {
+		use = levelsUnknown
+	}
+	for i := 1; i < len(trials); i++ {
+		changes(floatsIn(trials[0].results, boxes[i]), trials[i], false, func(int) { use = levelsMix })
+	}
+	return use
+}
