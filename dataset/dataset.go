@@ -11,6 +11,8 @@ import (
 	"github.com/halofs/halofs/dataset/array"
 	"github.com/halofs/halofs/dataset/internal/names"
 	"github.com/halofs/halofs/internal/cf"
+	"github.com/halofs/halofs/internal/source/netcdf"
+	"github.com/halofs/halofs/internal/store/anywhere"
 )
 
 // Dataset is one group of a source, interpreted. It does not change once it is
@@ -29,7 +31,8 @@ type Dataset struct {
 	Files   []string // the local files and folders that it reads
 
 	options Options
-	opener  opener
+	opener  *anywhere.Opener
+	netcdf  *netcdf.Pool
 	sources []array.Source
 	group   *cf.Group // the arrays of Variables
 	byName  map[string]*Variable
@@ -49,7 +52,7 @@ func New(ctx context.Context, name string, src array.Source, options Options) (*
 
 // Close closes the source.
 func (d *Dataset) Close() error {
-	first := d.opener.close()
+	first := d.opener.Close()
 	for _, src := range d.sources {
 		if err := src.Close(); first == nil {
 			first = err

@@ -17,8 +17,8 @@ import (
 	"github.com/halofs/halofs/internal/source/series"
 	"github.com/halofs/halofs/internal/source/zarr"
 	"github.com/halofs/halofs/internal/store"
+	"github.com/halofs/halofs/internal/store/anywhere"
 	"github.com/halofs/halofs/internal/store/remote"
-	"github.com/halofs/halofs/internal/store/snapshot"
 	"github.com/halofs/halofs/internal/store/zipped"
 )
 
@@ -44,44 +44,31 @@ func Open(ctx context.Context, source string, options Options) (*Dataset, error)
 	return d, nil
 }
 
-// opener is what the files of a dataset share.
-type opener struct {
-	snapshot *snapshot.Snapshot
-	disk     store.Store
-	netcdf   *netcdf.Pool
-}
-
 func newDataset(name string, options Options) *Dataset {
 	d := &Dataset{Name: name, Traffic: new(store.Traffic), options: options}
-	d.opener = opener{snapshot: snapshot.New(), disk: store.Disk(d.Traffic)}
-	d.opener.netcdf = netcdf.NewPool(series.ActiveFiles, d.opener.snapshot, options.Appending)
+	options.Remote.Traffic = d.Traffic
+	d.opener = anywhere.New(options.Remote)
+	d.netcdf = netcdf.NewPool(series.ActiveFiles, d.opener.Snapshot, options.Appending)
 	return d
 }
 
-func (o opener) openNetCDF(ctx context.Context, path string) (array.Source, error) {
-	return o.netcdf.Open(ctx, o.disk, path, path)
-}
-
-func (o opener) close() error {
-	o.snapshot.Close()
-	return o.disk.Close()
+func (d *Dataset) openNetCDF(ctx context.Context, path string) (array.Source, error) {
+	return d.netcdf.Open(ctx, d.opener.Holder(path), path, path)
 }
 
 // RemoteDigest differs once a file that the dataset reads from a server by ranges does. It is "" if there is none.
 func (d *Dataset) RemoteDigest(ctx context.Context) (string, error) {
-	return d.opener.snapshot.DigestRemoteFiles(ctx)
+	return d.opener.Snapshot.DigestRemoteFiles(ctx)
 }
 
 // openSource tells the kinds of source apart, and adds to Files and Remote.
 func (d *Dataset) openSource(ctx context.Context, source string) (array.Source, error) {
-	options := d.options.Remote
-	options.Traffic = d.Traffic
 	source = localPath(source)
 	switch {
 	case source == "":
 		return nil, errors.New("the source's path is empty")
 	case kerchunk.Is(source):
-		references, err := kerchunk.Open(ctx, source, d.opener.snapshot, options)
+		references, err := kerchunk.Open(ctx, d.opener, source)
 		if err != nil {
 			return nil, err
 		}
@@ -92,7 +79,7 @@ func (d *Dataset) openSource(ctx context.Context, source string) (array.Source, 
 			return nil, fmt.Errorf("%s: only Zarr and Kerchunk references are read from a URL; download the file, or make references to it", shown)
 		}
 		d.Remote = true
-		bucket, err := remote.Open(ctx, storeURL(source), options)
+		bucket, err := d.opener.Client.Open(ctx, storeURL(source))
 		return openZarr(ctx, bucket, err)
 	}
 	paths, err := expand(source)
@@ -109,7 +96,7 @@ func (d *Dataset) openSource(ctx context.Context, source string) (array.Source, 
 func (d *Dataset) openSeries(paths []string) array.Source {
 	files := make([]series.File, len(paths))
 	for i, path := range paths {
-		files[i] = series.File{Name: path, Open: func(ctx context.Context) (array.Source, error) { return d.opener.openNetCDF(ctx, path) }}
+		files[i] = series.File{Name: path, Open: func(ctx context.Context) (array.Source, error) { return d.openNetCDF(ctx, path) }}
 	}
 	return series.New(files, series.Options{Progress: d.options.Progress, TimeDim: d.options.TimeDim, IgnoreValidRange: d.options.IgnoreValidRange})
 }
@@ -132,7 +119,7 @@ func (d *Dataset) openPath(ctx context.Context, path string) (array.Source, erro
 		archive, err := zipped.Open(ctx, path, d.Traffic)
 		return openZarr(ctx, archive, err)
 	}
-	src, err := d.opener.openNetCDF(ctx, path)
+	src, err := d.openNetCDF(ctx, path)
 	if errors.Is(err, netcdf.ErrNotNetCDF) {
 		err = fmt.Errorf("%s is no NetCDF file, Zarr zip or Kerchunk .json file", path)
 	}

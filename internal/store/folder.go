@@ -95,10 +95,10 @@ func (f *folder) path(key string) string {
 }
 
 func (f *folder) checkKey(key string) error {
-	if !f.anyPath && !fs.ValidPath(key) {
-		return fmt.Errorf("the key %q is not a path within the source", key)
+	if f.anyPath {
+		return nil
 	}
-	return nil
+	return CheckKey(key)
 }
 
 func (f *folder) Get(ctx context.Context, key string, r Request) (object Object, err error) {

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"sync/atomic"
 )
 
@@ -40,6 +41,14 @@ type Store interface {
 	// String names the store in messages. It holds no secret.
 	String() string
 	Close() error
+}
+
+// CheckKey refuses a key that would lead out of a Store.
+func CheckKey(key string) error {
+	if !fs.ValidPath(key) {
+		return fmt.Errorf("the key %q is not a path within the source", key)
+	}
+	return nil
 }
 
 // Traits is what callers may know about a kind of store. A wrapper passes them on.

@@ -16,6 +16,7 @@ import (
 
 	"github.com/halofs/halofs/internal/buffers"
 	"github.com/halofs/halofs/internal/store"
+	"github.com/halofs/halofs/internal/store/anywhere"
 	"github.com/halofs/halofs/internal/store/remote"
 	"github.com/halofs/halofs/internal/store/snapshot"
 )
@@ -35,50 +36,35 @@ type Store struct {
 	name string
 	self *target // the reference file
 	refs *references
-
-	client *remote.Client
-	disk   store.Store
 }
-
-var _ store.Store = (*Store)(nil)
 
 // Open reads the reference file at a path or a URL, and has the snapshot note the versions of the files that it names.
-func Open(ctx context.Context, location string, opened *snapshot.Snapshot, options remote.Options) (*Store, error) {
-	s := &Store{name: remote.Redact(location), self: &target{location: location}, client: remote.NewClient(options), disk: store.Disk(options.Traffic)}
-	if err := s.load(ctx); err != nil {
-		s.client.Close()
-		return nil, err
-	}
-	files := make([]*snapshot.File, len(s.refs.targets))
-	for i, t := range s.refs.targets {
-		t.file = opened.File(s.holder(t), t.location)
-		files[i] = t.file
-	}
-	opened.NoteFiles(files)
-	return s, nil
-}
-
-func (s *Store) load(ctx context.Context) (err error) {
+func Open(ctx context.Context, opener *anywhere.Opener, location string) (_ *Store, err error) {
+	s := &Store{name: remote.Redact(location), self: &target{location: location}}
 	if !s.self.isRemote() {
-		if s.self.location, err = filepath.Abs(s.self.location); err != nil {
-			return err
+		if s.self.location, err = filepath.Abs(location); err != nil {
+			return nil, err
 		}
 	}
-	file, err := s.holder(s.self).Get(ctx, s.self.location, store.All(maxFileBytes))
+	file, err := opener.Holder(location).Get(ctx, s.self.location, store.All(maxFileBytes))
 	if err != nil {
-		return fmt.Errorf("%s: %w", s.self, err)
+		return nil, fmt.Errorf("%s: %w", s.self, err)
 	}
 	// The file's buffer is left to the collector: it is too large to keep for reuse.
 	if s.refs, err = parse(file.Data, defaultLimits); err != nil {
-		return fmt.Errorf("%s: %w", s.name, err)
+		return nil, fmt.Errorf("%s: %w", s.name, err)
 	}
-	for _, t := range s.refs.targets {
-		if err := s.resolve(ctx, t); err != nil {
-			return fmt.Errorf("%s: %w", s.name, err)
+	files := make([]*snapshot.File, len(s.refs.targets))
+	for i, t := range s.refs.targets {
+		if err := s.resolve(ctx, opener.Client, t); err != nil {
+			return nil, fmt.Errorf("%s: %w", s.name, err)
 		}
+		t.file = opener.Snapshot.File(opener.Holder(t.location), t.location)
+		files[i] = t.file
 	}
+	opener.Snapshot.NoteFiles(files)
 	s.indexFolders()
-	return nil
+	return s, nil
 }
 
 func (s *Store) indexFolders() {
@@ -134,8 +120,5 @@ func (s *Store) Files() []string {
 
 func (s *Store) String() string { return s.name }
 
-// Close drops the connections to servers.
-func (s *Store) Close() error {
-	s.client.Close()
-	return s.disk.Close()
-}
+// Close leaves it to the opener to let go of the files.
+func (s *Store) Close() error { return nil }

@@ -17,8 +17,8 @@ import (
 
 	"github.com/halofs/halofs/internal/source/zarr"
 	"github.com/halofs/halofs/internal/store"
+	"github.com/halofs/halofs/internal/store/anywhere"
 	"github.com/halofs/halofs/internal/store/remote"
-	"github.com/halofs/halofs/internal/store/snapshot"
 	"github.com/halofs/halofs/internal/testing/remotetest"
 	"github.com/halofs/halofs/internal/testing/testenv"
 )
@@ -50,9 +50,9 @@ func serve(t *testing.T, handler http.HandlerFunc) string {
 
 func open(t *testing.T, location string, options remote.Options) *Store {
 	t.Helper()
-	opened := snapshot.New()
-	t.Cleanup(opened.Close)
-	s, err := Open(t.Context(), location, opened, options)
+	opener := anywhere.New(options)
+	t.Cleanup(func() { _ = opener.Close() })
+	s, err := Open(t.Context(), opener, location)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -169,7 +169,7 @@ func TestRelativePaths(t *testing.T) {
 	write(t, "data", "current")
 	wantText(t, open(t, refs, remote.Options{}), "k", whole, "current")
 	write(t, filepath.Join(folder, "data"), "beside")
-	if _, err := Open(t.Context(), refs, snapshot.New(), remote.Options{}); err == nil || !strings.Contains(err.Error(), "could be") {
+	if _, err := Open(t.Context(), anywhere.New(remote.Options{}), refs); err == nil || !strings.Contains(err.Error(), "could be") {
 		t.Errorf("with a file in both places: %v", err)
 	}
 	t.Chdir(folder)
@@ -230,7 +230,7 @@ func TestReferencesFromAURLCannotNameLocalFiles(t *testing.T) {
 		`{"k": ["simplecache::file://` + file + `"]}`:                                  "not supported",
 	} {
 		server := serve(t, func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprint(w, refs) })
-		_, err := Open(t.Context(), server+"/refs.json?sig=s3cr3t", snapshot.New(), remote.Options{})
+		_, err := Open(t.Context(), anywhere.New(remote.Options{}), server+"/refs.json?sig=s3cr3t")
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "s3cr3t") {
 			t.Errorf("%s: got %v, want %q", refs, err, want)
 		}

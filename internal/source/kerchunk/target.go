@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/halofs/halofs/internal/store"
 	"github.com/halofs/halofs/internal/store/remote"
 	"github.com/halofs/halofs/internal/store/snapshot"
 )
@@ -22,11 +21,11 @@ func (t *target) isRemote() bool { return remote.IsURL(t.location) }
 func (t *target) String() string { return remote.Redact(t.location) }
 
 // resolve checks a target's location, and makes a path absolute.
-func (s *Store) resolve(ctx context.Context, t *target) (err error) {
+func (s *Store) resolve(ctx context.Context, client *remote.Client, t *target) (err error) {
 	t.location = strings.TrimPrefix(t.location, "file://")
 	switch {
 	case t.isRemote():
-		return s.client.Check(ctx, t.location)
+		_, err = client.Open(ctx, t.location) // This asks the server nothing.
 	case s.self.isRemote():
 		return fmt.Errorf("references from a URL may not point at a local file, such as %q", withoutQuery(t.location))
 	case !filepath.IsAbs(t.location):
@@ -57,11 +56,4 @@ func resolveRelative(name, referenceFolder string) (string, error) {
 		return "", fmt.Errorf("the relative path %q could be %s or %s: start halofs in the references' folder, or write absolute paths", name, beside, here)
 	}
 	return here, nil
-}
-
-func (s *Store) holder(t *target) store.Getter {
-	if t.isRemote() {
-		return s.client
-	}
-	return s.disk
 }

@@ -3,6 +3,7 @@ package remote
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"net/url"
 	"regexp"
@@ -34,7 +35,7 @@ type bucket struct {
 func (c *Client) bucket(ctx context.Context, google bool, name string) (*bucket, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	id := bucketID{google, name}
+	id := fmt.Sprint(google, name)
 	if b, ok := c.buckets[id]; ok {
 		return b, nil
 	}
@@ -55,11 +56,6 @@ func (c *Client) bucket(ctx context.Context, google bool, name string) (*bucket,
 	}
 	c.buckets[id] = b
 	return b, nil
-}
-
-type bucketID struct {
-	google bool
-	name   string
 }
 
 func (b *bucket) currentRegion() string {

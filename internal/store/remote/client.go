@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"net/url"
 	"strings"
@@ -14,6 +13,7 @@ import (
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
+	"github.com/halofs/halofs/internal/stall"
 	"github.com/halofs/halofs/internal/store"
 )
 
@@ -27,13 +27,13 @@ type Client struct {
 	options   Options
 	transport *http.Transport
 	answered  atomic.Bool // some server has answered, so a failure to connect is no typing mistake
-	// roots has the place to which each successful request took a store's root: "" where it was not redirected.
+	// roots has each host that has given an object, alone and with the place to which it redirected a store's root.
 	roots *lru.Cache[string, struct{}]
 	twins *lru.Cache[twin, struct{}]
 
 	mu      sync.Mutex
 	account *account // loaded for the first s3:// URL
-	buckets map[bucketID]*bucket
+	buckets map[string]*bucket
 }
 
 // NewClient returns a client that has contacted nothing yet.
@@ -41,7 +41,7 @@ func NewClient(options Options) *Client {
 	if options.Timeout <= 0 {
 		options.Timeout = DefaultTimeout
 	}
-	c := &Client{options: options, transport: newTransport(options.Timeout / stallsPerTimeout), buckets: map[bucketID]*bucket{}}
+	c := &Client{options: options, transport: newTransport(options.Timeout / stallsPerTimeout), buckets: map[string]*bucket{}}
 	c.roots, _ = lru.New[string, struct{}](maxRemembered)
 	c.twins, _ = lru.New[twin, struct{}](maxRemembered)
 	return c
@@ -59,22 +59,18 @@ func (c *Client) Get(ctx context.Context, location string, r store.Request) (sto
 // Traits implements store.Getter.
 func (c *Client) Traits() store.Traits { return store.Traits{Remote: true} }
 
-// Check refuses a URL that Get could never read, without asking its server.
-func (c *Client) Check(ctx context.Context, location string) error {
-	if _, err := c.locate(ctx, location); err != nil {
-		return fmt.Errorf("%s: %w", Redact(location), err)
-	}
+// Close drops the idle connections.
+func (c *Client) Close() error {
+	c.transport.CloseIdleConnections()
 	return nil
 }
-
-// Close drops the idle connections.
-func (c *Client) Close() { c.transport.CloseIdleConnections() }
 
 // A request is a GET that can be sent any number of times.
 type request struct {
 	place
 	query     string // in place of the service's own
 	byteRange string
+	timer     *stall.Timer // of one attempt
 }
 
 // send makes one attempt, through redirects, and returns a response with status 200 or 206.
@@ -103,7 +99,8 @@ func (c *Client) send(ctx context.Context, r request) (*http.Response, error) {
 			root, keepsKey = strings.CutSuffix(target.Host+target.Path, "/"+r.key)
 		}
 		if response.StatusCode == http.StatusOK || response.StatusCode == http.StatusPartialContent {
-			c.roots.Add(root, struct{}{})
+			c.roots.Add(home.Host, struct{}{})
+			c.roots.Add(home.Host+" "+root, struct{}{})
 			return response, nil
 		}
 		refusal := readRefusal(response)
@@ -114,7 +111,7 @@ func (c *Client) send(ctx context.Context, r request) (*http.Response, error) {
 			if redirected, err = follow(target, refusal.location); err != nil {
 				return nil, err
 			}
-		case refusal.status == http.StatusNotFound && b == nil && redirected != nil && !(keepsKey && (c.roots.Len() == 0 || c.roots.Contains(root))):
+		case refusal.status == http.StatusNotFound && b == nil && redirected != nil && !(keepsKey && (!c.roots.Contains(home.Host) || c.roots.Contains(home.Host+" "+root))):
 			// Only the place that gives the store's other objects can say that one is absent.
 			return nil, fmt.Errorf("redirected to a page that does not exist (%v), as after a login has expired", refusal)
 		default:
@@ -154,18 +151,6 @@ func (c *Client) roundTrip(ctx context.Context, r request, target *url.URL, with
 		return nil, &transientError{error: withoutPorts(err)}
 	}
 	c.answered.Store(true)
-	response.Body = &countedBody{response.Body, ctx, c.options.Traffic}
+	response.Body = &watchedBody{ReadCloser: response.Body, ctx: ctx, traffic: c.options.Traffic, timer: r.timer}
 	return response, nil
-}
-
-type countedBody struct {
-	io.ReadCloser
-	ctx     context.Context
-	traffic *store.Traffic
-}
-
-func (b *countedBody) Read(p []byte) (int, error) {
-	n, err := b.ReadCloser.Read(p)
-	b.traffic.Add(b.ctx, 0, n)
-	return n, err
 }

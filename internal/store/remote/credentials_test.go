@@ -77,7 +77,7 @@ credential_process = echo s3cr3t
 	wantSigner(t, "s3://bucket", Options{Profile: "lab"}, "FROMPROFILE")
 	wantSigner(t, "s3://bucket", Options{Profile: "tool"}, "FROMPROCESS")
 	for profile, want := range map[string]string{"broken": "credential_process", "unknown": "unknown"} {
-		_, err := Open(t.Context(), "s3://bucket", Options{Profile: profile, Endpoint: server})
+		_, err := NewClient(Options{Profile: profile, Endpoint: server}).Open(t.Context(), "s3://bucket")
 		wantFailure(t, err, want)
 	}
 
@@ -116,7 +116,7 @@ func TestMetadataServicesAreOptIn(t *testing.T) {
 			setConfig(t, "[profile role]\nrole_arn = arn:aws:iam::1:role/r\ncredential_source = Ec2InstanceMetadata\n")
 
 			wantSigner(t, "s3://bucket", Options{Endpoint: server}, "")
-			_, err := Open(t.Context(), "s3://bucket", Options{Endpoint: server, Profile: "role"})
+			_, err := NewClient(Options{Endpoint: server, Profile: "role"}).Open(t.Context(), "s3://bucket")
 			wantFailure(t, err, "--instance-role")
 			if n := calls.Load(); n != 0 {
 				t.Fatalf("%d calls to the metadata service without the flag", n)

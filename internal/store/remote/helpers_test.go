@@ -46,7 +46,7 @@ func refuse(w http.ResponseWriter, status int, code string) {
 
 func open(t *testing.T, location string, options Options) store.Store {
 	t.Helper()
-	s, err := Open(t.Context(), location, options)
+	s, err := NewClient(options).Open(t.Context(), location)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"cmp"
 	"context"
 	"encoding/xml"
 	"errors"
@@ -29,63 +30,47 @@ type page struct {
 	XMLName               xml.Name `xml:"ListBucketResult"`
 	EncodingType          string
 	Folders               []string `xml:"CommonPrefixes>Prefix"`
-	Contents              []struct{ Key, ETag, LastModified string }
+	Contents              []listedObject
 	IsTruncated           bool
 	NextContinuationToken string
 }
 
-// list names the folders directly below a place.
-func (c *Client) list(ctx context.Context, p place) (names []string, err error) {
-	err = c.eachPage(ctx, p, url.Values{"delimiter": {"/"}}, func(prefix string, page page) error {
-		for _, folder := range page.Folders {
-			name, below := strings.CutPrefix(folder, prefix)
-			if name = strings.TrimSuffix(name, "/"); below && name != "." && fs.ValidPath(name) && !strings.Contains(name, "/") {
-				names = append(names, name)
-			}
-		}
-		return nil
-	})
-	if err != nil {
+type listedObject struct{ Key, ETag, LastModified string }
+
+func (f *folder) List(ctx context.Context, prefix string) (names []string, err error) {
+	if err := store.CheckKey(cmp.Or(prefix, ".")); err != nil {
 		return nil, err
 	}
-	slices.Sort(names)
-	return slices.Compact(names), nil
-}
-
-func (f *folder) Walk(ctx context.Context, folder string, visit func(store.Entry) error) error {
-	return f.client.eachPage(ctx, f.root.below(folder), url.Values{}, func(prefix string, page page) error {
-		for _, object := range page.Contents {
-			written, _ := time.Parse(time.RFC3339, object.LastModified)
-			info := store.Info{Version: store.Version{Content: tagDigest(object.ETag)}, Size: -1, ETag: object.ETag, Written: written.Truncate(time.Second)}
-			key := path.Join(folder, strings.TrimPrefix(object.Key, prefix))
-			if err := visit(store.Entry{Key: key, Info: func() (store.Info, error) { return info, nil }}); err != nil {
-				return err
-			}
+	err = f.client.list(ctx, f.root.inside(prefix), url.Values{"delimiter": {"/"}}, func(rest string, _ store.Info) error {
+		if name, isFolder := strings.CutSuffix(rest, "/"); isFolder && name != "." && fs.ValidPath(name) && !strings.Contains(name, "/") {
+			names = append(names, name)
 		}
 		return nil
 	})
+	slices.Sort(names)
+	return slices.Compact(names), err
 }
 
-// eachPage visits the listing of a place. Every name in it starts with prefix.
-func (c *Client) eachPage(ctx context.Context, p place, query url.Values, visit func(prefix string, page page) error) error {
+func (f *folder) Walk(ctx context.Context, prefix string, visit func(store.Entry) error) error {
+	return f.client.list(ctx, f.root.inside(prefix), url.Values{}, func(rest string, info store.Info) error {
+		return visit(store.Entry{Key: path.Join(prefix, rest), Info: func() (store.Info, error) { return info, nil }})
+	})
+}
+
+// list visits the keys that start with that of a place, by the rest of their names. A folder's name ends in a slash.
+func (c *Client) list(ctx context.Context, p place, query url.Values, visit func(rest string, info store.Info) error) error {
 	if _, ok := p.service.(*bucket); !ok {
 		return fmt.Errorf("a web server %w", store.ErrUnlistable)
 	}
-	prefix := p.key
-	if prefix != "" {
-		prefix += "/"
-	}
-	maps.Copy(query, url.Values{"list-type": {"2"}, "encoding-type": {"url"}, "prefix": {prefix}})
+	maps.Copy(query, url.Values{"list-type": {"2"}, "encoding-type": {"url"}, "prefix": {p.key}})
 	for range maxPages {
-		r := request{place: place{service: p.service}, query: strings.ReplaceAll(query.Encode(), "+", "%20")}
-		page, err := c.readPage(ctx, r)
+		page, err := c.readPage(ctx, request{place: place{service: p.service}, query: strings.ReplaceAll(query.Encode(), "+", "%20")})
 		if errors.Is(err, fs.ErrPermission) {
 			return fmt.Errorf("the bucket %w without the permission s3:ListBucket", store.ErrUnlistable)
-		}
-		if err != nil {
+		} else if err != nil {
 			return fmt.Errorf("listing: %w", err)
 		}
-		if err := visit(prefix, page); err != nil || !page.IsTruncated {
+		if err := page.visit(p.key, visit); err != nil || !page.IsTruncated {
 			return err
 		}
 		if page.NextContinuationToken == "" || page.NextContinuationToken == query.Get("continuation-token") {
@@ -93,35 +78,38 @@ func (c *Client) eachPage(ctx context.Context, p place, query url.Values, visit 
 		}
 		query.Set("continuation-token", page.NextContinuationToken)
 	}
-	return fmt.Errorf("the listing of %q is past the limit of %d pages", prefix, maxPages)
+	return fmt.Errorf("the listing of %q is past the limit of %d pages", p.key, maxPages)
 }
 
-func (c *Client) readPage(ctx context.Context, r request) (page, error) {
-	var got page
-	err := c.do(ctx, &r, func(response *http.Response) error {
+func (c *Client) readPage(ctx context.Context, r request) (got page, err error) {
+	err = c.do(ctx, &r, func(response *http.Response) error {
 		text, err := readFull(response, store.All(maxPageBytes))
-		if err != nil {
-			return err
-		}
 		defer buffers.Put(text)
-		got = page{}
-		if xml.Unmarshal(text, &got) != nil {
+		if got = (page{}); err == nil && xml.Unmarshal(text, &got) != nil {
 			// S3 sends its status before it knows that the listing will succeed.
 			return &transientError{error: errors.New("the answer is no listing")}
 		}
-		return nil
+		return err
 	})
-	// A server that ignores the wish for escaped names says nothing of their encoding.
-	unescape := func(name *string) {
-		if err == nil && got.EncodingType == "url" {
-			*name, err = url.QueryUnescape(*name)
+	return got, err
+}
+
+func (p page) visit(prefix string, visit func(rest string, info store.Info) error) (err error) {
+	for _, folder := range p.Folders {
+		p.Contents = append(p.Contents, listedObject{Key: folder})
+	}
+	for _, object := range p.Contents {
+		// A server that ignores the wish for escaped names says nothing of their encoding.
+		if p.EncodingType == "url" {
+			object.Key, err = url.QueryUnescape(object.Key)
+		}
+		written, _ := time.Parse(time.RFC3339, object.LastModified)
+		if rest, below := strings.CutPrefix(object.Key, prefix); below && err == nil {
+			err = visit(rest, store.Info{Version: store.Version{Content: tagDigest(object.ETag)}, Size: -1, ETag: object.ETag, Written: written.Truncate(time.Second)})
+		}
+		if err != nil {
+			return err
 		}
 	}
-	for i := range got.Folders {
-		unescape(&got.Folders[i])
-	}
-	for i := range got.Contents {
-		unescape(&got.Contents[i].Key)
-	}
-	return got, err
+	return nil
 }

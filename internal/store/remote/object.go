@@ -2,6 +2,7 @@ package remote
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -121,45 +122,28 @@ func readFull(response *http.Response, span store.Request) ([]byte, error) {
 		return nil, fmt.Errorf("the server sent Content-Encoding %.20q, which was not asked for", encoding(response))
 	}
 
-	switch {
-	case span.Whole:
-		return readAll(body, size, span.Length, fmt.Errorf("the object is larger than the limit of %d bytes", span.Length))
-	case span.Offset >= 0:
+	if size < 0 && (span.Whole || span.Offset < 0) {
+		limit := int64(maxSkippedBytes)
+		if span.Whole {
+			limit = min(span.Length, math.MaxInt64-1)
+		}
+		whole, err := io.ReadAll(io.LimitReader(body, limit+1))
+		if body, size = bytes.NewReader(whole), int64(len(whole)); err != nil || size > limit && !span.Whole {
+			return nil, cmp.Or(err, errRangeIgnored)
+		}
+	}
+	if size < 0 {
 		return readPart(body, span.Offset, span.Length)
-	case size >= 0:
-		return readPart(body, size+span.Offset, span.Length)
 	}
-	whole, err := readAll(body, size, maxSkippedBytes, errRangeIgnored)
+	offset, length, err := span.Locate(size)
 	if err != nil {
 		return nil, err
 	}
-	defer buffers.Put(whole)
-	return readPart(bytes.NewReader(whole), int64(len(whole))+span.Offset, span.Length)
-}
-
-// readAll reads a body whose size is given, or is -1.
-func readAll(body io.Reader, size, limit int64, tooLarge error) ([]byte, error) {
-	if size > limit {
-		return nil, tooLarge
-	}
-	if size >= 0 {
-		return readPart(body, 0, size)
-	}
-	data, err := io.ReadAll(io.LimitReader(body, min(limit, math.MaxInt64-1)+1))
-	if err != nil {
-		return nil, err
-	}
-	if int64(len(data)) > limit {
-		return nil, tooLarge
-	}
-	return append(buffers.Get(len(data))[:0], data...), nil
+	return readPart(body, offset, length)
 }
 
 func readPart(body io.Reader, skip, length int64) ([]byte, error) {
-	switch {
-	case skip < 0:
-		return nil, errShort
-	case skip > maxSkippedBytes:
+	if skip > maxSkippedBytes {
 		return nil, errRangeIgnored
 	}
 	data := buffers.Borrow(int(length))

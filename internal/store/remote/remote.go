@@ -7,10 +7,8 @@
 package remote
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"io/fs"
 	"time"
 
 	"github.com/halofs/halofs/internal/store"
@@ -39,13 +37,12 @@ type Options struct {
 //
 // A server reports the keys of a store that was removed as not found too. To
 // tell the two apart, package snapshot then looks for the array's metadata.
-func Open(ctx context.Context, location string, options Options) (store.Store, error) {
-	client := NewClient(options)
-	root, err := client.locate(ctx, location)
+func (c *Client) Open(ctx context.Context, location string) (store.Store, error) {
+	root, err := c.locate(ctx, location)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", Redact(location), err)
 	}
-	return &folder{client: client, root: root, name: Redact(location)}, nil
+	return &folder{client: c, root: root, name: Redact(location)}, nil
 }
 
 // folder is the store of the objects below one URL.
@@ -55,25 +52,11 @@ type folder struct {
 	name   string
 }
 
-func checkKey(key string) error {
-	if !fs.ValidPath(key) {
-		return fmt.Errorf("the key %q is not a path within the source", key)
-	}
-	return nil
-}
-
 func (f *folder) Get(ctx context.Context, key string, span store.Request) (store.Object, error) {
-	if err := checkKey(key); err != nil {
+	if err := store.CheckKey(key); err != nil {
 		return store.Object{}, err
 	}
 	return f.client.get(ctx, f.root.below(key), span)
-}
-
-func (f *folder) List(ctx context.Context, prefix string) ([]string, error) {
-	if err := checkKey(cmp.Or(prefix, ".")); err != nil {
-		return nil, err
-	}
-	return f.client.list(ctx, f.root.below(prefix))
 }
 
 func (f *folder) Traits() store.Traits {
@@ -83,7 +66,4 @@ func (f *folder) Traits() store.Traits {
 
 func (f *folder) String() string { return f.name }
 
-func (f *folder) Close() error {
-	f.client.Close()
-	return nil
-}
+func (f *folder) Close() error { return f.client.Close() }

@@ -68,13 +68,12 @@ func (c *Client) attempt(ctx context.Context, r request, read func(*http.Respons
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	limit := c.options.Timeout / stallsPerTimeout
-	timer := stall.Start(limit, cancel)
-	defer timer.Stop()
+	r.timer = stall.Start(limit, cancel)
+	defer r.timer.Stop()
 
 	response, err := c.send(ctx, r)
 	if err == nil {
-		timer.Progress()
-		response.Body = &watchedBody{ReadCloser: response.Body, progress: timer.Progress}
+		r.timer.Progress()
 		err = read(response)
 		_ = response.Body.Close()
 	}
@@ -84,18 +83,21 @@ func (c *Client) attempt(ctx context.Context, r request, read func(*http.Respons
 	return err
 }
 
-// A watchedBody reports its progress, and marks its failures as transient.
+// A watchedBody counts its bytes, reports its progress, and marks its failures as transient.
 type watchedBody struct {
 	io.ReadCloser
-	progress   func()
+	ctx        context.Context
+	traffic    *store.Traffic
+	timer      *stall.Timer
 	unreported int
 }
 
 func (b *watchedBody) Read(p []byte) (int, error) {
 	n, err := b.ReadCloser.Read(p)
+	b.traffic.Add(b.ctx, 0, n)
 	if b.unreported += n; b.unreported >= progressBytes {
 		b.unreported = 0
-		b.progress()
+		b.timer.Progress()
 	}
 	if err != nil && !errors.Is(err, io.EOF) {
 		err = &transientError{error: fmt.Errorf("the answer was cut short: %w", withoutPorts(err))}

@@ -68,6 +68,14 @@ func (p place) below(key string) place {
 	return place{p.service, p.key + key}
 }
 
+// inside gives the start that the keys in a folder share.
+func (p place) inside(folder string) place {
+	if p = p.below(folder); p.key != "" {
+		p.key += "/"
+	}
+	return p
+}
+
 // locate never repeats the location in an error, nor the errors of net/url, which do.
 func (c *Client) locate(ctx context.Context, location string) (place, error) {
 	scheme, rest, _ := strings.Cut(location, "://")

@@ -44,10 +44,10 @@ func TestBadLocationsAreNamedWithoutTheirSecrets(t *testing.T) {
 		"s3:///a":                         "bucket name",
 		"gs://../a":                       "bucket name",
 	} {
-		_, err := Open(t.Context(), location, Options{})
+		_, err := NewClient(Options{}).Open(t.Context(), location)
 		wantFailure(t, err, want)
 	}
-	_, err := Open(t.Context(), "s3://bucket", Options{Endpoint: "http://me:s3cr3t@127.0.0.1"})
+	_, err := NewClient(Options{Endpoint: "http://me:s3cr3t@127.0.0.1"}).Open(t.Context(), "s3://bucket")
 	wantFailure(t, err, "endpoint")
 }
 

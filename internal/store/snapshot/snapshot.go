@@ -37,19 +37,19 @@ type Snapshot struct {
 	seen    atomic.Int64 // objects looked at in the background
 	listed  atomic.Int64 // the same, with a folder counting for more
 	turns   chan struct{}
+	watches sync.Map // by store and prefix
 
-	mu      sync.Mutex        // guards the rest, and each Watch's horizon
-	notes   map[uint64]note   // by Watch.id
-	served  map[uint64]uint32 // likewise: the checksum of each chunk that was served, made odd, or servedAbsent
-	watches map[watchKey]*Watch
-	remote  []*File
+	mu     sync.Mutex        // guards the rest, and each Watch's horizon
+	notes  map[uint64]note   // by Watch.id
+	served map[uint64]uint32 // likewise: the checksum of each chunk that was served, made odd, or servedAbsent
+	remote []*File
 }
 
 // New takes the present moment as the state to keep to.
 func New() *Snapshot {
 	s := &Snapshot{
 		start: time.Now(), turns: make(chan struct{}, 4),
-		notes: map[uint64]note{}, served: map[uint64]uint32{}, watches: map[watchKey]*Watch{},
+		notes: map[uint64]note{}, served: map[uint64]uint32{},
 	}
 	s.ctx, s.stop = context.WithCancel(store.Uncounted(context.Background()))
 	s.opening = sync.OnceValues(func() (context.Context, context.CancelFunc) { return context.WithTimeout(s.ctx, openingPatience) })

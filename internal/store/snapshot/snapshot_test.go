@@ -203,7 +203,7 @@ func TestAFileServersClockHidesNoChange(t *testing.T) {
 func openURL(t *testing.T, handler http.HandlerFunc) store.Store {
 	server := httptest.NewServer(handler)
 	t.Cleanup(server.Close)
-	return testenv.Must(remote.Open(t.Context(), server.URL, remote.Options{}))
+	return testenv.Must(remote.NewClient(remote.Options{}).Open(t.Context(), server.URL))
 }
 
 // aged serves, by a clock that is five hours ahead, objects that are as old as their keys say.

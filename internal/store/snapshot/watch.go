@@ -42,11 +42,6 @@ type revision struct {
 	appended bool
 }
 
-type watchKey struct {
-	store  store.Store
-	prefix string
-}
-
 // Watch returns the judge of the chunks below prefix, and starts to note their versions.
 func (s *Snapshot) Watch(from store.Store, prefix string, metadata Metadata) *Watch {
 	w := &Watch{
@@ -66,15 +61,9 @@ func (s *Snapshot) Watch(from store.Store, prefix string, metadata Metadata) *Wa
 			_ = s.addNote(w.id(path.Clean(prefix), Whole), note{version: top.Version})
 		}
 	}
-	s.mu.Lock()
-	earlier := s.watches[watchKey{from, prefix}]
-	if earlier == nil {
-		s.watches[watchKey{from, prefix}] = w
-	}
-	s.mu.Unlock()
-	switch {
-	case earlier != nil:
-		return earlier
+	switch earlier, known := s.watches.LoadOrStore([2]any{from, prefix}, w); {
+	case known:
+		return earlier.(*Watch)
 	case traits.Listable:
 		s.takeNotes(w.listed, w.list)
 	default:

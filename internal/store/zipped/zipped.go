@@ -35,7 +35,7 @@ type archive struct {
 	name    string
 	from    store.Store
 	file    *snapshot.File
-	opened  *store.Info
+	opened  *snapshot.Reader // reads the zip as it is now
 	top     string
 	members map[string]*zip.File
 	traffic *store.Traffic
@@ -51,7 +51,7 @@ func Open(ctx context.Context, name string, traffic *store.Traffic) (store.Store
 	a := &archive{FolderIndex: store.FolderIndex{}, name: name, from: store.HoldingDisk(), traffic: traffic}
 	var err error
 	if a.file, err = snapshot.New().OpenFile(ctx, a.from, name, false); err == nil {
-		err = a.file.Read(ctx, a.index)
+		err = a.file.Read(context.WithoutCancel(ctx), a.index)
 	}
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("%s: %w", name, err), a.Close())
@@ -59,17 +59,9 @@ func Open(ctx context.Context, name string, traffic *store.Traffic) (store.Store
 	return a, nil
 }
 
-// ReadAt reads the zip as it is now.
-func (a *archive) ReadAt(dst []byte, offset int64) (int, error) {
-	if _, err := snapshot.GetSame(context.Background(), a.from, a.name, store.Into(dst, offset), a.opened); err != nil {
-		return 0, err
-	}
-	return len(dst), nil
-}
-
 func (a *archive) index(opened *snapshot.Reader) error {
-	a.opened = opened.Info
-	reader, err := zip.NewReader(a, opened.Size)
+	a.opened = opened
+	reader, err := zip.NewReader(opened, opened.Size)
 	if err != nil && !errors.Is(err, zip.ErrInsecurePath) {
 		return err
 	}
@@ -156,7 +148,7 @@ func (a *archive) read(ctx context.Context, member *zip.File, dst []byte, offset
 	}
 	start, err := member.DataOffset()
 	if err == nil {
-		_, err = a.ReadAt(dst, start+offset)
+		_, err = a.opened.ReadAt(dst, start+offset)
 	}
 	a.traffic.Add(ctx, 1, len(dst))
 	switch {
