@@ -2,6 +2,7 @@ package netcdf
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -248,6 +249,34 @@ func TestBadFilesAreNamed(t *testing.T) {
 		write(t, path, []byte(c.data))
 		if _, err := Open(t.Context(), path, nil); err == nil || !strings.HasPrefix(err.Error(), path) || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%d bytes give %v, want %q", len(c.data), err, c.want)
+		}
+	}
+}
+
+// flaky fails one of its reads.
+type flaky struct {
+	store.Store
+	left int
+}
+
+func (f *flaky) Get(ctx context.Context, key string, r store.Request) (store.Object, error) {
+	if f.left--; f.left == -1 {
+		return store.Object{}, store.ErrGaveUp
+	}
+	return f.Store.Get(ctx, key, r)
+}
+
+func TestAReadThatFailsLeavesNothingOutOfTheMetadata(t *testing.T) {
+	seeds := testenv.Must(filepath.Glob("testdata/seeds/*"))
+	for _, path := range seeds {
+		for reads := 0; ; reads++ {
+			from := &flaky{store.Disk(nil), reads}
+			_, err := NewPool(1, snapshot.New(), false).Open(t.Context(), from, path, path)
+			if from.Close(); from.left >= 0 {
+				break
+			} else if !errors.Is(err, store.ErrGaveUp) {
+				t.Fatalf("%s opens with %v, although read %d failed", path, err, reads)
+			}
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package netcdf
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -65,7 +66,7 @@ func (p *Pool) Open(ctx context.Context, from store.Getter, key, name string) (_
 	f := &File{name: name, pool: p}
 	if f.object, err = p.snapshot.OpenFile(ctx, from, key, p.appending); err == nil {
 		err = f.explain(f.object.Read(ctx, func(r *snapshot.Reader) error {
-			c, err := parse(r, r.Size)
+			c, err := parseVersion(r)
 			if err == nil {
 				f.version, f.definition, f.lengths = r.Version.Content, c.definition(), c.lengths
 				p.parsed.Add(f, parsedVersion{c, f.version})
@@ -117,17 +118,20 @@ func (f *File) contents(r *snapshot.Reader) (*contents, error) {
 	if kept, ok := f.pool.parsed.Get(f); ok && kept.version == r.Version.Content {
 		return kept.contents, nil
 	}
-	c, err := parse(r, r.Size)
+	c, err := parseVersion(r)
 	noShorter := func(now, then int) bool { return now >= then }
 	switch {
 	case err == nil && c.definition() == f.definition && slices.EqualFunc(c.lengths, f.lengths, noShorter):
 		f.pool.parsed.Add(f, parsedVersion{c, r.Version.Content})
 		return c, nil
-	case r.Version.Content != f.version:
-		return nil, store.ErrChanged
-	case err == nil:
-		// An error of the disk can leave a variable out, and then the others have new ids.
-		err = errors.New("its metadata does not read as it did before")
+	case r.Err() != nil || err != nil && r.Version.Content == f.version:
+		return nil, err
 	}
-	return nil, err
+	return nil, store.ErrChanged
+}
+
+// parseVersion fails if any read did. The parser would leave out only the variable or attribute that was being read.
+func parseVersion(r *snapshot.Reader) (*contents, error) {
+	c, err := parse(r, r.Size)
+	return c, cmp.Or(r.Err(), err)
 }

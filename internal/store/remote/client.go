@@ -19,7 +19,7 @@ import (
 
 const (
 	maxRedirects  = 10
-	maxRemembered = 1 << 14 // redirects, and pairs of ETags
+	maxRemembered = 1 << 14 // of each kind of fact about URLs
 )
 
 // A Client is a store.Getter whose keys are URLs, over shared connections. It is safe for concurrent use.
@@ -28,8 +28,9 @@ type Client struct {
 	transport *http.Transport
 	answered  atomic.Bool // some server has answered, so a failure to connect is no typing mistake
 	// roots has each host that has given an object, alone and with the place to which it redirected a store's root.
-	roots *lru.Cache[string, struct{}]
-	twins *lru.Cache[twin, struct{}]
+	roots   *lru.Cache[string, struct{}]
+	twins   *lru.Cache[twin, struct{}]
+	undated *lru.Cache[uint64, struct{}] // the versions of URLs whose date is always the present
 
 	mu      sync.Mutex
 	account *account // loaded for the first s3:// URL
@@ -44,6 +45,7 @@ func NewClient(options Options) *Client {
 	c := &Client{options: options, transport: newTransport(options.Timeout / stallsPerTimeout), buckets: map[string]*bucket{}}
 	c.roots, _ = lru.New[string, struct{}](maxRemembered)
 	c.twins, _ = lru.New[twin, struct{}](maxRemembered)
+	c.undated, _ = lru.New[uint64, struct{}](maxRemembered)
 	return c
 }
 

@@ -55,13 +55,19 @@ func (c *Client) do(ctx context.Context, r *request, read func(*http.Response) e
 		if time.Since(start)+wait > c.options.Timeout {
 			return option.Errorf("%w; %w, as --timeout is %v", failure.error, store.ErrGaveUp, c.options.Timeout)
 		}
-		select {
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		case <-time.After(wait):
+		if err := sleep(ctx, wait); err != nil {
+			return err
 		}
 		backoff = min(2*backoff, maxBackoff)
 	}
+}
+
+func sleep(ctx context.Context, wait time.Duration) error {
+	select {
+	case <-ctx.Done():
+	case <-time.After(wait):
+	}
+	return context.Cause(ctx)
 }
 
 func (c *Client) attempt(ctx context.Context, r request, read func(*http.Response) error) error {

@@ -2,6 +2,7 @@ package remote
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"net/http"
 	"regexp"
@@ -23,37 +24,77 @@ var objectStoreHeaders = []string{"X-Amz-Request-Id", "X-Goog-Generation", "X-Ms
 // describe reads the headers of an answer with status 200 or 206.
 func describe(response *http.Response, isBucket bool) store.Info {
 	header := response.Header
-	info := store.Info{Size: response.ContentLength, ETag: header.Get("ETag"), Answered: serverTime(header)}
-	info.Backdatable = !isBucket && !slices.ContainsFunc(objectStoreHeaders, func(name string) bool { return header.Get(name) != "" })
+	info := store.Info{Size: response.ContentLength, Answered: serverTime(header)}
 	if response.StatusCode == http.StatusPartialContent {
 		var err error
 		_, total, _ := strings.Cut(header.Get("Content-Range"), "/")
 		if info.Size, err = strconv.ParseInt(total, 10, 64); err != nil {
 			info.Size = -1
 		}
+	} else if encoding(response) != "" {
+		info.Size = -1
 	}
+	if tagDigest(header.Get("ETag")) != 0 {
+		info.ETag = header.Get("ETag")
+	}
+	// An object store with no ETag for a file is a gateway to a file system, and shows its times.
+	isObjectStore := isBucket || slices.ContainsFunc(objectStoreHeaders, func(name string) bool { return header.Get(name) != "" })
+	info.Backdatable = !isObjectStore || info.ETag == ""
 	info.Written, _ = http.ParseTime(header.Get("Last-Modified"))
-	// A web server gives the present time in place of one in the future.
-	if !info.Backdatable || info.Written.Before(info.Answered) {
-		info.Version.Status = uint32(store.Digest("", info.Written.Unix()))
-	} else if match := apacheTag.FindStringSubmatch(info.ETag); match != nil {
+	if match := apacheTag.FindStringSubmatch(info.ETag); match != nil && isDatedNow(info) {
 		micros, _ := strconv.ParseInt(match[1], 16, 64)
 		if actual := time.Unix(micros/1e6, 0); actual.After(info.Written) {
 			info.Written = actual
 		}
 	}
-	if info.Version.Content = tagDigest(info.ETag); info.Version.Content == 0 {
-		info.Version.Content = store.Digest("", info.Size, info.Written.Unix())
+	return withVersion(info)
+}
+
+func withVersion(info store.Info) store.Info {
+	info.Version = store.Version{Content: cmp.Or(tagDigest(info.ETag), store.Digest("", info.Size, info.Written.Unix()))}
+	if !info.Written.IsZero() {
+		info.Version.Status = uint32(store.Digest("", info.Written.Unix()))
 	}
 	return info
 }
 
-// tagDigest is 0 for no ETag. A proxy may weaken a tag in some answers only, and a listing may leave out its quotes.
+// tagDigest is 0 for no ETag, and for the zeros that MinIO gives every file that was not uploaded through it.
+// A proxy may weaken a tag in some answers only, and a listing may leave out its quotes.
 func tagDigest(tag string) uint64 {
-	if tag = strings.Trim(strings.TrimPrefix(tag, "W/"), `"`); tag == "" {
+	if tag = strings.Trim(strings.TrimPrefix(tag, "W/"), `"`); tag == "" || tag == "00000000000000000000000000000000-1" {
 		return 0
 	}
 	return store.Digest(tag)
+}
+
+// isDatedNow allows a second for a server that reads its clock twice.
+func isDatedNow(info store.Info) bool {
+	return info.Backdatable && !info.Written.Before(info.Answered) && info.Written.Sub(info.Answered) <= time.Second
+}
+
+// getSettled asks again, a second later, for an object that a web server dates from the present. Either it
+// was just written, and could change again within the same second unseen, or its date lies in the future,
+// for which HTTP has a server give the present time. Such a date moves on, and counts as none.
+func (c *Client) getSettled(ctx context.Context, p place, r store.Request) (store.Object, error) {
+	object, err := c.getOnce(ctx, p, r)
+	if err != nil || !isDatedNow(object.Info) {
+		return object, err
+	}
+	if id := store.Digest(p.address(p.key).String()+object.ETag, object.Size); !c.undated.Contains(id) {
+		first := object
+		defer buffers.Put(first.Data)
+		if err := sleep(ctx, time.Second); err != nil {
+			return store.Object{}, err
+		}
+		if object, err = c.getOnce(ctx, p, r); err != nil || !isDatedNow(object.Info) || !object.Written.After(first.Written) ||
+			object.ETag != first.ETag || object.Size != first.Size || !bytes.Equal(object.Data, first.Data) {
+			return object, err
+		}
+		c.undated.Add(id, struct{}{})
+	}
+	object.Written = time.Time{}
+	object.Info = withVersion(object.Info)
+	return object, nil
 }
 
 // serverTime is when an answer was sent, or earlier. Some caches keep the original's Date and give its Age,
@@ -85,14 +126,17 @@ type twin struct{ address, versions uint64 }
 func (c *Client) get(ctx context.Context, p place, r store.Request) (object store.Object, err error) {
 	var other store.Object // the last answer that was not the one wanted
 	for attempt := 1; ; attempt++ {
-		if object, err = c.getOnce(ctx, p, r); err != nil || r.Want == nil || r.Want.Version.Same(object.Version) {
+		if object, err = c.getSettled(ctx, p, r); err != nil || r.Want == nil || r.Want.Version.Same(object.Version) {
 			break
 		}
-		rewritten := object.Written.After(r.Want.Answered) && !object.Written.Equal(r.Want.Written)
-		if c.twins.Contains(twinOf(p, r.Want.Version, object.Version)) && object.Written.Equal(r.Want.Written) {
+		// Of a shard whose index was dropped, only the version is still known.
+		onlyVersion := r.Want.Answered.IsZero()
+		sameDate := object.Version.Status == r.Want.Version.Status
+		replaced := !object.Backdatable || !onlyVersion && (object.Size != r.Want.Size || !sameDate && object.Written.After(r.Want.Answered))
+		if sameDate && c.twins.Contains(twinOf(p, r.Want.Version, object.Version)) {
 			object.Version = r.Want.Version
 			break
-		} else if object.Size != r.Want.Size || rewritten || attempt == mirrorAttempts {
+		} else if replaced || attempt == mirrorAttempts {
 			break
 		}
 		buffers.Put(other.Data)

@@ -120,9 +120,26 @@ func TestServersBehindOneNameGiveTheVersionThatIsWanted(t *testing.T) {
 		if got := traffic.Reads.Load() - before; c.requests > 0 && got != c.requests {
 			t.Errorf("%s: %d requests", name, got)
 		}
+		_ = s.Close()
+		if now, err := s.Get(t.Context(), "key", store.Request{Length: 9, Want: &store.Info{Version: first.Version}}); err != nil || !now.Version.Same(first.Version) {
+			t.Errorf("%s: a bare version is not found (%v)", name, err)
+		}
 		replaced.Add(1)
 		if now, err := s.Get(t.Context(), "key", store.Request{Want: &first.Info}); err != nil || now.Version.Same(first.Version) {
 			t.Errorf("%s: a replacement of the same size and time passes for the same (%v)", name, err)
 		}
+	}
+}
+
+func TestTheZerosOfAGatewayAreNoETag(t *testing.T) {
+	var age atomic.Int64
+	s := open(t, serve(t, func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("ETag", `"00000000000000000000000000000000-1"`)
+		w.Header().Set("X-Amz-Request-Id", "1")
+		http.ServeContent(w, r, "", written.Add(time.Duration(age.Add(1))*time.Hour), bytes.NewReader(content))
+	}), Options{})
+	first, second := wantBytes(t, s, "key", whole, content), wantBytes(t, s, "key", whole, content)
+	if first.Version.Content == second.Version.Content || !first.Backdatable {
+		t.Errorf("%+v, and then %+v", first.Info, second.Info)
 	}
 }

@@ -1,6 +1,7 @@
 package snapshot
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -85,16 +86,15 @@ func (f *File) note(ctx context.Context, isOpening func() bool) (*store.Info, er
 	if info := f.info.Load(); info != nil {
 		return info, nil
 	}
-	elapsed := time.Since(f.snapshot.start)
 	now, err := f.store.Get(ctx, f.key, store.Request{})
 	horizon := f.snapshot.start.Round(0)
 	if f.store.Traits().Remote {
-		horizon = now.Answered.Add(time.Second - elapsed) // A server's clock tells whole seconds.
+		horizon = now.Answered.Add(time.Second - time.Since(f.snapshot.start)) // A server's clock tells whole seconds.
 	} else if err == nil {
 		awaitFileClock(now.Written)
 	}
 	if err == nil && !isOpening() {
-		err = checkAge(ctx, f.store, f.key, now.Info, horizon)
+		err = checkAge(now.Info, horizon)
 	}
 	if err != nil {
 		return nil, f.explain(nil, err)
@@ -146,7 +146,15 @@ type Reader struct {
 	*store.Info
 	ctx     context.Context
 	file    *File
-	changed atomic.Bool // a parser may keep the error to itself
+	failure atomic.Pointer[error] // a parser may keep the error to itself
+}
+
+// Err is the error of the first read that failed.
+func (r *Reader) Err() error {
+	if err := r.failure.Load(); err != nil {
+		return *err
+	}
+	return nil
 }
 
 // ReadAt reads all of dst or fails.
@@ -155,13 +163,12 @@ func (r *Reader) ReadAt(dst []byte, offset int64) (int, error) {
 	if err == nil {
 		return len(dst), nil
 	}
-	if errors.Is(err, store.ErrChanged) {
-		r.changed.Store(true)
-	}
-	return 0, r.file.explain(nil, err)
+	failure := r.file.explain(nil, err)
+	r.failure.CompareAndSwap(nil, &failure)
+	return 0, failure
 }
 
-// Read runs work, which may read many parts, and gives its error unless the file has changed.
+// Read runs work, which may read many parts, and gives its error or that of a part, unless the file has changed.
 // If the file has grown and may, work runs again on the new version.
 func (f *File) Read(ctx context.Context, work func(*Reader) error) error {
 	for range readAttempts {
@@ -170,8 +177,9 @@ func (f *File) Read(ctx context.Context, work func(*Reader) error) error {
 			return err
 		}
 		r := &Reader{Info: was, ctx: ctx, file: f}
-		outcome := work(r)
-		if f.store.Traits().Remote && !r.changed.Load() {
+		outcome := cmp.Or(work(r), r.Err())
+		changed := errors.Is(r.Err(), store.ErrChanged)
+		if f.store.Traits().Remote && !changed {
 			return outcome // Each answer has said its version.
 		}
 		// A write changes a file's status before its bytes, so this look comes last.
@@ -179,7 +187,7 @@ func (f *File) Read(ctx context.Context, work func(*Reader) error) error {
 		switch {
 		case err != nil:
 			return f.explain(was, err)
-		case was.Version.Same(now.Version) && !r.changed.Load():
+		case was.Version.Same(now.Version) && !changed:
 			f.follow(was, now.Version)
 			return outcome
 		case !f.mayGrow || now.Size < f.size:

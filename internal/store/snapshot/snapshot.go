@@ -111,25 +111,12 @@ func GetSame(ctx context.Context, s store.Getter, key string, r store.Request, w
 }
 
 // checkAge gives store.ErrChanged if an object was written after the horizon, which is the opening by the store's clock.
-func checkAge(ctx context.Context, s store.Getter, key string, info store.Info, horizon time.Time) error {
-	switch {
-	case !info.Written.After(horizon):
-		return nil
-	case info.Answered.IsZero() || !info.Backdatable || info.Written.Before(info.Answered):
-		return store.ErrChanged
-	case info.Written.After(info.Answered.Add(time.Second)):
-		return nil // A date in the future is not when it was written.
-	}
-	// HTTP has a server give the present time for a date in the future. Such a date moves on, while the version stays.
-	select {
-	case <-time.After(time.Second):
-	case <-ctx.Done():
-	}
-	later, err := GetSame(ctx, s, key, store.Request{}, &info)
-	if errors.Is(err, store.ErrNotFound) || err == nil && !later.Written.After(info.Written) {
+func checkAge(info store.Info, horizon time.Time) error {
+	inFuture := info.Backdatable && !info.Answered.IsZero() && info.Written.After(info.Answered.Add(time.Second))
+	if info.Written.After(horizon) && !inFuture {
 		return store.ErrChanged
 	}
-	return err
+	return nil
 }
 
 // awaitFileClock returns once a file that is written gets a later time than moment, unless that is in the future.

@@ -233,19 +233,59 @@ func TestWhatHasNoNoteIsJudgedByTheServersClock(t *testing.T) {
 }
 
 func TestAFutureDateThatIsGivenAsThePresentIsNoChange(t *testing.T) {
-	var rewritten atomic.Int64
-	w := watch(t, openURL(t, func(w http.ResponseWriter, r *http.Request) {
-		now := time.Now()
-		w.Header().Set("Date", now.UTC().Format(http.TimeFormat))
-		w.Header().Set("ETag", `"steady"`)
-		if r.URL.Path == "/rewritten" {
-			rewritten.CompareAndSwap(0, now.Unix())
-			now = time.Unix(rewritten.Load(), 0)
+	for _, tag := range []string{`"steady"`, ""} {
+		t.Run(tag, func(t *testing.T) {
+			t.Parallel()
+			var rewritten, replaced atomic.Int64
+			from := openURL(t, func(w http.ResponseWriter, r *http.Request) {
+				now := time.Now()
+				w.Header().Set("Date", now.UTC().Format(http.TimeFormat))
+				if replaced.Load() != 0 {
+					now = time.Unix(replaced.Load(), 0)
+				} else if w.Header().Set("ETag", tag); r.URL.Path == "/rewritten" {
+					rewritten.CompareAndSwap(0, now.Unix())
+					now = time.Unix(rewritten.Load(), 0)
+				}
+				http.ServeContent(w, r, "", now, strings.NewReader("data"))
+			})
+			w := watch(t, from, false)
+			w.horizon = w.horizon.Add(-time.Minute)
+			file := testenv.Must(w.snapshot.OpenFile(t.Context(), from, "future", false))
+			digest := testenv.Must(w.snapshot.DigestRemoteFiles(t.Context()))
+			wantOutcomes(t, w, map[string]error{"future": nil, "rewritten": changed})
+			if _, err := file.Get(t.Context(), store.Part(1, 2)); err != nil || digest != testenv.Must(w.snapshot.DigestRemoteFiles(t.Context())) {
+				t.Errorf("a second later, the file or its digest has changed: %v", err)
+			}
+			replaced.Store(time.Now().Unix() - 1)
+			if _, err := file.Get(t.Context(), store.Part(1, 2)); !errors.Is(err, changed) {
+				t.Errorf("a replacement of the same size gives %v", err)
+			}
+		})
+	}
+}
+
+func TestARewriteWithinTheSecondIsNotTakenForTheNotedVersion(t *testing.T) {
+	root := t.TempDir()
+	write(t, root+"/file", "old")
+	file := testenv.Must(New().OpenFile(t.Context(), openURL(t, http.FileServer(http.Dir(root)).ServeHTTP), "file", false))
+	write(t, root+"/file", "new")
+	if object, err := file.Get(t.Context(), store.Part(0, 3)); !errors.Is(err, changed) {
+		t.Errorf("got %q, %v", object.Data, err)
+	}
+}
+
+func TestTimeSpentOnRetriesDoesNotMoveTheOpening(t *testing.T) {
+	var asked atomic.Bool
+	opened := time.Now()
+	from := openURL(t, func(w http.ResponseWriter, r *http.Request) {
+		if !asked.Swap(true) {
+			time.Sleep(3 * time.Second)
 		}
-		http.ServeContent(w, r, "", now, strings.NewReader("data"))
-	}), false)
-	w.horizon = w.horizon.Add(-time.Minute)
-	wantOutcomes(t, w, map[string]error{"future": nil, "rewritten": changed})
+		http.ServeContent(w, r, "", opened.Add(2*time.Second), strings.NewReader("data"))
+	})
+	if _, err := New().File(from, "file").Get(t.Context(), store.Part(0, 1)); !errors.Is(err, changed) {
+		t.Errorf("a file that was written while the server kept us waiting gives %v", err)
+	}
 }
 
 func TestNotesAreBoundedAndStillAllowOneVersion(t *testing.T) {

@@ -135,7 +135,7 @@ func (w *Watch) checkOrigin(ctx context.Context, key string, info store.Info, no
 	case noted && present && w.complete && !info.Backdatable:
 		return nil // The listing has found every folder as it was.
 	case !noted:
-		if err := checkAge(ctx, w.store, key, info, w.currentHorizon()); err != nil {
+		if err := checkAge(info, w.currentHorizon()); err != nil {
 			return err
 		}
 	}
