@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -19,16 +18,11 @@ import (
 	"github.com/halofs/halofs/internal/store"
 	"github.com/halofs/halofs/internal/store/anywhere"
 	"github.com/halofs/halofs/internal/store/remote"
-	"github.com/halofs/halofs/internal/store/zipped"
 )
 
-var (
-	zarrDocuments    = []string{"zarr.json", ".zgroup", ".zarray", ".zmetadata"}
-	netcdfExtensions = []string{".nc", ".nc4", ".nc3", ".cdf", ".netcdf"}
-)
+var zarrDocuments = []string{"zarr.json", ".zgroup", ".zarray", ".zmetadata"}
 
-// Open opens a Zarr folder or zip, a NetCDF file, a glob or folder of NetCDF
-// files, a Kerchunk JSON file, or a URL.
+// Open opens a path or a URL: a Zarr store, a NetCDF file, a glob or folder of such files, or Kerchunk references.
 func Open(ctx context.Context, source string, options Options) (*Dataset, error) {
 	d := newDataset(remote.Redact(source), options)
 	src, err := d.openSource(ctx, source)
@@ -48,12 +42,8 @@ func newDataset(name string, options Options) *Dataset {
 	d := &Dataset{Name: name, Traffic: new(store.Traffic), options: options}
 	options.Remote.Traffic = d.Traffic
 	d.opener = anywhere.New(options.Remote)
-	d.netcdf = netcdf.NewPool(series.ActiveFiles, d.opener.Snapshot, options.Appending)
+	d.netcdf = netcdf.NewPool(2*series.ActiveFiles, options.Appending)
 	return d
-}
-
-func (d *Dataset) openNetCDF(ctx context.Context, path string) (array.Source, error) {
-	return d.netcdf.Open(ctx, d.opener.Holder(path), path, path)
 }
 
 // RemoteDigest differs once a file that the dataset reads from a server by ranges does. It is "" if there is none.
@@ -75,55 +65,108 @@ func (d *Dataset) openSource(ctx context.Context, source string) (array.Source, 
 		d.Remote, d.Files = d.Remote || references.Remote(), append(d.Files, references.Files()...)
 		return openZarr(ctx, references, nil)
 	case remote.IsURL(source):
-		if shown := remote.Redact(source); isNetCDFName(shown) || strings.HasSuffix(shown, ".zip") {
-			return nil, fmt.Errorf("%s: only Zarr and Kerchunk references are read from a URL; download the file, or make references to it", shown)
-		}
 		d.Remote = true
-		bucket, err := d.opener.Client.Open(ctx, storeURL(source))
-		return openZarr(ctx, bucket, err)
+		return d.openURL(ctx, storeURL(source))
 	}
-	paths, err := expand(source)
-	if err != nil {
-		return nil, err
-	}
-	d.Files = append(d.Files, paths...)
-	if len(paths) > 1 {
-		return d.openSeries(paths), nil
-	}
-	return d.openPath(ctx, paths[0])
-}
-
-func (d *Dataset) openSeries(paths []string) array.Source {
-	files := make([]series.File, len(paths))
-	for i, path := range paths {
-		files[i] = series.File{Name: path, Open: func(ctx context.Context) (array.Source, error) { return d.openNetCDF(ctx, path) }}
-	}
-	return series.New(files, series.Options{Progress: d.options.Progress, TimeDim: d.options.TimeDim, IgnoreValidRange: d.options.IgnoreValidRange})
+	return d.openPath(ctx, source)
 }
 
 func (d *Dataset) openPath(ctx context.Context, path string) (array.Source, error) {
 	info, err := os.Stat(path)
 	switch {
+	case errors.Is(err, fs.ErrNotExist) && remote.IsPattern(path):
+		return d.openPattern(ctx, path)
 	case err != nil:
-		return nil, pathError(path, err)
-	case info.IsDir():
-		folder, err := store.OpenFolder(path, d.Traffic)
+		return nil, fmt.Errorf("%s: %w", path, errors.Unwrap(err))
+	case !info.IsDir() && slices.Contains(zarrDocuments, filepath.Base(path)):
+		return d.openPath(ctx, filepath.Dir(path))
+	case info.Mode().IsRegular():
+		return d.openFiles(ctx, []string{path})
+	case !info.IsDir():
+		return nil, fmt.Errorf("%s is neither a file nor a folder", path)
+	}
+	if !slices.ContainsFunc(zarrDocuments, func(name string) bool { return exists(filepath.Join(path, name)) }) {
+		if files := d.filesIn(ctx, path); files != nil {
+			return d.openFiles(ctx, files)
+		}
+	}
+	d.Files = append(d.Files, path)
+	folder, err := store.OpenFolder(path, d.Traffic)
+	src, err := openZarr(ctx, folder, err)
+	return src, d.explainFolder(ctx, path, err)
+}
+
+// openURL tries what the name suggests first, since no request tells a file from a folder on every server.
+func (d *Dataset) openURL(ctx context.Context, location string) (array.Source, error) {
+	asFolder := func() (array.Source, error) {
+		folder, err := d.opener.Client.Open(ctx, location)
 		src, err := openZarr(ctx, folder, err)
 		if errors.Is(err, zarr.ErrNotZarr) {
-			err = fmt.Errorf("%w, and no .nc file; for NetCDF files with other names, give a quoted glob", err)
+			if files := d.filesIn(ctx, location); files != nil {
+				return d.openFiles(ctx, files)
+			}
 		}
+		return src, d.explainFolder(ctx, location, err)
+	}
+	first, second := asFolder, func() (array.Source, error) { return d.openFiles(ctx, []string{location}) }
+	if remote.IsPattern(location) {
+		first, second = func() (array.Source, error) { return d.openPattern(ctx, location) }, asFolder
+	} else if isFileName(remote.Redact(location)) {
+		first, second = second, first
+	}
+	src, err := first()
+	if err == nil || errors.Is(err, store.ErrGaveUp) || isUnread(err) {
 		return src, err
-	case !info.Mode().IsRegular():
-		return nil, fmt.Errorf("%s is neither a file nor a folder", path)
-	case isZip(path):
-		archive, err := zipped.Open(ctx, path, d.Traffic)
-		return openZarr(ctx, archive, err)
 	}
-	src, err := d.openNetCDF(ctx, path)
-	if errors.Is(err, netcdf.ErrNotNetCDF) {
-		err = fmt.Errorf("%s is no NetCDF file, Zarr zip or Kerchunk .json file", path)
+	if src, otherErr := second(); otherErr == nil || isUnread(otherErr) && !errors.Is(otherErr, errWebPage) {
+		return src, otherErr
 	}
-	return src, err
+	if strings.Contains(location, "/dodsC/") {
+		err = fmt.Errorf("%w; OPeNDAP is not read: put fileServer for dodsC in the URL, or copy the data with nccopy", err)
+	}
+	return nil, err
+}
+
+func (d *Dataset) openPattern(ctx context.Context, pattern string) (array.Source, error) {
+	name := remote.Redact(pattern)
+	files, err := d.opener.Glob(ctx, pattern, func(string) bool { return true })
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("%s: %w", name, err)
+	case len(files) == 0:
+		return nil, fmt.Errorf("no file matches %s", name)
+	case len(files) == 1 && !remote.IsURL(pattern) && files[0] != pattern:
+		return d.openPath(ctx, files[0])
+	case isFolder(files[0]):
+		return nil, fmt.Errorf("%s matches the folder %s, and only files are joined", name, files[0])
+	}
+	return d.openFiles(ctx, files)
+}
+
+// filesIn gives a folder's files of the first format that it has, by their names. It gives nil if it cannot be listed.
+func (d *Dataset) filesIn(ctx context.Context, folder string) []string {
+	for _, f := range formats {
+		files, err := d.opener.Glob(ctx, anywhere.Inside(folder), func(file string) bool { return f.hasName(file) && !isFolder(file) })
+		if err != nil || len(files) > 0 {
+			return files
+		}
+	}
+	return nil
+}
+
+// explainFolder says what else a folder that is no Zarr store might be.
+func (d *Dataset) explainFolder(ctx context.Context, folder string, err error) error {
+	if !errors.Is(err, zarr.ErrNotZarr) {
+		return err
+	}
+	const sampled = 4
+	files, _ := d.opener.Glob(ctx, anywhere.Inside(folder), func(file string) bool { return !isFolder(file) })
+	for _, file := range files[:min(len(files), sampled)] {
+		if _, _, err := d.recognise(ctx, file); isUnread(err) && !errors.Is(err, errWebPage) {
+			return err
+		}
+	}
+	return fmt.Errorf("%w, and no .nc file; for NetCDF files with other names, give a quoted glob", err)
 }
 
 func openZarr(ctx context.Context, s store.Store, err error) (array.Source, error) {
@@ -157,77 +200,12 @@ func localPath(source string) string {
 	return source
 }
 
-// expand gives the files of a glob or of a folder of NetCDF files, or else the one path.
-func expand(source string) ([]string, error) {
-	info, err := os.Stat(source)
-	switch {
-	case errors.Is(err, fs.ErrNotExist) && strings.ContainsAny(source, "*?["):
-		return glob(source)
-	case err != nil:
-		return nil, pathError(source, err)
-	case !info.IsDir() && slices.Contains(zarrDocuments, filepath.Base(source)):
-		return []string{filepath.Dir(source)}, nil
-	case !info.IsDir() || slices.ContainsFunc(zarrDocuments, func(name string) bool { return exists(filepath.Join(source, name)) }):
-		return []string{source}, nil
-	}
-	entries, err := os.ReadDir(source)
-	if err != nil {
-		return nil, pathError(source, err)
-	}
-	var paths []string
-	for _, entry := range entries {
-		if !entry.IsDir() && isNetCDFName(entry.Name()) && !isHidden(entry.Name()) {
-			paths = append(paths, filepath.Join(source, entry.Name()))
-		}
-	}
-	if paths == nil { // The Zarr reader says what else the folder might be.
-		return []string{source}, nil
-	}
-	return paths, nil
-}
-
-func glob(pattern string) ([]string, error) {
-	paths, err := filepath.Glob(pattern)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", pattern, err)
-	}
-	// A shell leaves out hidden files, such as the ._ ones that macOS adds.
-	paths = slices.DeleteFunc(paths, func(path string) bool { return isHidden(path) && !isHidden(pattern) })
-	if len(paths) == 0 {
-		return nil, fmt.Errorf("no file matches %s", pattern)
-	}
-	if info, err := os.Stat(paths[0]); err == nil && info.IsDir() && len(paths) > 1 {
-		return nil, fmt.Errorf("%s matches the folder %s, and only NetCDF files are joined into a series", pattern, paths[0])
-	}
-	return paths, nil
-}
-
-func isHidden(path string) bool { return strings.HasPrefix(filepath.Base(path), ".") }
-
-func isNetCDFName(name string) bool {
-	return slices.Contains(netcdfExtensions, strings.ToLower(filepath.Ext(name)))
-}
-
 func exists(path string) bool {
 	_, err := os.Lstat(path)
 	return err == nil
 }
 
-func isZip(path string) bool {
-	file, err := os.Open(path)
-	if err != nil {
-		return false
-	}
-	defer file.Close()
-	magic := make([]byte, 2)
-	_, err = io.ReadFull(file, magic)
-	return err == nil && string(magic) == "PK"
-}
-
-// pathError leaves out the name of the system call.
-func pathError(path string, err error) error {
-	if cause, ok := errors.AsType[*fs.PathError](err); ok {
-		err = cause.Err
-	}
-	return fmt.Errorf("%s: %w", path, err)
+func isFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
 }

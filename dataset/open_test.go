@@ -61,8 +61,8 @@ func TestOpensEveryKindOfSource(t *testing.T) {
 		folder + "/*.cdf":                 "no file matches",
 		folder + "/notes.txt":             "is no NetCDF file, Zarr zip or Kerchunk",
 		t.TempDir():                       "no zarr.json, .zgroup or .zarray, and no .nc file",
-		filepath.Dir(zarr) + "/v3_xr*":    "only NetCDF files are joined",
-		"http://127.0.0.1:1/a.nc?token=x": "http://127.0.0.1:1/a.nc: only Zarr",
+		filepath.Dir(zarr) + "/v3_xr*":    "only files are joined",
+		"http://127.0.0.1:1/a.nc?token=x": "http://127.0.0.1:1/a.nc: cannot connect",
 	} {
 		_, err := dataset.Open(t.Context(), source, dataset.Options{})
 		testenv.WantError(t, err, cause)

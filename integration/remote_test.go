@@ -105,6 +105,11 @@ func (o *remoteOcean) everySource(t *testing.T) {
 		{"s3://private/bare.zarr"},
 		{"s3://private/sharded.zarr"},
 		{"s3://private/refs.json"},
+		{"s3://private/ocean.nc"},
+		{"s3://private/oc?an.n[c]"},
+		{"gs://public/*.nc"},
+		{"s3://unlisted/ocean.nc", "--anonymous"},
+		{o.s3.Presign(t, "private/ocean.nc")},
 		{"s3://unlisted/plain.zarr", "--anonymous"},
 		{"gs://public/bare.zarr"},
 		{o.s3.Endpoint + "/public/plain.zarr"},
@@ -224,7 +229,6 @@ func (o *remoteOcean) refusals(t *testing.T) {
 		"zarr.consolidate_metadata": {"s3://unlisted/bare.zarr", "--anonymous"},
 		"cannot be listed":          {o.s3.Endpoint + "/public/bare.zarr"},
 		"local file":                {"s3://private/ocean.json"},
-		"make references":           {"s3://private/ocean.nc"},
 	} {
 		_, err := mounttest.Try(t, args[0], args[1:]...)
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "\n") {

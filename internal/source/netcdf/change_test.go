@@ -69,12 +69,20 @@ type run struct {
 	u           *array.Array
 }
 
+func openIn(t *testing.T, pool *Pool, from store.Getter, key string) (*File, error) {
+	object, err := snapshot.New().OpenFile(t.Context(), from, key)
+	if err != nil {
+		return nil, err
+	}
+	return pool.Open(t.Context(), object, key)
+}
+
 func openRun(t *testing.T, path string, appending bool) *run {
-	pool, r := NewPool(1, snapshot.New(), appending), &run{T: t, path: path, disk: store.Disk(nil)}
+	pool, r := NewPool(1, appending), &run{T: t, path: path, disk: store.Disk(nil)}
 	t.Cleanup(func() { _ = r.disk.Close() })
 	other := testenv.Must(filepath.Abs("testdata/seeds/classic.nc"))
-	r.other = testenv.Must(pool.Open(t.Context(), r.disk, other, other))
-	r.file = testenv.Must(pool.Open(t.Context(), r.disk, path, path))
+	r.other = testenv.Must(openIn(t, pool, r.disk, other))
+	r.file = testenv.Must(openIn(t, pool, r.disk, path))
 	r.u = r.array("u")
 	return r
 }
@@ -271,7 +279,7 @@ func TestAReadThatFailsLeavesNothingOutOfTheMetadata(t *testing.T) {
 	for _, path := range seeds {
 		for reads := 0; ; reads++ {
 			from := &flaky{store.Disk(nil), reads}
-			_, err := NewPool(1, snapshot.New(), false).Open(t.Context(), from, path, path)
+			_, err := openIn(t, NewPool(1, false), from, path)
 			if from.Close(); from.left >= 0 {
 				break
 			} else if !errors.Is(err, store.ErrGaveUp) {

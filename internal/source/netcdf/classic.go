@@ -9,7 +9,7 @@ import (
 	"github.com/halofs/halofs/nd"
 )
 
-func classicContents(header *classic.Header) *contents {
+func classicContents(header *classic.Header, distant bool) *contents {
 	root := &group{attrs: classicAttrs(header.Attrs)}
 	c := &contents{groups: map[string]*group{"": root}, lengths: []int{header.Records}}
 	for _, stored := range header.Variables {
@@ -21,7 +21,7 @@ func classicContents(header *classic.Header) *contents {
 		for _, dim := range stored.Dims {
 			v.dims = append(v.dims, validText(dim))
 		}
-		cells := newContiguous(stored.Offset, stored.Shape, stored.Type.Size)
+		cells := newContiguous(stored.Offset, stored.Shape, stored.Type.Size, distant)
 		if stored.IsRecord {
 			v.unlimited[0], cells.strides[0] = 0, header.RecordSize
 		}

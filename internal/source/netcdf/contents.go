@@ -38,14 +38,15 @@ type group struct {
 const fixed = -1
 
 type variable struct {
-	id        int
-	name      string
-	dims      []string
-	shape     []int // as stored, which may be short of an unlimited dimension
-	unlimited []int // for each dimension, its index in contents.lengths, or fixed
-	chunk     []int
-	dtype     array.DType
-	attrs     array.Attrs
+	id           int
+	name         string
+	dims         []string
+	shape        []int // as stored, which may be short of an unlimited dimension
+	unlimited    []int // for each dimension, its index in contents.lengths, or fixed
+	chunk        []int
+	isContiguous bool // so its chunks are virtual
+	dtype        array.DType
+	attrs        array.Attrs
 	// read decodes a box that starts where a chunk does and lies within it.
 	read     func(file io.ReaderAt, box nd.Box, dst []byte) error
 	readText func(ctx context.Context, file io.ReaderAt, grid nd.Grid) ([]string, error)
@@ -64,7 +65,7 @@ func (v *variable) shapeAt(lengths []int) []int {
 	return shape
 }
 
-// blockReader makes one request of many small reads that lie close together, as those of metadata do.
+// blockReader makes one system call of many small reads that lie close together, as those of metadata do.
 type blockReader struct {
 	file        io.ReaderAt
 	size, start int64
@@ -88,12 +89,16 @@ func (b *blockReader) ReadAt(dst []byte, at int64) (int, error) {
 }
 
 // parse reads the metadata. What it returns reads cells only through the reader that it is then given.
-func parse(whole io.ReaderAt, size int64) (*contents, error) {
-	file := &blockReader{file: whole, size: size, block: buffers.Get(blockBytes)[:0]}
-	defer buffers.Put(file.block)
+// For a file on a server, expect is told of each offset that is about to be read. It is nil for others.
+func parse(file io.ReaderAt, size int64, expect func(offset int64)) (*contents, error) {
+	if expect == nil {
+		blocks := &blockReader{file: file, size: size, block: buffers.Get(blockBytes)[:0]}
+		defer buffers.Put(blocks.block)
+		file = blocks
+	}
 	header, err := classic.Parse(file, size)
 	if err == nil {
-		return classicContents(header), nil
+		return classicContents(header, expect != nil), nil
 	}
 	if !errors.Is(err, classic.ErrNotClassic) {
 		return nil, err
@@ -107,7 +112,7 @@ func parse(whole io.ReaderAt, size int64) (*contents, error) {
 	case err != nil:
 		return nil, err
 	}
-	return netcdf4Contents(container)
+	return netcdf4Contents(container, expect)
 }
 
 func (c *contents) add(g *group, v *variable) {

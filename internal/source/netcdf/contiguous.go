@@ -6,6 +6,7 @@ import (
 
 	"github.com/halofs/halofs/internal/buffers"
 	"github.com/halofs/halofs/internal/cf"
+	"github.com/halofs/halofs/internal/store"
 	"github.com/halofs/halofs/nd"
 )
 
@@ -14,10 +15,11 @@ type contiguous struct {
 	offset   int64
 	strides  []int64 // in bytes
 	cellSize int
+	distant  bool // it is on a server
 }
 
-func newContiguous(offset int64, shape []int, cellSize int) contiguous {
-	s := contiguous{offset: offset, cellSize: cellSize}
+func newContiguous(offset int64, shape []int, cellSize int, distant bool) contiguous {
+	s := contiguous{offset: offset, cellSize: cellSize, distant: distant}
 	for _, stride := range nd.Strides(shape) {
 		s.strides = append(s.strides, int64(stride*cellSize))
 	}
@@ -26,8 +28,9 @@ func newContiguous(offset int64, shape []int, cellSize int) contiguous {
 
 // Runs this close together are read at once, gaps included, up to gatherBytes at a time.
 const (
-	gatherStride = 4 << 10
-	gatherBytes  = 1 << 20
+	gatherStride        = 4 << 10
+	distantGatherStride = 16 << 10
+	gatherBytes         = 1 << 20
 )
 
 func (s contiguous) read(file io.ReaderAt, box nd.Box, dst []byte) error {
@@ -45,43 +48,40 @@ func (s contiguous) read(file io.ReaderAt, box nd.Box, dst []byte) error {
 		_, err := file.ReadAt(dst, start)
 		return err
 	}
+	reads := store.Batch{InTurn: !s.distant}
 	row := run * box[outer-1].Len()
 	for index := range nd.Whole(box[:outer-1].Shape()).Indices() {
 		at := start
 		for d, i := range index {
 			at += int64(i) * s.strides[d]
 		}
-		if err := s.readRuns(file, dst[:row], at, run, s.strides[outer-1]); err != nil {
-			return err
-		}
+		s.readRuns(&reads, file, dst[:row], at, run, s.strides[outer-1])
 		dst = dst[row:]
 	}
-	return nil
+	return reads.Wait()
 }
 
 // readRuns fills dst with runs that are stride bytes apart.
-func (s contiguous) readRuns(file io.ReaderAt, dst []byte, at int64, run int, stride int64) error {
-	if stride > gatherStride {
-		for part := range slices.Chunk(dst, run) {
-			if _, err := file.ReadAt(part, at); err != nil {
+func (s contiguous) readRuns(reads *store.Batch, file io.ReaderAt, dst []byte, at int64, run int, stride int64) {
+	together := 1
+	if stride <= gatherStride || s.distant && stride <= distantGatherStride {
+		together = gatherBytes / int(stride)
+	}
+	for part := range slices.Chunk(dst, together*run) {
+		start, runs := at, len(part)/run
+		reads.Do(func() error {
+			if runs == 1 {
+				_, err := file.ReadAt(part, start)
 				return err
 			}
-			at += stride
-		}
-		return nil
-	}
-	step := int(stride)
-	span := buffers.Get(min(gatherBytes, len(dst)/run*step))
-	defer buffers.Put(span)
-	for part := range slices.Chunk(dst, len(span)/step*run) {
-		runs := len(part) / run
-		if _, err := file.ReadAt(span[:(runs-1)*step+run], at); err != nil {
+			span := buffers.Get((runs-1)*int(stride) + run)
+			defer buffers.Put(span)
+			_, err := file.ReadAt(span, start)
+			nd.Gather(part, []int{runs, run}, span, []int{int(stride), 1}, 1)
 			return err
-		}
-		nd.Gather(part, []int{runs, run}, span, []int{step, 1}, 1)
-		at += int64(runs * step)
+		})
+		at += int64(runs) * stride
 	}
-	return nil
 }
 
 // Sizes of the virtual chunks that a contiguous array is cut into.
@@ -103,7 +103,8 @@ func (c *contents) chooseChunks() {
 		}
 	}
 	for _, v := range c.variables {
-		if v.chunk == nil {
+		v.isContiguous = v.chunk == nil
+		if v.isContiguous {
 			levels := len(v.dims) > 2 || len(v.dims) > 0 && (v.unlimited[0] != fixed || isTime[v.dims[0]])
 			v.chunk = virtualChunk(v.shape, max(v.dtype.Size, 1), levels)
 		}

@@ -14,14 +14,15 @@ import (
 
 // datasetCells reads the cells of a NetCDF-4 variable.
 type datasetCells struct {
-	stored *hdf5.Dataset
+	stored  *hdf5.Dataset
+	distant bool
 	// unwritten is a cell of the dataset that was never written, and beyond
 	// one past its end, along an unlimited dimension. Both are little-endian.
 	unwritten, beyond []byte
 }
 
-func newDatasetCells(stored *hdf5.Dataset) *datasetCells {
-	c := &datasetCells{stored: stored, unwritten: slices.Clone(stored.Fill)}
+func newDatasetCells(stored *hdf5.Dataset, distant bool) *datasetCells {
+	c := &datasetCells{stored: stored, distant: distant, unwritten: slices.Clone(stored.Fill)}
 	toLittleEndian(c.unwritten, stored.Type.DType, stored.Type.BigEndian)
 	if c.beyond = c.unwritten; len(c.beyond) == 0 {
 		c.beyond = packing.DefaultFill(stored.Type.DType)
@@ -50,7 +51,7 @@ func (c *datasetCells) readHeld(file io.ReaderAt, box nd.Box, dst []byte) (err e
 	cells := stored.Cells()
 	written := cells != nil
 	if written {
-		err = newContiguous(0, stored.Shape, stored.Type.StoredSize).read(cells, box, dst)
+		err = newContiguous(0, stored.Shape, stored.Type.StoredSize, c.distant).read(cells, box, dst)
 	} else if stored.ChunkShape != nil {
 		written, err = readChunk(stored, box, dst)
 	}

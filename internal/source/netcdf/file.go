@@ -20,7 +20,6 @@ import (
 // Pool opens the files of one source. Only the most recently used keep
 // their parsed metadata; the others get it back when they are read.
 type Pool struct {
-	snapshot  *snapshot.Snapshot
 	appending bool
 	parsed    *lru.Cache[*File, parsedVersion]
 }
@@ -31,9 +30,9 @@ type parsedVersion struct {
 }
 
 // NewPool returns a pool that keeps the metadata of size files. With appending, the user vouches that they only grow.
-func NewPool(size int, s *snapshot.Snapshot, appending bool) *Pool {
+func NewPool(size int, appending bool) *Pool {
 	parsed, _ := lru.New[*File, parsedVersion](max(size, 1))
-	return &Pool{snapshot: s, appending: appending, parsed: parsed}
+	return &Pool{appending: appending, parsed: parsed}
 }
 
 // File is one NetCDF file, as it was when it was opened. It is safe for concurrent use.
@@ -53,7 +52,11 @@ type File struct {
 // Open opens one local file. The error wraps ErrNotNetCDF if it is of another format.
 func Open(ctx context.Context, path string, traffic *store.Traffic) (array.Source, error) {
 	disk := store.Disk(traffic)
-	f, err := NewPool(1, snapshot.New(), false).Open(ctx, disk, path, path)
+	object, err := snapshot.New().OpenFile(ctx, disk, path)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	f, err := NewPool(1, false).Open(ctx, object, path)
 	if err != nil {
 		return nil, errors.Join(err, disk.Close())
 	}
@@ -61,21 +64,20 @@ func Open(ctx context.Context, path string, traffic *store.Traffic) (array.Sourc
 	return f, nil
 }
 
-// Open opens an object, which messages call name. The error wraps ErrNotNetCDF if it is of another format.
-func (p *Pool) Open(ctx context.Context, from store.Getter, key, name string) (_ *File, err error) {
-	f := &File{name: name, pool: p}
-	if f.object, err = p.snapshot.OpenFile(ctx, from, key, p.appending); err == nil {
-		err = f.explain(f.object.Read(ctx, func(r *snapshot.Reader) error {
-			c, err := parseVersion(r)
-			if err == nil {
-				f.version, f.definition, f.lengths = r.Version.Content, c.definition(), c.lengths
-				p.parsed.Add(f, parsedVersion{c, f.version})
-			}
-			return err
-		}))
-	}
+// Open reads the metadata of an object, which messages call name. The error wraps ErrNotNetCDF if it is of another format.
+func (p *Pool) Open(ctx context.Context, object *snapshot.File, name string) (*File, error) {
+	f := &File{name: name, pool: p, object: object}
+	object.MayGrow = p.appending
+	err := object.Read(ctx, func(r *snapshot.Reader) error {
+		c, err := f.parse(r)
+		if err == nil {
+			f.version, f.definition, f.lengths = r.Version.Content, c.definition(), c.lengths
+			p.parsed.Add(f, parsedVersion{c, f.version})
+		}
+		return err
+	})
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
+		return nil, fmt.Errorf("%s: %w", name, f.explain(err))
 	}
 	return f, nil
 }
@@ -90,7 +92,7 @@ func (f *File) Close() error {
 }
 
 // read runs work on the file's metadata and bytes, and fails unless they are of the state that was opened.
-func (f *File) read(ctx context.Context, work func(*contents, io.ReaderAt) error) error {
+func (f *File) read(ctx context.Context, work func(*contents, *snapshot.Reader) error) error {
 	return f.explain(f.object.Read(ctx, func(r *snapshot.Reader) error {
 		c, err := f.contents(r)
 		if err != nil {
@@ -118,7 +120,7 @@ func (f *File) contents(r *snapshot.Reader) (*contents, error) {
 	if kept, ok := f.pool.parsed.Get(f); ok && kept.version == r.Version.Content {
 		return kept.contents, nil
 	}
-	c, err := parseVersion(r)
+	c, err := f.parse(r)
 	noShorter := func(now, then int) bool { return now >= then }
 	switch {
 	case err == nil && c.definition() == f.definition && slices.EqualFunc(c.lengths, f.lengths, noShorter):
@@ -130,8 +132,12 @@ func (f *File) contents(r *snapshot.Reader) (*contents, error) {
 	return nil, store.ErrChanged
 }
 
-// parseVersion fails if any read did. The parser would leave out only the variable or attribute that was being read.
-func parseVersion(r *snapshot.Reader) (*contents, error) {
-	c, err := parse(r, r.Size)
+// parse fails if any read did. The parser would leave out only the variable that was being read.
+func (f *File) parse(r *snapshot.Reader) (*contents, error) {
+	var distant func(int64)
+	if f.object.IsRemote() {
+		distant = r.Expect
+	}
+	c, err := parse(r, r.Size, distant)
 	return c, cmp.Or(r.Err(), err)
 }

@@ -23,7 +23,7 @@ func fuzz(f *testing.F, seeds ...string) {
 		f.Add(data)
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
-		c, err := parse(bytes.NewReader(data), int64(len(data)))
+		c, err := parse(bytes.NewReader(data), int64(len(data)), nil)
 		if err != nil {
 			return
 		}

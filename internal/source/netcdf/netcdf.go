@@ -7,18 +7,18 @@ package netcdf
 import (
 	"context"
 	"fmt"
-	"io"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/halofs/halofs/dataset/array"
 	"github.com/halofs/halofs/internal/cf/packing"
+	"github.com/halofs/halofs/internal/store/snapshot"
 )
 
 // Group implements array.Source.
 func (f *File) Group(ctx context.Context, path string) (out *array.Group, err error) {
-	err = f.read(ctx, func(c *contents, _ io.ReaderAt) error {
+	err = f.read(ctx, func(c *contents, _ *snapshot.Reader) error {
 		g, err := c.group(strings.Trim(path, "/"))
 		if err != nil {
 			return err
@@ -41,7 +41,7 @@ func (f *File) array(v *variable) *array.Array {
 	a := &array.Array{Name: name, Dims: slices.Clone(v.dims), DType: v.dtype, Chunks: grid, Attrs: v.attrs, NoData: packing.ImpliedFill(v.dtype, v.attrs)}
 	if v.dtype.Kind == array.Text {
 		a.ReadText = func(ctx context.Context) (texts []string, err error) {
-			err = f.read(ctx, func(c *contents, file io.ReaderAt) error {
+			err = f.read(ctx, func(c *contents, file *snapshot.Reader) error {
 				texts, err = c.variables[id].readText(ctx, file, grid)
 				return err
 			})
@@ -53,7 +53,12 @@ func (f *File) array(v *variable) *array.Array {
 		return a
 	}
 	a.ReadChunk = func(ctx context.Context, index []int, dst []byte) error {
-		err := f.read(ctx, func(c *contents, file io.ReaderAt) error { return c.variables[id].read(file, grid.Chunk(index), dst) })
+		err := f.read(ctx, func(c *contents, file *snapshot.Reader) error {
+			if v := c.variables[id]; v.isContiguous {
+				return v.read(file.Scattered(), grid.Chunk(index), dst)
+			}
+			return c.variables[id].read(file, grid.Chunk(index), dst)
+		})
 		if err != nil {
 			return fmt.Errorf("%s: %s: chunk %s: %w", f.name, name, chunkKey(index), err)
 		}

@@ -42,15 +42,16 @@ type member struct {
 type netcdf4Reader struct {
 	contents
 	parser  *hdf5.Parser
+	expect  func(offset int64) // nil unless the file is on a server
 	members []member
 	scales  map[hdf5.Address]*dimension
 	byID    map[int]*dimension
 	visited map[hdf5.Address]bool
 }
 
-func netcdf4Contents(file *hdf5.File) (*contents, error) {
+func netcdf4Contents(file *hdf5.File, expect func(offset int64)) (*contents, error) {
 	r := &netcdf4Reader{
-		contents: contents{groups: map[string]*group{}}, parser: file.Parser(),
+		contents: contents{groups: map[string]*group{}}, parser: file.Parser(), expect: expect,
 		scales: map[hdf5.Address]*dimension{}, byID: map[int]*dimension{}, visited: map[hdf5.Address]bool{},
 	}
 	root, err := r.parser.Object(file.Root)
@@ -97,6 +98,10 @@ func (r *netcdf4Reader) readGroup(groupPath string, at hdf5.Address, object *hdf
 		return
 	}
 	r.visited[at] = true
+	// Writers such as xarray put each variable's header before its cells, far from the others.
+	for i := 0; r.expect != nil && i < len(object.Links); i++ {
+		r.expect(int64(object.Links[i].Target))
+	}
 	for _, link := range object.Links {
 		name := validText(link.Name)
 		var child *hdf5.Object
@@ -179,7 +184,7 @@ func (r *netcdf4Reader) variable(m member) (*variable, error) {
 		return nil, stored.Err
 	}
 	v.attrs = withTypedFill(m.attrs.Without(bookkeeping...), v.dtype)
-	cells := newDatasetCells(stored)
+	cells := newDatasetCells(stored, r.expect != nil)
 	v.read, v.readText = cells.read, cells.readText
 	return v, nil
 }

@@ -17,7 +17,7 @@ import (
 	"github.com/halofs/halofs/dataset/array"
 )
 
-// ActiveFiles is how many files a series keeps the metadata of. It opens at most half as many at once.
+// ActiveFiles is how many files a series keeps the metadata of. It opens no more at once.
 const ActiveFiles = 64
 
 // File is one of the sources that a series joins.
@@ -36,6 +36,8 @@ type Options struct {
 	TimeDim string
 	// IgnoreValidRange keeps the cells that are missing by one file's own valid range or default fill.
 	IgnoreValidRange bool
+	// Distant says that the files are on a server, so that more are opened at once.
+	Distant bool
 }
 
 type source struct {
@@ -75,6 +77,9 @@ func (s *source) scan(ctx context.Context, groupPath string) ([]*member, error) 
 	workers, ctx := errgroup.WithContext(ctx)
 	// More than one for each core hides the latency of a network filesystem.
 	workers.SetLimit(min(4*runtime.GOMAXPROCS(0), ActiveFiles/2))
+	if s.options.Distant {
+		workers.SetLimit(ActiveFiles)
+	}
 	for i, file := range s.files {
 		workers.Go(func() error {
 			if s.opened[i] == nil {

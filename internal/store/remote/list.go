@@ -35,7 +35,10 @@ type page struct {
 	NextContinuationToken string
 }
 
-type listedObject struct{ Key, ETag, LastModified string }
+type listedObject struct {
+	Key, ETag, LastModified string
+	Size                    int64
+}
 
 func (f *folder) List(ctx context.Context, prefix string) (names []string, err error) {
 	if err := store.CheckKey(cmp.Or(prefix, ".")); err != nil {
@@ -105,7 +108,7 @@ func (p page) visit(prefix string, visit func(rest string, info store.Info) erro
 		}
 		written, _ := time.Parse(time.RFC3339, object.LastModified)
 		if rest, below := strings.CutPrefix(object.Key, prefix); below && err == nil {
-			err = visit(rest, store.Info{Version: store.Version{Content: tagDigest(object.ETag)}, Size: -1, ETag: object.ETag, Written: written.Truncate(time.Second)})
+			err = visit(rest, store.Info{Version: store.Version{Content: tagDigest(object.ETag)}, Size: object.Size, ETag: object.ETag, Written: written.Truncate(time.Second)})
 		}
 		if err != nil {
 			return err

@@ -48,7 +48,7 @@ func (c *Client) do(ctx context.Context, r *request, read func(*http.Response) e
 			return err
 		}
 		if isDialFailure(err) && attempts >= firstDials && !c.answered.Load() {
-			return fmt.Errorf("cannot connect: %w", failure.error)
+			return fmt.Errorf("cannot connect: %w; %w", failure.error, store.ErrGaveUp)
 		}
 		// Jitter keeps requests that failed together from coming back together.
 		wait := failure.wait + backoff/2 + rand.N(backoff/2)

@@ -17,10 +17,14 @@ import (
 var (
 	schemePattern = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+.:_-]*://`) // with ":" for fsspec's chains
 	bucketPattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._:-]*$`) // with ":" for Ceph's tenants
+	bucketScheme  = regexp.MustCompile(`^(?i:s3|s3a|gs|gcs)://`)
+	queryPattern  = regexp.MustCompile(`\?[\w.-]+=`) // In a bucket's URL, any other question mark is a wildcard.
 )
 
 // IsURL tells a URL, of any scheme, from a path.
 func IsURL(source string) bool { return schemePattern.MatchString(source) }
+
+func isBucketURL(location string) bool { return bucketScheme.MatchString(location) }
 
 // Redact returns a source as it may be shown: a URL loses its user, password,
 // query and fragment, and a path stays as it is.
@@ -35,7 +39,10 @@ func Redact(source string) string {
 		return scheme + "…" // Perhaps a password with an unescaped slash, whose end cannot be told.
 	}
 	rest = rest[strings.LastIndex(authority, "@")+1:]
-	return scheme + strings.TrimRight(upTo(rest, "?#"), "/")
+	if !isBucketURL(source) || queryPattern.MatchString(rest) {
+		rest = upTo(rest, "?#")
+	}
+	return scheme + strings.TrimRight(rest, "/")
 }
 
 func upTo(text, delimiters string) string {
@@ -79,17 +86,17 @@ func (p place) inside(folder string) place {
 // locate never repeats the location in an error, nor the errors of net/url, which do.
 func (c *Client) locate(ctx context.Context, location string) (place, error) {
 	scheme, rest, _ := strings.Cut(location, "://")
-	switch scheme = strings.ToLower(scheme); scheme {
-	case "http", "https":
+	switch scheme = strings.ToLower(scheme); {
+	case scheme == "http" || scheme == "https":
 		base, err := parseWebURL(location)
 		return place{service: website{base}}, err
-	case "s3", "s3a", "gs", "gcs":
+	case isBucketURL(location):
 		// As in the AWS and gcloud commands, the key is literal: % is no escape.
 		name, key, _ := strings.Cut(rest, "/")
 		if _, err := url.Parse("//" + name); strings.Contains(name, "@") || err != nil && strings.Contains(key, "@") {
 			return place{}, errors.New("credentials do not go in this kind of URL: use the environment or a profile")
 		}
-		if strings.Contains(rest, "?") {
+		if queryPattern.MatchString(rest) {
 			return place{}, errors.New("this kind of URL takes no query: use the https:// form of a signed URL")
 		}
 		if !bucketPattern.MatchString(name) {

@@ -26,14 +26,18 @@ type File struct {
 	store    store.Getter
 	key      string
 	info     atomic.Pointer[store.Info] // nil until a version is noted
-	mayGrow  bool
-	size     int64 // at the opening, if it may grow
+	remote   bool
+	size     int64 // at the opening
+
+	// MayGrow says that the user vouches that the file is only ever appended to,
+	// so that Read moves on to any later version that is no shorter.
+	MayGrow bool
 }
 
 // File returns an object without asking for it. Unless NoteFiles gets there first, its first read judges it by its age.
 func (s *Snapshot) File(from store.Getter, key string) *File {
-	f := &File{snapshot: s, store: from, key: key}
-	if from.Traits().Remote {
+	f := &File{snapshot: s, store: from, key: key, remote: from.Traits().Remote}
+	if f.remote {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		if len(s.remote) < maxNotedRemoteFiles {
@@ -43,16 +47,23 @@ func (s *Snapshot) File(from store.Getter, key string) *File {
 	return f
 }
 
-// OpenFile keeps to the version that an object has now. With mayGrow, the user vouches that
-// it is only ever appended to, and Read moves on to any later version that is no shorter.
-func (s *Snapshot) OpenFile(ctx context.Context, from store.Getter, key string, mayGrow bool) (*File, error) {
+// OpenFile keeps to the version that an object has now.
+func (s *Snapshot) OpenFile(ctx context.Context, from store.Getter, key string) (*File, error) {
 	f := s.File(from, key)
 	info, err := f.note(ctx, func() bool { return true })
 	if err != nil {
 		return nil, err
 	}
-	f.mayGrow, f.size = mayGrow, info.Size
+	f.size = info.Size
 	return f, nil
+}
+
+// ListedFile keeps to the version that a listing has just given for an object, and so asks for nothing.
+func (s *Snapshot) ListedFile(from store.Getter, key string, listed store.Info) *File {
+	f := s.File(from, key)
+	f.size = listed.Size
+	f.info.Store(&listed)
+	return f
 }
 
 // NoteFiles notes the versions of files in the background, and waits for that while the opening may.
@@ -63,14 +74,14 @@ func (s *Snapshot) NoteFiles(files []*File) {
 		requests.SetLimit(concurrentRequests)
 		remote := 0
 		for _, f := range files {
-			if f.store.Traits().Remote {
+			if f.remote {
 				remote++
 			}
 			if remote > maxNotedRemoteFiles || ctx.Err() != nil {
 				break
 			}
 			requests.Go(func() error {
-				if _, err := f.note(ctx, s.isOpening); errors.Is(err, fs.ErrNotExist) && f.store.Traits().Remote {
+				if _, err := f.note(ctx, s.isOpening); errors.Is(err, fs.ErrNotExist) && f.remote {
 					f.info.CompareAndSwap(nil, &store.Info{}) // What arrives later may bear any date.
 				}
 				s.countSeen()
@@ -88,7 +99,7 @@ func (f *File) note(ctx context.Context, isOpening func() bool) (*store.Info, er
 	}
 	now, err := f.store.Get(ctx, f.key, store.Request{})
 	horizon := f.snapshot.start.Round(0)
-	if f.store.Traits().Remote {
+	if f.remote {
 		horizon = now.Answered.Add(time.Second - time.Since(f.snapshot.start)) // A server's clock tells whole seconds.
 	} else if err == nil {
 		awaitFileClock(now.Written)
@@ -141,31 +152,18 @@ func (f *File) Get(ctx context.Context, r store.Request) (store.Object, error) {
 	return object, f.explain(was, err)
 }
 
-// Reader is one version of a File, for the time of one call of Read.
-type Reader struct {
-	*store.Info
-	ctx     context.Context
-	file    *File
-	failure atomic.Pointer[error] // a parser may keep the error to itself
-}
+// Size is the file's length when it was opened.
+func (f *File) Size() int64 { return f.size }
 
-// Err is the error of the first read that failed.
-func (r *Reader) Err() error {
-	if err := r.failure.Load(); err != nil {
-		return *err
-	}
-	return nil
-}
+// IsRemote says that each read waits for a server.
+func (f *File) IsRemote() bool { return f.remote }
 
-// ReadAt reads all of dst or fails.
-func (r *Reader) ReadAt(dst []byte, offset int64) (int, error) {
-	_, err := GetSame(r.ctx, r.file.store, r.file.key, store.Into(dst, offset), r.Info)
-	if err == nil {
-		return len(dst), nil
-	}
-	failure := r.file.explain(nil, err)
-	r.failure.CompareAndSwap(nil, &failure)
-	return 0, failure
+// ReadAt fills dst or fails.
+func (f *File) ReadAt(ctx context.Context, dst []byte, offset int64) error {
+	return f.Read(ctx, func(r *Reader) error {
+		_, err := r.ReadAt(dst, offset)
+		return err
+	})
 }
 
 // Read runs work, which may read many parts, and gives its error or that of a part, unless the file has changed.
@@ -179,7 +177,7 @@ func (f *File) Read(ctx context.Context, work func(*Reader) error) error {
 		r := &Reader{Info: was, ctx: ctx, file: f}
 		outcome := cmp.Or(work(r), r.Err())
 		changed := errors.Is(r.Err(), store.ErrChanged)
-		if f.store.Traits().Remote && !changed {
+		if f.remote && !changed {
 			return outcome // Each answer has said its version.
 		}
 		// A write changes a file's status before its bytes, so this look comes last.
@@ -190,7 +188,7 @@ func (f *File) Read(ctx context.Context, work func(*Reader) error) error {
 		case was.Version.Same(now.Version) && !changed:
 			f.follow(was, now.Version)
 			return outcome
-		case !f.mayGrow || now.Size < f.size:
+		case !f.MayGrow || now.Size < f.size:
 			return store.ErrChanged
 		}
 		grown := now.Info

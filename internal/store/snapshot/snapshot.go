@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/halofs/halofs/internal/buffers"
+	"github.com/halofs/halofs/internal/bytelru"
 	"github.com/halofs/halofs/internal/store"
 )
 
@@ -37,6 +38,7 @@ type Snapshot struct {
 	seen    atomic.Int64 // objects looked at in the background
 	listed  atomic.Int64 // the same, with a folder counting for more
 	turns   chan struct{}
+	blocks  *bytelru.Cache[blockKey, []byte]
 	watches sync.Map // by store and prefix
 
 	mu     sync.Mutex        // guards the rest, and each Watch's horizon
@@ -51,6 +53,7 @@ func New() *Snapshot {
 		start: time.Now(), turns: make(chan struct{}, 4),
 		notes: map[uint64]note{}, served: map[uint64]uint32{},
 	}
+	s.blocks = bytelru.New[blockKey](keptBlockBytes, func(block []byte) int { return len(block) + blockOverhead })
 	s.ctx, s.stop = context.WithCancel(store.Uncounted(context.Background()))
 	s.opening = sync.OnceValues(func() (context.Context, context.CancelFunc) { return context.WithTimeout(s.ctx, openingPatience) })
 	return s

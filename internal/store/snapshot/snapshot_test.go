@@ -250,7 +250,7 @@ func TestAFutureDateThatIsGivenAsThePresentIsNoChange(t *testing.T) {
 			})
 			w := watch(t, from, false)
 			w.horizon = w.horizon.Add(-time.Minute)
-			file := testenv.Must(w.snapshot.OpenFile(t.Context(), from, "future", false))
+			file := testenv.Must(w.snapshot.OpenFile(t.Context(), from, "future"))
 			digest := testenv.Must(w.snapshot.DigestRemoteFiles(t.Context()))
 			wantOutcomes(t, w, map[string]error{"future": nil, "rewritten": changed})
 			if _, err := file.Get(t.Context(), store.Part(1, 2)); err != nil || digest != testenv.Must(w.snapshot.DigestRemoteFiles(t.Context())) {
@@ -267,7 +267,7 @@ func TestAFutureDateThatIsGivenAsThePresentIsNoChange(t *testing.T) {
 func TestARewriteWithinTheSecondIsNotTakenForTheNotedVersion(t *testing.T) {
 	root := t.TempDir()
 	write(t, root+"/file", "old")
-	file := testenv.Must(New().OpenFile(t.Context(), openURL(t, http.FileServer(http.Dir(root)).ServeHTTP), "file", false))
+	file := testenv.Must(New().OpenFile(t.Context(), openURL(t, http.FileServer(http.Dir(root)).ServeHTTP), "file"))
 	write(t, root+"/file", "new")
 	if object, err := file.Get(t.Context(), store.Part(0, 3)); !errors.Is(err, changed) {
 		t.Errorf("got %q, %v", object.Data, err)
@@ -311,17 +311,18 @@ func TestNotesAreBoundedAndStillAllowOneVersion(t *testing.T) {
 
 // The same code reads a file by ranges wherever it lies.
 func TestAFileIsOneVersionOnDiskAndOnAServer(t *testing.T) {
-	root := t.TempDir()
+	root, head := t.TempDir(), strings.Repeat(" ", headBytes) // Past that, no block is kept that could answer.
 	for _, from := range []store.Store{testenv.Must(store.OpenFolder(root, nil)), openURL(t, http.FileServer(http.Dir(root)).ServeHTTP)} {
 		for mayGrow, want := range map[bool]error{false: changed, true: nil} {
-			write(t, root+"/file", "0123")
-			f := testenv.Must(New().OpenFile(t.Context(), from, "file", mayGrow))
+			write(t, root+"/file", head+"0123")
+			f := testenv.Must(New().OpenFile(t.Context(), from, "file"))
+			f.MayGrow = mayGrow
 			got := make([]byte, 2)
 			read := func(meanwhile func()) error {
 				return f.Read(t.Context(), func(r *Reader) error {
-					r.ReadAt(got[:1], 1)
+					r.Scattered().ReadAt(got[:1], headBytes+1)
 					meanwhile()
-					r.ReadAt(got[1:], 2) // A parser may keep an error to itself.
+					r.Scattered().ReadAt(got[1:], headBytes+2) // A parser may keep an error to itself.
 					return nil
 				})
 			}
@@ -331,7 +332,7 @@ func TestAFileIsOneVersionOnDiskAndOnAServer(t *testing.T) {
 			grown := false
 			err := read(func() {
 				if !grown {
-					write(t, root+"/file", "012345")
+					write(t, root+"/file", head+"012345")
 				}
 				grown = true
 			})

@@ -50,7 +50,7 @@ type archive struct {
 func Open(ctx context.Context, name string, traffic *store.Traffic) (store.Store, error) {
 	a := &archive{FolderIndex: store.FolderIndex{}, name: name, from: store.HoldingDisk(), traffic: traffic}
 	var err error
-	if a.file, err = snapshot.New().OpenFile(ctx, a.from, name, false); err == nil {
+	if a.file, err = snapshot.New().OpenFile(ctx, a.from, name); err == nil {
 		err = a.file.Read(context.WithoutCancel(ctx), a.index)
 	}
 	if err != nil {

@@ -1,0 +1,135 @@
+package dataset
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/halofs/halofs/dataset/array"
+	"github.com/halofs/halofs/internal/quote"
+	"github.com/halofs/halofs/internal/source/netcdf"
+	"github.com/halofs/halofs/internal/source/series"
+	"github.com/halofs/halofs/internal/source/zarr"
+	"github.com/halofs/halofs/internal/store"
+	"github.com/halofs/halofs/internal/store/remote"
+	"github.com/halofs/halofs/internal/store/snapshot"
+	"github.com/halofs/halofs/internal/store/zipped"
+)
+
+// A format is one kind of file that is read by ranges, wherever it lies.
+type format struct {
+	extensions []string // by which its files are found in a folder, and a URL is first taken for a file
+	// starts reports whether a file's first bytes are this format's.
+	starts func(head []byte) bool
+	// open opens one file, which messages call remote.Redact(location).
+	open func(d *Dataset, ctx context.Context, location string, file *snapshot.File) (array.Source, error)
+	// join shows several files as one source. It is nil if they cannot be joined.
+	join func(d *Dataset, ctx context.Context, locations []string) (array.Source, error)
+}
+
+// formats is in the order in which a folder's files are looked for. The first also takes what no other recognises.
+var formats []*format
+
+func init() { // The functions refer back to the list.
+	formats = []*format{
+		{[]string{".nc", ".nc4", ".nc3", ".cdf", ".netcdf"}, startsWith("CDF", "\x89HDF"), (*Dataset).openNetCDF, (*Dataset).openSeries},
+		{nil, startsWith("PK"), (*Dataset).openZip, nil},
+	}
+}
+
+// headBytes is how much of a file tells its format.
+const headBytes = 1024
+
+func startsWith(magics ...string) func(head []byte) bool {
+	return func(head []byte) bool {
+		return slices.ContainsFunc(magics, func(magic string) bool { return bytes.HasPrefix(head, []byte(magic)) })
+	}
+}
+
+func (f *format) hasName(name string) bool {
+	return slices.Contains(f.extensions, strings.ToLower(path.Ext(name)))
+}
+
+func isFileName(name string) bool {
+	return slices.ContainsFunc(formats, func(f *format) bool { return f.hasName(name) })
+}
+
+// recognise opens a file and finds its format.
+func (d *Dataset) recognise(ctx context.Context, location string) (*snapshot.File, *format, error) {
+	name := remote.Redact(location)
+	file, err := d.opener.Open(ctx, location)
+	if err != nil {
+		return nil, nil, fmt.Errorf("%s: %w", name, err)
+	}
+	head := make([]byte, min(file.Size(), headBytes))
+	err = file.ReadAt(ctx, head, 0)
+	if errors.Is(err, store.ErrChanged) {
+		return file, formats[0], nil // NetCDF may grow, and its reader meets any other change again.
+	} else if err != nil {
+		return nil, nil, fmt.Errorf("%s: %w", name, err)
+	}
+	if i := slices.IndexFunc(formats, func(f *format) bool { return f.starts(head) }); i >= 0 {
+		return file, formats[i], nil
+	}
+	return file, formats[0], refuseUnread(name, head)
+}
+
+// openFiles opens one file, or joins several as the format of the first one does.
+func (d *Dataset) openFiles(ctx context.Context, locations []string) (array.Source, error) {
+	if !remote.IsURL(locations[0]) {
+		d.Files = append(d.Files, locations...)
+	}
+	file, f, err := d.recognise(ctx, locations[0])
+	switch {
+	case err != nil:
+		return nil, err
+	case len(locations) == 1:
+		return f.open(d, ctx, locations[0], file)
+	case f.join == nil:
+		return nil, fmt.Errorf("%s is one of %d files, and its kind is not joined: give one", remote.Redact(locations[0]), len(locations))
+	}
+	return f.join(d, ctx, locations)
+}
+
+func (d *Dataset) openNetCDF(ctx context.Context, location string, file *snapshot.File) (array.Source, error) {
+	name := remote.Redact(location)
+	src, err := d.netcdf.Open(ctx, file, name)
+	if errors.Is(err, netcdf.ErrNotNetCDF) {
+		return nil, fmt.Errorf("%s is no NetCDF file, Zarr zip or Kerchunk .json file", name)
+	} else if err != nil {
+		return nil, err
+	}
+	return src, nil
+}
+
+func (d *Dataset) openSeries(_ context.Context, locations []string) (array.Source, error) {
+	files := make([]series.File, len(locations))
+	for i, location := range locations {
+		files[i] = series.File{Name: remote.Redact(location), Open: func(ctx context.Context) (array.Source, error) {
+			file, _, err := d.recognise(ctx, location)
+			if err != nil {
+				return nil, err
+			}
+			return d.netcdf.Open(ctx, file, files[i].Name)
+		}}
+	}
+	return series.New(files, series.Options{
+		Progress: d.options.Progress, TimeDim: d.options.TimeDim, IgnoreValidRange: d.options.IgnoreValidRange, Distant: remote.IsURL(locations[0]),
+	}), nil
+}
+
+func (d *Dataset) openZip(ctx context.Context, location string, file *snapshot.File) (array.Source, error) {
+	if file.IsRemote() {
+		return nil, unreadError{fmt.Errorf("%s is a zip, which is not read from a URL: download it", remote.Redact(location))}
+	}
+	archive, err := zipped.Open(ctx, location, d.Traffic)
+	src, err := openZarr(ctx, archive, err)
+	if errors.Is(err, zarr.ErrNotZarr) {
+		err = fmt.Errorf("%w; for other files in it, run: unzip %s", err, quote.Shell(location))
+	}
+	return src, err
+}
