@@ -75,6 +75,21 @@ func swapVector(cells []byte, size int) int {
 	return n
 }
 
+func accumulateVector(dst, src []byte, size int) int {
+	n := wholeVectors(len(src))
+	switch {
+	case n == 0 || size > 4:
+		return 0
+	case size == 1:
+		accumulate1(&dst[0], &src[0], n)
+	case size == 2:
+		accumulate2(&dst[0], &src[0], n)
+	default:
+		accumulate4(&dst[0], &src[0], n)
+	}
+	return n
+}
+
 //go:noescape
 func interleave2(dst *byte, planes *[]byte, n int)
 
@@ -95,3 +110,12 @@ func transposeSquares(squares *byte, n int)
 
 //go:noescape
 func reorder(cells *byte, n int, order *[16]byte)
+
+//go:noescape
+func accumulate1(dst, src *byte, n int)
+
+//go:noescape
+func accumulate2(dst, src *byte, n int)
+
+//go:noescape
+func accumulate4(dst, src *byte, n int)

@@ -150,3 +150,36 @@ loop:
 	VPSHUFB Y1, Y0, Y0
 	VMOVDQU Y0, (DI)(AX*1)
 	NEXT(loop)
+
+// ACCUMULATE sums within each lane by doubling steps, and then adds what came before the lane. The
+// order last copies a lane's last element all over it, and Y2 holds the sum so far in every element.
+#define ACCUMULATE(ADD, last, steps) \
+	MOVQ last, DX; VMOVQ DX, X3; VPBROADCASTQ X3, Y3; XORQ AX, AX; VPXOR Y2, Y2, Y2; \
+loop: \
+	VMOVDQU (SI)(AX*1), Y0; steps; \
+	VPSHUFB Y3, Y0, Y1; VPERM2I128 $0x08, Y1, Y1, Y4; VPERM2I128 $0x01, Y1, Y1, Y5; \
+	ADD Y4, Y0, Y0; ADD Y2, Y0, Y0; VMOVDQU Y0, (DI)(AX*1); \
+	ADD Y5, Y1, Y1; ADD Y1, Y2, Y2; \
+	NEXT(loop)
+#define STEP(ADD, bytes) VPSLLDQ $bytes, Y0, Y1; ADD Y1, Y0, Y0
+
+// func accumulate1(dst, src *byte, n int)
+TEXT ·accumulate1(SB), NOSPLIT, $0-24
+	MOVQ dst+0(FP), DI
+	MOVQ src+8(FP), SI
+	MOVQ n+16(FP), CX
+	ACCUMULATE(VPADDB, $0x0f0f0f0f0f0f0f0f, STEP(VPADDB, 1); STEP(VPADDB, 2); STEP(VPADDB, 4); STEP(VPADDB, 8))
+
+// func accumulate2(dst, src *byte, n int)
+TEXT ·accumulate2(SB), NOSPLIT, $0-24
+	MOVQ dst+0(FP), DI
+	MOVQ src+8(FP), SI
+	MOVQ n+16(FP), CX
+	ACCUMULATE(VPADDW, $0x0f0e0f0e0f0e0f0e, STEP(VPADDW, 2); STEP(VPADDW, 4); STEP(VPADDW, 8))
+
+// func accumulate4(dst, src *byte, n int)
+TEXT ·accumulate4(SB), NOSPLIT, $0-24
+	MOVQ dst+0(FP), DI
+	MOVQ src+8(FP), SI
+	MOVQ n+16(FP), CX
+	ACCUMULATE(VPADDD, $0x0f0e0d0c0f0e0d0c, STEP(VPADDD, 4); STEP(VPADDD, 8))
