@@ -22,7 +22,7 @@ type File interface {
 // Read returns a range that the file itself has named, and so checks that it is
 // there before allocating. The caller may give the bytes to buffers.Put.
 func Read(ctx context.Context, file File, offset, length uint64) ([]byte, error) {
-	if size := uint64(file.Size()); offset > size || length > size-offset {
+	if !holds(file, offset, length) {
 		return nil, ErrTruncated
 	}
 	data := buffers.Borrow(int(length))
@@ -30,6 +30,19 @@ func Read(ctx context.Context, file File, offset, length uint64) ([]byte, error)
 		return nil, err
 	}
 	return data, nil
+}
+
+// ReadInto is Read into a buffer.
+func ReadInto(ctx context.Context, file File, dst []byte, offset uint64) error {
+	if !holds(file, offset, uint64(len(dst))) {
+		return ErrTruncated
+	}
+	return file.ReadAt(ctx, dst, int64(offset))
+}
+
+func holds(file File, offset, length uint64) bool {
+	size := uint64(file.Size())
+	return offset <= size && length <= size-offset
 }
 
 // Section is a File on disk or in memory.

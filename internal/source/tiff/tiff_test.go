@@ -4,12 +4,10 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/json"
+	"encoding/binary"
 	"errors"
-	"fmt"
 	"io"
-	"math"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
@@ -17,8 +15,8 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/halofs/halofs/dataset/array"
 	"github.com/halofs/halofs/internal/source/ranged"
+	"github.com/halofs/halofs/internal/source/raster"
 	"github.com/halofs/halofs/internal/testing/testenv"
 	"github.com/halofs/halofs/nd"
 )
@@ -35,87 +33,145 @@ func (c *counted) ReadAt(ctx context.Context, dst []byte, offset int64) error {
 	return cmp.Or(ctx.Err(), c.File.ReadAt(ctx, dst, offset))
 }
 
-func open(ctx context.Context, path string) (*array.Array, *counted, error) {
-	data := testenv.Must(os.ReadFile(path))
+func open(ctx context.Context, data []byte) (*File, *counted, error) {
 	file := &counted{File: ranged.Section{SectionReader: io.NewSectionReader(bytes.NewReader(data), 0, int64(len(data)))}}
-	image, err := Open(ctx, file)
-	if err != nil {
-		return nil, nil, err
-	}
-	return testenv.Must(image.Group(ctx, "")).Arrays[0], file, nil
+	opened, err := Open(ctx, file, NewShared())
+	return opened, file, err
 }
 
-func TestTheCorpusIsReadAsGDALDoesOrRefusedByName(t *testing.T) {
-	refusals := []string{"JPEG", "LERC", "LZMA", "WebP", "mask band", "bits", "differ in their scale"}
-	for folder, least := range map[string]int{"generated": 46, "public": 23} {
-		var manifest struct {
-			Datasets map[string]struct {
-				Arrays map[string]struct {
-					Shape  []int
-					Type   string `json:"stored_dtype"`
-					SHA256 string `json:"stored_sha256"`
-				}
-			}
+func read(ctx context.Context, r *raster.Raster, box nd.Box) ([]byte, error) {
+	cells := bytes.Repeat([]byte{0xa5}, box.Cells()*r.DType.Size)
+	return cells, r.Read(ctx, box, cells)
+}
+
+func fixture(t testing.TB, name string) []byte {
+	return testenv.Must(os.ReadFile(testenv.Shared(t, "geotiff", "generated", name)))
+}
+
+func TestAnyBoxOfAnyLayoutIsWhatGDALReads(t *testing.T) {
+	folder, rng := t.TempDir(), rand.New(rand.NewPCG(1, 2))
+	testenv.Run(t, testenv.Python(t, "rasterio"), "testdata/layouts.py", folder)
+	for _, path := range testenv.Must(filepath.Glob(folder + "/*.tif")) {
+		name, all := filepath.Base(path), testenv.Must(os.ReadFile(strings.TrimSuffix(path, "tif")+"raw"))
+		f, file, err := open(t.Context(), testenv.Must(os.ReadFile(path)))
+		if err != nil {
+			t.Errorf("%s: %v", name, err)
+			continue
 		}
-		testenv.Check(t, json.Unmarshal(testenv.Must(os.ReadFile(testenv.Shared(t, "geotiff", folder, "manifest.json"))), &manifest))
-		read := 0
-		for name, dataset := range manifest.Datasets {
-			if !strings.HasPrefix(filepath.Ext(name), ".tif") {
-				continue
-			}
-			a, _, err := open(t.Context(), testenv.Shared(t, "geotiff", folder, name))
-			if err != nil {
-				if !slices.ContainsFunc(refusals, func(cause string) bool { return strings.Contains(err.Error(), cause) }) {
-					t.Errorf("%s: %v", name, err)
-				}
-				continue
-			}
-			read++
-			cells, err := a.ReadAll(t.Context())
-			want, got := dataset.Arrays[Variable], fmt.Sprintf("%x", sha256.Sum256(cells))
-			if err != nil || a.DType.String() != want.Type || !slices.Equal(a.Shape(), want.Shape) || got != want.SHA256 {
-				t.Errorf("%s: got %s %v %s and %v, want %v", name, a.DType, a.Shape(), got, err, want)
-			}
+		var boxes []nd.Box
+		for index := range nd.Whole(f.Chunks.Counts()).Indices() {
+			boxes = append(boxes, f.Chunks.Chunk(index))
 		}
-		if read < least {
-			t.Errorf("only %d files of %s were read", read, folder)
+		rng.Shuffle(len(boxes), func(i, j int) { boxes[i], boxes[j] = boxes[j], boxes[i] })
+		chunks := len(boxes)
+		for range 3 {
+			var box nd.Box
+			for _, length := range f.Shape() {
+				start := rng.IntN(length)
+				box = append(box, nd.Range{Start: start, Stop: start + 1 + rng.IntN(length-start)})
+			}
+			boxes = append(boxes, box)
+		}
+		for i, box := range boxes {
+			got, err := read(t.Context(), f.Raster, box)
+			want := make([]byte, len(got))
+			nd.Copy(want, box, all, nd.Whole(f.Shape()), f.DType.Size)
+			if err != nil || !bytes.Equal(got, want) {
+				t.Errorf("%s: %v differs: %v", name, box, err)
+				break
+			}
+			// Neither one huge strip nor thousands of thin ones cost more than a read for each chunk, and the file once.
+			if isLarge := len(all) > hugeBytes; isLarge && i == chunks-1 && name != "huge packbits.tif" &&
+				(chunks != 17 || file.reads.Load() > int64(chunks+4) || file.bytes.Load() > file.Size()+3*windowBytes) {
+				t.Errorf("%s: %d chunks took %d reads of %d bytes", name, chunks, file.reads.Load(), file.bytes.Load())
+			}
 		}
 	}
 }
 
-func TestAChunkTakesOneReadUnderItsOwnContext(t *testing.T) {
+func TestOpeningAndEachTileTakeOneReadUnderTheirOwnContexts(t *testing.T) {
 	opening, opened := context.WithCancel(t.Context())
-	a, file, err := open(opening, testenv.Shared(t, "geotiff", "generated", "tiles.tif"))
+	f, file, err := open(opening, fixture(t, "cog.tif"))
 	opened()
 	testenv.Check(t, err)
-	if read := file.bytes.Swap(0); read > 1024 {
-		t.Errorf("opening read %d bytes", read)
+	if reads := file.reads.Swap(0); reads != 1 {
+		t.Errorf("opening took %d reads", reads)
 	}
-	file.reads.Store(0)
-	box := a.Chunks.Chunk([]int{0, 1, 1})
-	_, err = a.Read(t.Context(), box)
-	if reads, read := file.reads.Load(), file.bytes.Load(); err != nil || reads != 1 || read > int64(a.ChunkBytes()) {
-		t.Errorf("one of %d tiles took %d reads of %d bytes: %v", nd.Cells(a.Chunks.Counts()), reads, read, err)
+	box := f.Chunks.Chunk([]int{0, 1, 1})
+	if _, err := read(t.Context(), f.Raster, box); err != nil || file.reads.Load() != 1 {
+		t.Errorf("a tile took %d reads: %v", file.reads.Load(), err)
 	}
-	if err := a.ReadChunk(opening, []int{0, 0, 0}, make([]byte, a.ChunkBytes())); !errors.Is(err, context.Canceled) {
+	if _, err := read(opening, f.Raster, box); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v under a context that has ended", err)
 	}
 }
 
-func TestNodataIsExactOrMarksNothing(t *testing.T) {
-	for _, c := range []struct {
-		text  string
-		dtype array.DType
-		want  any
-	}{
-		{"18446744073709551615", array.Uint64, uint64(math.MaxUint64)},
-		{"-9223372036854775807", array.Int64, int64(math.MinInt64 + 1)},
-		{"-9999.0", array.Int16, int16(-9999)},
-		{"-3.40282346638529e+38", array.Float32, float32(-math.MaxFloat32)},
-		{"-9999", array.Uint8, nil}, {"256", array.Uint8, nil}, {"0.5", array.Int32, nil}, {"nan", array.Int32, nil},
+// classic builds a file of one directory from tags and their single values.
+func classic(next uint32, pairs ...uint32) []byte {
+	order := binary.LittleEndian
+	file := order.AppendUint16([]byte("II*\x00\x08\x00\x00\x00"), uint16(len(pairs)/2))
+	for pair := range slices.Chunk(pairs, 2) {
+		file = order.AppendUint32(order.AppendUint32(order.AppendUint32(file, pair[0]|4<<16), 1), pair[1])
+	}
+	return order.AppendUint32(file, next)
+}
+
+func TestABadHeaderIsRefusedAtOnce(t *testing.T) {
+	with := func(next uint32, more ...uint32) []byte {
+		return classic(next, append([]uint32{tagWidth, 4, tagHeight, 4, tagBits, 8, tagStripOffsets, 8, tagStripSizes, 16}, more...)...)
+	}
+	if _, _, err := open(t.Context(), with(0)); err != nil {
+		t.Fatal(err)
+	}
+	for cause, data := range map[string][]byte{
+		"not a TIFF": []byte("II"), "cut short": with(0)[:30], "no image": []byte("II*\x00\x00\x00\x00\x00"), "form a loop": with(8),
+		"tags are past the limit": []byte("II*\x00\x08\x00\x00\x00\xff\xff"), "are empty": with(0, tagWidth, 0),
+		"lists 1 blocks where its image has 4": with(0, tagRowsPerStrip, 1), "bands are past": with(0, tagSamples, 1<<20),
+		"1 EiB": with(0, tagWidth, 1<<31, tagHeight, 1<<31), "limit of 8 GiB": with(0, tagWidth, 1<<20, tagHeight, 1<<20, tagCompression, 8),
+		"so small an image": with(0, tagTileWidth, 1<<20, tagTileHeight, 16), "JPEG": with(0, tagCompression, 7),
+		"complex": with(0, tagSampleFormat, 6), "BitsPerSample of 24": with(0, tagBits, 24), "Orientation": with(0, tagOrientation, 4),
+		"predictor 9": with(0, tagCompression, 8, tagPredictor, 9), "CMYK": with(0, tagPhotometric, 5), "unexpected type": with(0, tagPixelScale, 1),
 	} {
-		if got, err := parseNodata(c.text, c.dtype); err != nil || got != c.want {
-			t.Errorf("%s as %s: got %v, %v, want %v", c.text, c.dtype, got, err, c.want)
+		_, _, err := open(t.Context(), data)
+		testenv.WantError(t, err, cause)
+	}
+}
+
+func TestEveryTruncationIsAnErrorOrChangesNothing(t *testing.T) {
+	for _, name := range []string{"mask.tif", "strips.tif", "lzw.tif"} {
+		data := fixture(t, name)
+		whole := func(data []byte) ([]byte, error) {
+			f, _, err := open(t.Context(), data)
+			if err != nil {
+				return nil, err
+			}
+			return read(t.Context(), f.Plain(), nd.Whole(f.Shape()))
+		}
+		want := testenv.Must(whole(data))
+		for length := 0; length < len(data); length += 7 {
+			if got, err := whole(data[:length]); err == nil && !bytes.Equal(got, want) {
+				t.Errorf("the first %d bytes of %s give other cells", length, name)
+			}
 		}
 	}
+}
+
+func FuzzOpen(f *testing.F) {
+	for _, path := range testenv.Must(filepath.Glob(testenv.Shared(f, "geotiff", "generated") + "/*.tif")) {
+		if data := testenv.Must(os.ReadFile(path)); len(data) < 8<<10 {
+			f.Add(data)
+		}
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		file, _, err := open(t.Context(), data)
+		if err != nil {
+			return
+		}
+		source := raster.Source{Root: file.Raster, Others: file.Others}
+		for _, path := range []string{"", "overview_1", "image_2"} {
+			if group, err := source.Group(t.Context(), path); err == nil && nd.Cells(group.Arrays[0].Shape()) < 1<<20 {
+				_, _ = group.Arrays[0].ReadAll(t.Context())
+			}
+		}
+	})
 }

@@ -49,29 +49,25 @@ func NPY(ctx context.Context, file *io.SectionReader, cells int) (*Array, error)
 	if err != nil {
 		return nil, err
 	}
-	return readSole(ctx, source, cells)
-}
-
-// TIFF reads an image that must hold the given number of cells, as (band, row, column).
-func TIFF(ctx context.Context, file *io.SectionReader, cells int) (*Array, error) {
-	image, err := tiff.Open(ctx, ranged.Section{SectionReader: file})
-	if err != nil {
-		return nil, err
-	}
-	a, err := readSole(ctx, image, cells)
-	if err == nil {
-		a.Steps = []float64{0, image.YStep, image.XStep}
-	}
-	return a, err
-}
-
-// readSole reads the one array of a format that stores no names.
-func readSole(ctx context.Context, source array.Source, cells int) (*Array, error) {
 	group, err := source.Group(ctx, "")
 	if err != nil {
 		return nil, err
 	}
 	return readAll(ctx, group.Arrays[0], cells)
+}
+
+// TIFF reads an image that must hold the given number of cells, as (band, row, column).
+func TIFF(ctx context.Context, file *io.SectionReader, cells int) (*Array, error) {
+	opened, err := tiff.Open(ctx, ranged.Section{SectionReader: file}, tiff.NewShared())
+	if err != nil {
+		return nil, err
+	}
+	image := opened.Plain()
+	a, err := readAll(ctx, image.Array(image.Bands[0].Attrs(image.DType, array.Float64)), cells)
+	if t := image.Transform; err == nil && t != nil {
+		a.Steps = []float64{0, t[5], t[1]}
+	}
+	return a, err
 }
 
 // readAll checks the shape before it allocates, so that the caller's count bounds the memory.

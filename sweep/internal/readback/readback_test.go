@@ -80,9 +80,12 @@ func TestFilesOfNumPyAndGDAL(t *testing.T) {
 			t.Errorf("%s: got %v and steps %v, want %v, %v, %v and %v", path, got.Attrs, got.Steps, want.Nodata, want.Scale, want.Offset, want.Steps)
 		}
 	}
+	const nanAndOne = "\x00\x00\xc0\x7f\x00\x00\x80\x3f"
+	if got, err := read(".tif", load(t, filepath.Join(folder, "mask.tiff")), 4); err != nil || string(got.Cells) != nanAndOne+nanAndOne {
+		t.Errorf("got %v and %v from a file with a mask", got, err)
+	}
 	for name, cause := range map[string]string{
-		"complex.npy": "<c8", "object.npy": "|O", "record.npy": "structured", "large.npy": "[2 3]",
-		"lzma.tif": "LZMA", "bits.tif": "4 bits", "mask.tif": "mask band", "scales.tif": "scale",
+		"complex.npy": "<c8", "object.npy": "|O", "record.npy": "structured", "large.npy": "[2 3]", "lzma.tif": "LZMA",
 	} {
 		_, err := read(filepath.Ext(name), load(t, filepath.Join(folder, "refused", name)), 4)
 		if err == nil || !strings.Contains(err.Error(), cause) {

@@ -76,14 +76,13 @@ def write_refused() -> None:
     np.save(folder / "object.npy", np.zeros(4, "O"))
     np.save(folder / "record.npy", np.zeros(4, "i4,f4"))
     np.save(folder / "large.npy", np.zeros((2, 3)))
-    cases: dict[str, dict[str, Any]] = {"lzma": {"compress": "lzma"}, "bits": {"nbits": 4}, "mask": {}, "scales": {}}
+    cases: dict[str, dict[str, Any]] = {"lzma": {"compress": "lzma"}, "mask": {}}
     for name, options in cases.items():
-        with rasterio.open(folder / f"{name}.tif", "w", "GTiff", 2, 1, 2, dtype="uint8", **options) as out:
+        path = FOLDER / "mask.tiff" if name == "mask" else folder / f"{name}.tif"
+        with rasterio.open(path, "w", "GTiff", 2, 1, 2, dtype="uint8", **options) as out:
             out.write(np.ones((2, 1, 2), "u1"))
             if name == "mask":
                 out.write_mask(np.array([[0, 255]], "u1"))
-            if name == "scales":
-                out.scales = [1, 2]
 
 
 warnings.simplefilter("ignore", rasterio.errors.NotGeoreferencedWarning)
