@@ -7,6 +7,7 @@ import (
 	"github.com/halofs/halofs/internal/cf/packing"
 	"github.com/halofs/halofs/internal/cf/place"
 	"github.com/halofs/halofs/internal/cf/timeaxis"
+	"github.com/halofs/halofs/internal/source/series"
 	"github.com/halofs/halofs/internal/store"
 	"github.com/halofs/halofs/internal/store/remote"
 )
@@ -17,6 +18,8 @@ type (
 	RemoteOptions = remote.Options
 	// Traffic counts requests to a source and the bytes that they returned.
 	Traffic = store.Traffic
+	// Overlap says which of two files of a series wins.
+	Overlap = series.Overlap
 	// Values is one way to show a variable's cells.
 	Values = packing.Values
 

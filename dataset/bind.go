@@ -99,6 +99,9 @@ func (d *Dataset) bindTimes(ctx context.Context, times []cf.TimeDim, variables [
 				case undated != nil:
 					d.note(fmt.Sprintf("time axis %s has no dates, so its times are plain numbers: %v", t.Name, undated))
 				}
+				if axis.Note != "" {
+					d.note(axis.Note)
+				}
 				known, d.Times = len(d.Times), append(d.Times, &TimeAxis{axis, d.variableOf(t.Coordinate)})
 			}
 			v.Time, v.TimeDim = d.Times[known], position

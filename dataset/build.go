@@ -11,6 +11,7 @@ import (
 	"github.com/halofs/halofs/dataset/internal/subset"
 	"github.com/halofs/halofs/internal/cf/cellgrid"
 	"github.com/halofs/halofs/internal/cf/place"
+	"github.com/halofs/halofs/internal/cf/timeaxis"
 	"github.com/halofs/halofs/internal/option"
 	"github.com/halofs/halofs/internal/quote"
 	"github.com/halofs/halofs/internal/store/remote"
@@ -52,7 +53,9 @@ func (d *Dataset) build(ctx context.Context) error {
 		if g, err = subset.Cut(ctx, g, finder, picks); err != nil {
 			return err
 		}
-		times = g.TimeDims(timeDim)
+		if len(times) > 0 { // A subset has the main axis of the whole.
+			times = g.TimeDims(times[0].Name)
+		}
 	}
 	added, err := subset.AddDims(g.Group, times, d.options.AddDims)
 	if err != nil {
@@ -72,6 +75,10 @@ func (d *Dataset) load(ctx context.Context) (*array.Group, error) {
 		return nil, err
 	}
 	d.note(load.Tidy(ctx, group, d.Patience())...)
+	if group, err = timeaxis.WithTextTimes(ctx, group, d.options.TimeDim); err != nil {
+		return nil, err
+	}
+	d.note(group.Notes...)
 	d.Groups = group.Groups
 	if d.options.GridFile != "" {
 		if err := d.addGridFile(ctx, group); err != nil {

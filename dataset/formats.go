@@ -117,9 +117,9 @@ func (d *Dataset) openSeries(_ context.Context, locations []string) (array.Sourc
 			return d.netcdf.Open(ctx, file, files[i].Name)
 		}}
 	}
-	return series.New(files, series.Options{
-		Progress: d.options.Progress, TimeDim: d.options.TimeDim, IgnoreValidRange: d.options.IgnoreValidRange, Distant: remote.IsURL(locations[0]),
-	}), nil
+	options := d.options.series()
+	options.Distant = remote.IsURL(locations[0])
+	return series.New(files, options), nil
 }
 
 func (d *Dataset) openZip(ctx context.Context, location string, file *snapshot.File) (array.Source, error) {

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"time"
 
+	"github.com/halofs/halofs/dataset/internal/names"
 	"github.com/halofs/halofs/internal/option"
+	"github.com/halofs/halofs/internal/source/series"
 	"github.com/halofs/halofs/internal/store/remote"
 )
 
@@ -20,6 +22,12 @@ const (
 	Masked
 )
 
+// The file that starts first wins, or the one that starts last.
+const (
+	FirstWins = series.FirstWins
+	LastWins  = series.LastWins
+)
+
 // Options choose, subset and interpret a source. Each is the flag of the same
 // name, and each string of a list may hold several items, separated by commas.
 type Options struct {
@@ -28,6 +36,11 @@ type Options struct {
 	SpaceDims []string // y and x, or one cell axis
 	Periodic  []string // the dimensions that wrap, or "none"
 	GridFile  string
+
+	// Overlap says which file of a series wins where times overlap. By default equal levels merge, and others are refused.
+	Overlap Overlap
+	// OrderByName is --order name: a series' files are joined in the order of their names, and need no times.
+	OrderByName bool
 
 	Vars    []string
 	Sel     []string // "lat=30..50", ends included
@@ -55,6 +68,20 @@ func (d *Dataset) Patience() time.Duration {
 		return max(patience, 2*remote.DefaultTimeout) // A server's own errors say more, and come sooner.
 	}
 	return patience
+}
+
+func (o Options) series() series.Options {
+	s := series.Options{Progress: o.Progress, TimeDim: o.TimeDim, IgnoreValidRange: o.IgnoreValidRange, Overlap: o.Overlap, ByName: o.OrderByName}
+	if len(o.Vars) > 0 {
+		s.Choose = func(known []string) []string {
+			chosen := names.Split(o.Vars, known)
+			for i, typed := range chosen {
+				chosen[i], _ = names.Find(known, typed)
+			}
+			return chosen
+		}
+	}
+	return s
 }
 
 func (o Options) check() error {

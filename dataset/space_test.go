@@ -134,7 +134,7 @@ func TestTransform(t *testing.T) {
 			[]string{"x=2:,y=1:"}, "&[21 10 1 94 2 -10] EPSG:32631 ",
 		},
 		"uneven":  {raster([]float64{0, 1, 2.2, 3}, "m"), nil, "<nil> with no CRS x is unevenly spaced"},
-		"rotated": {raster(steps(5, 10, 4), "degrees", "grid_mapping_name", "rotated_latitude_longitude"), nil, "<nil> with no CRS grid mapping rotated_latitude_longitude has no crs_wkt, and halofs cannot write one for it"},
+		"rotated": {raster(steps(5, 10, 4), "degrees", "grid_mapping_name", "rotated_latitude_longitude"), nil, "<nil> with no CRS grid mapping rotated_latitude_longitude has no crs_wkt, and it lacks grid_north_pole_longitude"},
 		"bare":    {[]*array.Array{field("v", "a:4 b:4")}, nil, "<nil> with no CRS "},
 	} {
 		s := spaceOf(t, dataset.Options{Isel: c.isel}, c.arrays...)

@@ -175,7 +175,7 @@ func TestBadFlagsNameTheCause(t *testing.T) {
 		"--periodic: time is not a horizontal dimension":                                    {Periodic: list{"time"}},
 		"a subset of lon does not meet itself":                                              {Periodic: list{"lon"}, Sel: list{"lon=0..100"}},
 		"selects nothing: lat runs from 30 to 50":                                           {Sel: list{"lat=60..70"}},
-		"selects nothing: lon runs from 0 to 300":                                           {Sel: list{"lon=10..20"}},
+		"selects nothing: the nearest values of lon are 0 and 100":                          {Sel: list{"lon=10..20"}},
 		"time runs from 2021-03-01T00:00:00 to 2021-03-01T01:00:00":                         {Sel: list{"time=2022"}},
 		"selects nothing: lat has indices 0:3":                                              {Isel: list{"lat=3:9"}},
 		"--isel lat=-4: that selects nothing":                                               {Isel: list{"lat=-4"}},

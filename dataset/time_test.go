@@ -38,7 +38,7 @@ func TestFindsTheTimeAxis(t *testing.T) {
 		}, "run 0 2021-03-01T02:00:00"},
 		"named, with no coordinate": {"", []*array.Array{field("v", "Time:3 x:2")}, "Time 0 2"},
 		"absolute":                  {"", []*array.Array{axis("t", []float64{20210228.75, 20210301 + 1.0/24}, "units", "day as %Y%m%d.%f"), field("v", "t:2")}, "t 0 2021-03-01T01:00:00"},
-		"months":                    {"", []*array.Array{axis("t", dates, "units", "months since 2000-01-01"), field("v", "t:3")}, "t 0 2"},
+		"months":                    {"", []*array.Array{axis("t", dates, "units", "months since 2000-01-01"), field("v", "t:3")}, "t 0 2000-03-01T00:00:00"},
 		"chosen":                    {"step", []*array.Array{axis("time", dates, "units", hours), axis("step", []float32{0, 0.1}), field("v", "time:3 step:2")}, "step 1 0.1"},
 		"none":                      {"", []*array.Array{field("v", "band:3 x:2")}, ""},
 	} {

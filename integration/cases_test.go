@@ -14,9 +14,11 @@ import (
 
 func TestInputsThatAreEasilyMisread(t *testing.T) { runCases(t, "misread") }
 
+func TestRealArchivesMountAtTheFirstTry(t *testing.T) { runCases(t, "archives") }
+
 // runCases runs each case of a module in testdata/cases as a subtest. One Python process does them all, and asks for its mounts.
 func runCases(t *testing.T, module string) {
-	for _, tool := range []string{"cdo", "gdaldem", "ncgen", "ncks"} {
+	for _, tool := range []string{"cdo", "gdaltransform", "ncecat"} {
 		testenv.Tool(t, tool)
 	}
 	mounttest.NeedFUSE(t)

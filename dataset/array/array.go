@@ -24,6 +24,8 @@ type Group struct {
 	Arrays  []*Array
 	Refused []Refusal // arrays that cannot be read; the others still can
 	Groups  []string  // names of the groups directly below
+	Records []string  // the dimensions along which the source grows: NetCDF's unlimited ones
+	Notes   []string  // what a user should know about how it was read
 }
 
 // Refusal says why one array is left out.

@@ -53,6 +53,17 @@ func isAngle(a *array.Array, ownUnits, usualNames *regexp.Regexp, standardNames 
 		(ownUnits.MatchString(units) || slices.Contains(standardNames, StandardName(a.Attrs)) || usualNames.MatchString(a.Name))
 }
 
+// KnownByAnyName gives an array's attributes with a standard name, if it is a longitude or latitude only by its own name.
+func KnownByAnyName(a *array.Array) array.Attrs {
+	switch nameless := (&array.Array{DType: a.DType, Attrs: a.Attrs}); {
+	case IsLongitude(a) && !IsLongitude(nameless):
+		return a.Attrs.With("standard_name", "longitude")
+	case IsLatitude(a) && !IsLatitude(nameless):
+		return a.Attrs.With("standard_name", "latitude")
+	}
+	return a.Attrs
+}
+
 // IsProjectedX reports whether an array is marked as the x of a projection or of a rotated grid.
 func IsProjectedX(a *array.Array) bool {
 	return slices.Contains(xStandardNames[1:], StandardName(a.Attrs))

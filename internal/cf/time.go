@@ -3,6 +3,7 @@ package cf
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -71,7 +72,12 @@ func mentionsTime(name string) bool { return strings.Contains(strings.ToLower(na
 // TimeDims lists the time axes, the main one first. chosen is a dimension that the user says is time, or "".
 func (g *Group) TimeDims(chosen string) []TimeDim {
 	dims := slices.DeleteFunc(g.timeCandidates(chosen), func(t TimeDim) bool { return !t.isAxis })
-	slices.SortStableFunc(dims, func(a, b TimeDim) int { return slices.Compare(b.merits(), a.merits()) })
+	grows := slices.ContainsFunc(dims, func(t TimeDim) bool { return t.Len > 1 && t.uses > 0 && slices.Contains(g.Records, t.Name) })
+	merits := func(t TimeDim) []int {
+		// A single level beside a run's records is the dummy time of a grid or a mask.
+		return slices.Insert(t.merits(), 2, merit(t.Len != 1 || !grows))
+	}
+	slices.SortStableFunc(dims, func(a, b TimeDim) int { return slices.Compare(merits(b), merits(a)) })
 	return dims
 }
 
@@ -130,7 +136,7 @@ func (g *Group) timeCandidates(chosen string) []TimeDim {
 			along[a.Dims[0]] = append(along[a.Dims[0]], a)
 		}
 	}
-	var candidates []TimeDim
+	var candidates, undated []TimeDim
 	for _, dim := range dims {
 		t := TimeDim{Name: dim, Len: lengths[dim], chosen: dim == chosen, uses: uses[dim]}
 		if own := g.Coordinate(dim); own != nil && CanHoldTimes(own) {
@@ -143,11 +149,60 @@ func (g *Group) timeCandidates(chosen string) []TimeDim {
 			t.Coordinate, t.uses = dates, t.uses-merit(g.IsData(dates))
 			t.isAxis = t.isAxis || saysTime(dates) && !g.isPlaced(dim, along[dim])
 		} else if !t.isAxis {
+			undated = append(undated, t)
 			continue
 		}
 		candidates = append(candidates, t)
 	}
+	if slices.ContainsFunc(candidates, func(t TimeDim) bool { return t.isAxis }) {
+		return candidates
+	}
+	for _, t := range undated {
+		if t.isAxis = g.isUndatedTime(t.Name, along[t.Name]); t.isAxis {
+			return append(candidates, t)
+		}
+	}
 	return candidates
+}
+
+var undatedTimeNames = regexp.MustCompile(`(?i)^(n_?|num_?|\w+_)?times?(_?(counter|steps?|index|levels?)|_?\d+)?$`)
+
+// isUndatedTime reports whether a dimension with no dates and no mark is time, in a group that has no other.
+// It must come first in some data, and be named like time, or else be what fields are recorded along.
+func (g *Group) isUndatedTime(dim string, along []*array.Array) bool {
+	rank := 3
+	if undatedTimeNames.MatchString(dim) {
+		rank = 1
+	} else if !slices.Contains(g.Records, dim) && !strings.EqualFold(dim, "t") {
+		return false
+	}
+	if own := g.Coordinate(dim); own != nil && !CanHoldTimes(own) || g.isPlaced(dim, along) {
+		return false
+	}
+	return slices.ContainsFunc(g.Arrays, func(a *array.Array) bool {
+		onCells := len(a.Dims) == 2 && IsCellDimName(a.Dims[1])
+		return (len(a.Dims) >= rank || onCells) && a.Dims[0] == dim && g.IsData(a)
+	})
+}
+
+var textTimeNames = regexp.MustCompile(`(?i)^(times|xtime)$`)
+
+// TextTimes lists the arrays of text that may give the times of a dimension with no dates, the likeliest first.
+func TextTimes(group *array.Group, chosen string) []*array.Array {
+	var found []*array.Array
+	for _, a := range group.Arrays {
+		kind := a.DType.Kind
+		isText := len(a.Dims) == 1 && (kind == array.Text || kind == array.UTF32 || kind == array.Bytes) || len(a.Dims) == 2 && kind == array.Bytes && a.DType.Size == 1
+		if !isText || a.Chunks[0].Len() > MaxCoordinateCells {
+			continue
+		}
+		dim, usual := a.Dims[0], textTimeNames.MatchString(a.Name)
+		named := usual || (mentionsTime(dim) || dim == chosen) && (a.Name == dim || mentionsTime(a.Name) || strings.Contains(strings.ToLower(a.Name), "date"))
+		if named && !slices.ContainsFunc(group.Arrays, func(c *array.Array) bool { return slices.Equal(c.Dims, a.Dims[:1]) && HasDates(c) }) {
+			found = slices.Insert(found, len(found)*merit(!usual), a)
+		}
+	}
+	return found
 }
 
 // auxiliaryTime picks, of the arrays along a dimension whose own coordinate has
@@ -172,5 +227,24 @@ func saysTime(dates *array.Array) bool {
 
 // isPlaced reports whether a dimension runs through space, as one of stations or rows does.
 func (g *Group) isPlaced(dim string, along []*array.Array) bool {
-	return g.Direction(dim) != 0 || IsCellDimName(dim) || slices.ContainsFunc(along, IsLongitude) || slices.ContainsFunc(along, IsLatitude)
+	return g.Direction(dim) != 0 || IsCellDimName(dim) || slices.ContainsFunc(along, IsLongitude) || slices.ContainsFunc(along, IsLatitude) ||
+		slices.ContainsFunc(g.Arrays, func(a *array.Array) bool { return len(a.Dims) == 2 && IsLongitude(a) && IsSwath(a, dim) })
 }
+
+var (
+	acrossTrackNames = regexp.MustCompile(`(?i)pix|cell|cross|xtrack|fov|beam|sample|col|ray|wvc|^n?[ijx]$`)
+	trackNames       = regexp.MustCompile(`(?i)traj|particle|drifter|float|buoy|station|member`)
+)
+
+// IsSwath reports whether a 2-D longitude is that of a satellite's rows, each of which has its time, and not of things that move.
+func IsSwath(lon *array.Array, rows string) bool {
+	at := slices.Index(lon.Dims, rows)
+	if len(lon.Dims) != 2 || at < 0 {
+		return false
+	}
+	across := lon.Dims[1-at]
+	return !trackNames.MatchString(across) && (!mentionsTime(rows) || acrossTrackNames.MatchString(across))
+}
+
+// IsTrackDimName reports whether a name is one that is given to a dimension of things that move.
+func IsTrackDimName(dim string) bool { return trackNames.MatchString(dim) }

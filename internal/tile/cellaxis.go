@@ -40,6 +40,12 @@ func (t tile) describeCells(ctx context.Context, spec *netcdf4.Spec) error {
 		}
 	}
 
+	for i := range centroids { // They take the place of a source's own lon and lat, whose bounds CDO needs.
+		if own, err := t.ds.Variable(tables[i].Name); err == nil && cf.InDegrees(own.Attrs) && len(cf.IntervalNames(own.Attrs)) > 0 {
+			tables[i].Attrs = tables[i].Attrs.With("bounds", cf.IntervalNames(own.Attrs)[0])
+		}
+	}
+
 	data := spec.Variables[:len(t.Variables)]
 	companions := slices.DeleteFunc(spec.Variables[len(data):], func(c render.Variable) bool {
 		return hasVariable(tables, c.Name) || t.definesWholeAxis(c, axis.dim)

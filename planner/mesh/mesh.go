@@ -7,7 +7,6 @@ import (
 	"iter"
 	"math"
 	"slices"
-	"sync"
 
 	"github.com/halofs/halofs/planner"
 )
@@ -32,21 +31,21 @@ type Table struct {
 	Lon, Lat []float64
 }
 
-type tiling struct {
+// polygons is a table with its inverse.
+type polygons struct {
 	Table
 	// The cells at node n are cellsAt[firstAt[n]:firstAt[n+1]], ascending.
 	firstAt, cellsAt []int32
-	degrees          [2]func() int // by connectivity
 }
 
 // New checks a table and inverts it. A cell's neighbours come in ascending order.
 func New(table Table) (planner.Tiling, error) {
-	t := &tiling{Table: table}
-	if err := t.check(); err != nil {
+	count := len(table.Corners) / max(table.Width, 1)
+	t, err := newPolygons(table, count)
+	if err != nil {
 		return nil, err
 	}
-	t.invert()
-	for cell := range t.Len() {
+	for cell := range count {
 		touching := 0
 		for _, node := range t.row(cell) {
 			touching += len(t.at(node))
@@ -55,13 +54,20 @@ func New(table Table) (planner.Tiling, error) {
 			return nil, fmt.Errorf("cell %d touches %d cells at its corners, which is %w of %d", cell, touching, planner.ErrLimit, MaxTouching)
 		}
 	}
-	for _, c := range []planner.Connectivity{planner.Vertex, planner.Edge} {
-		t.degrees[c] = sync.OnceValue(func() int { return t.measureDegree(c) })
+	return newTiling(table, count, t.around), nil
+}
+
+// newPolygons takes a table that has positions for so many things, or for none.
+func newPolygons(table Table, positions int) (*polygons, error) {
+	t := &polygons{Table: table}
+	if err := t.check(positions); err != nil {
+		return nil, err
 	}
+	t.invert()
 	return t, nil
 }
 
-func (t *tiling) check() error {
+func (t *polygons) check(positions int) error {
 	switch {
 	case t.Width < 1 || len(t.Corners)%t.Width != 0:
 		return fmt.Errorf("%d corners do not make rows of %d", len(t.Corners), t.Width)
@@ -69,8 +75,8 @@ func (t *tiling) check() error {
 		return fmt.Errorf("a row of %d corners is %w of %d", t.Width, planner.ErrLimit, MaxCorners)
 	case len(t.Corners) > math.MaxInt32:
 		return fmt.Errorf("a table of %d corners is %w of %d", len(t.Corners), planner.ErrLimit, math.MaxInt32)
-	case len(t.Lon) != len(t.Lat) || t.Lon != nil && len(t.Lon) != t.Len():
-		return fmt.Errorf("%d longitudes and %d latitudes for %d cells", len(t.Lon), len(t.Lat), t.Len())
+	case len(t.Lon) != len(t.Lat) || t.Lon != nil && len(t.Lon) != positions:
+		return fmt.Errorf("%d longitudes and %d latitudes for %d cells", len(t.Lon), len(t.Lat), positions)
 	}
 	for i, node := range t.Corners {
 		if node != planner.None && (node < 0 || int(node) >= t.Nodes) {
@@ -81,7 +87,7 @@ func (t *tiling) check() error {
 }
 
 // invert sorts the table's entries by node, by counting.
-func (t *tiling) invert() {
+func (t *polygons) invert() {
 	highest := int32(planner.None)
 	for _, node := range t.Corners {
 		highest = max(highest, node)
@@ -104,47 +110,17 @@ func (t *tiling) invert() {
 	}
 }
 
-func (t *tiling) row(cell int) []int32 { return t.Corners[cell*t.Width : (cell+1)*t.Width] }
+func (t *polygons) row(cell int) []int32 { return t.Corners[cell*t.Width : (cell+1)*t.Width] }
 
-func (t *tiling) at(node int32) []int32 {
-	if node == planner.None {
+func (t *polygons) at(node int32) []int32 {
+	if node == planner.None || int(node) >= len(t.firstAt)-1 {
 		return nil
 	}
 	return t.cellsAt[t.firstAt[node]:t.firstAt[node+1]]
 }
 
-func (t *tiling) Name() string { return "mesh" }
-
-func (t *tiling) Len() int { return len(t.Corners) / t.Width }
-
-func (t *tiling) Degree(c planner.Connectivity) int { return t.degrees[c]() }
-
-func (t *tiling) measureDegree(c planner.Connectivity) int {
-	degree := 1
-	var found []int32
-	for cell := range t.Len() {
-		found = t.around(found[:0], cell, c)
-		degree = max(degree, len(found))
-	}
-	return degree
-}
-
-func (t *tiling) Neighbors(table []int, first int, c planner.Connectivity) {
-	found := make([]int32, 0, 64)
-	for row := range slices.Chunk(table, t.Degree(c)) {
-		found = t.around(found[:0], first, c)
-		first++
-		for i := range row {
-			row[i] = planner.None
-		}
-		for i, other := range found {
-			row[i] = int(other)
-		}
-	}
-}
-
 // around puts a cell's neighbours into found, which is empty.
-func (t *tiling) around(found []int32, cell int, c planner.Connectivity) []int32 {
+func (t *polygons) around(found []int32, cell int, c planner.Connectivity) []int32 {
 	for a, b := range t.sides(cell) {
 		for _, other := range t.at(b) {
 			if int(other) != cell && (c == planner.Vertex || a != b && t.hasSide(int(other), a, b)) {
@@ -157,7 +133,7 @@ func (t *tiling) around(found []int32, cell int, c planner.Connectivity) []int32
 }
 
 // sides yields each of a cell's corners after the one before it.
-func (t *tiling) sides(cell int) iter.Seq2[int32, int32] {
+func (t *polygons) sides(cell int) iter.Seq2[int32, int32] {
 	return func(yield func(a, b int32) bool) {
 		row := t.row(cell)
 		previous := int32(planner.None)
@@ -176,18 +152,11 @@ func (t *tiling) sides(cell int) iter.Seq2[int32, int32] {
 	}
 }
 
-func (t *tiling) hasSide(cell int, a, b int32) bool {
+func (t *polygons) hasSide(cell int, a, b int32) bool {
 	for p, q := range t.sides(cell) {
 		if p == a && q == b || p == b && q == a {
 			return true
 		}
 	}
 	return false
-}
-
-func (t *tiling) Centroid(cell int) (lon, lat float64) {
-	if t.Lon == nil {
-		return math.NaN(), math.NaN()
-	}
-	return t.Lon[cell], t.Lat[cell]
 }

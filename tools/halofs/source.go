@@ -30,6 +30,8 @@ func (f *sourceFlags) register(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&f.AddDims, "add-dim", nil, "give data variables an axis `NAME` of length 1, after time")
 
 	flags.StringVar(&f.TimeDim, "time-dim", "", "the `DIM` that is time (default: from CF metadata)")
+	flags.Func("overlap", "`WHICH` file wins where a series' times overlap: first or last (default: equal levels merge, others are refused)", f.setOverlap)
+	flags.Func("order", "the `KEY` that puts a series' files in order: time or name (default: time)", f.setOrder)
 	flags.StringArrayVar(&f.SpaceDims, "space-dims", nil, "the `DIMS` that get halos: y,x or one cell axis (default: from CF metadata)")
 	flags.StringArrayVar(&f.Periodic, "periodic", nil, "the `DIMS` that wrap round, or none (default: a longitude that covers the globe)")
 	flags.StringVar(&f.GridFile, "grid", "", "the `FILE` that holds the mesh, if the source does not")
@@ -50,6 +52,20 @@ func (f *sourceFlags) register(flags *pflag.FlagSet) {
 func (f *sourceFlags) setValues(text string) error {
 	if f.Values = map[string]dataset.Kind{"stored": dataset.Stored, "physical": dataset.Physical}[text]; f.Values == 0 {
 		return errors.New("give stored or physical")
+	}
+	return nil
+}
+
+func (f *sourceFlags) setOverlap(text string) error {
+	if f.Overlap = map[string]dataset.Overlap{"first": dataset.FirstWins, "last": dataset.LastWins}[text]; f.Overlap == 0 {
+		return errors.New("give first or last")
+	}
+	return nil
+}
+
+func (f *sourceFlags) setOrder(text string) error {
+	if f.OrderByName = text == "name"; text != "time" && text != "name" {
+		return errors.New("give time or name")
 	}
 	return nil
 }

@@ -136,7 +136,11 @@ func buildMesh(ctx context.Context, grid *cellgrid.Description) (*planner.CellAx
 		}
 		table.Lon, table.Lat = centres.Lon, centres.Lat
 	}
-	tiling, err := mesh.New(table)
+	newTiling := mesh.New
+	if grid.OnNodes {
+		newTiling = mesh.NewNodes
+	}
+	tiling, err := newTiling(table)
 	if err != nil {
 		return nil, refuse(grid, err)
 	}

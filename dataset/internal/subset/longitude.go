@@ -59,8 +59,12 @@ func pickLongitudes(ctx context.Context, g *cf.Group, c *array.Array, ends [2]st
 			kept = append(kept, i)
 		}
 	}
-	if kept == nil {
-		return nothingIn(c, least, most)
+	if kept == nil { // Each is now within a turn east of the range.
+		before, after := slices.Max(shown)-360, slices.Min(shown)
+		if seam.Period == 0 && after-before > 360-(most-least)-1e-6 || math.IsNaN(after) {
+			return nothingIn(c, least, most)
+		}
+		return fallsBetween(c, before, after)
 	}
 	if p.runs = nd.RunsOf(kept); scattered {
 		return nil

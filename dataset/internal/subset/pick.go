@@ -1,8 +1,10 @@
 package subset
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -42,8 +44,17 @@ func Pick(ctx context.Context, g *cf.Group, finder *place.Finder, times []cf.Tim
 	dims, lengths := g.Dimensions()
 	coordinates := slices.Clone(dims)
 	for _, v := range g.Arrays {
-		if !g.IsData(v) && len(v.Dims) > 0 && !slices.Contains(dims, v.Name) && (len(v.Dims) == 1 || cf.IsLongitude(v) || cf.IsLatitude(v)) {
+		if len(v.Dims) > 0 && !slices.Contains(dims, v.Name) && (len(v.Dims) == 1 && !g.IsData(v) || cf.IsLongitude(v) || cf.IsLatitude(v)) {
 			coordinates = append(coordinates, v.Name)
+		}
+	}
+	var grids []place.Curvilinear
+	if len(sel) > 0 {
+		grids = finder.Curvilinears()
+	}
+	for _, name := range slices.Sorted(maps.Keys(plainAngles)) {
+		if len(grids) > 0 && g.Array(name) == nil && !slices.Contains(dims, name) {
+			coordinates = append(coordinates, name)
 		}
 	}
 	byIndex, err := names.Assignments(option.Text("--isel"), "dimension", "depth=0:5", isel, dims)
@@ -76,7 +87,12 @@ func Pick(ctx context.Context, g *cf.Group, finder *place.Finder, times []cf.Tim
 			return nil, option.Errorf("--isel %s=%s: %w", a.Name, a.Value, err)
 		}
 	}
+	var region []names.Assignment
 	for _, a := range byValue {
+		if directionOf(g, grids, a.Name) != 0 {
+			region = append(region, a)
+			continue
+		}
 		dim, p, err := pickValues(ctx, g, finder, a, times)
 		if err == nil {
 			err = add(dim, p)
@@ -85,7 +101,14 @@ func Pick(ctx context.Context, g *cf.Group, finder *place.Finder, times []cf.Tim
 			return nil, option.Errorf("--sel %s=%s: %w", a.Name, a.Value, err)
 		}
 	}
-	return picks, nil
+	if region == nil {
+		return picks, nil
+	}
+	box, err := pickRegion(ctx, g, finder, grids, region)
+	for dim, indices := range box {
+		err = cmp.Or(err, add(dim, &pick{runs: nd.Runs{indices}}))
+	}
+	return picks, err
 }
 
 // intersect keeps the order of runs.

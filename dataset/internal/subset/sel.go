@@ -20,15 +20,24 @@ import (
 	"github.com/halofs/halofs/nd"
 )
 
-// pickValues evaluates one --sel, and gives the dimension that it cuts.
-func pickValues(ctx context.Context, g *cf.Group, finder *place.Finder, a names.Assignment, times []cf.TimeDim) (string, *pick, error) {
+// splitRange gives both ends, which are equal for a single value, and "" where a range is open.
+func splitRange(a names.Assignment) ([2]string, error) {
 	low, high, isRange := strings.Cut(a.Value, "..")
 	if !isRange {
 		high = low
 	}
 	ends := [2]string{strings.TrimSpace(low), strings.TrimSpace(high)}
 	if ends == [2]string{} || strings.Contains(a.Value, "...") {
-		return "", nil, fmt.Errorf("give a value or a range, such as %s=30..50", a.Name)
+		return ends, fmt.Errorf("give a value or a range, such as %s=30..50", a.Name)
+	}
+	return ends, nil
+}
+
+// pickValues evaluates one --sel, and gives the dimension that it cuts.
+func pickValues(ctx context.Context, g *cf.Group, finder *place.Finder, a names.Assignment, times []cf.TimeDim) (string, *pick, error) {
+	ends, err := splitRange(a)
+	if err != nil {
+		return "", nil, err
 	}
 	c := g.Array(a.Name)
 	if at := slices.IndexFunc(times, func(t cf.TimeDim) bool { return t.Name == a.Name }); at >= 0 {
@@ -44,7 +53,6 @@ func pickValues(ctx context.Context, g *cf.Group, finder *place.Finder, a names.
 	}
 	p := &pick{coordinate: c.Name}
 	finder.FindFlat(ctx, c.Dims...)
-	var err error
 	switch {
 	case cf.HasDates(c) || c.DType.Kind == array.Timedelta:
 		p.runs, err = pickTimes(ctx, g, c, ends)
@@ -63,7 +71,24 @@ func pickValues(ctx context.Context, g *cf.Group, finder *place.Finder, a names.
 }
 
 func nothingIn(c *array.Array, first, last any) error {
-	return fmt.Errorf("that selects nothing: %s runs from %v to %v", c.Name, first, last)
+	return fmt.Errorf("that selects nothing: %s runs from %v to %v", c.Name, asTyped(c, first), asTyped(c, last))
+}
+
+func fallsBetween(c *array.Array, before, after any) error {
+	return fmt.Errorf("that selects nothing: the nearest values of %s are %v and %v", c.Name, asTyped(c, before), asTyped(c, after))
+}
+
+// asTyped spells a number with just the digits that select it.
+func asTyped(c *array.Array, value any) any {
+	number, isNumber := value.(float64)
+	switch {
+	case !isNumber:
+		return value
+	case packing.Of(c).IsNarrow():
+		return strconv.FormatFloat(number, 'f', -1, 32)
+	}
+	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(number, 'g', 15, 64), 64)
+	return strconv.FormatFloat(rounded, 'f', -1, 64)
 }
 
 func pickTimes(ctx context.Context, g *cf.Group, c *array.Array, ends [2]string) (nd.Runs, error) {
@@ -72,17 +97,24 @@ func pickTimes(ctx context.Context, g *cf.Group, c *array.Array, ends [2]string)
 		return nil, err
 	}
 	runs, err := axis.Between(ends)
-	if err == nil && runs == nil {
-		err = nothingIn(c, axis.Label(0), axis.Label(axis.Len-1))
+	if err != nil || runs != nil {
+		return runs, err
 	}
-	return runs, err
+	if earlier, _ := axis.Between([2]string{"", ends[0]}); axis.Disorder == nil && earlier != nil && earlier.Len() < axis.Len {
+		before, after := earlier[0].Stop-1, earlier[0].Stop
+		if axis.Descending {
+			before, after = earlier[0].Start, earlier[0].Start-1
+		}
+		return nil, fallsBetween(c, axis.Label(before), axis.Label(after))
+	}
+	return nil, nothingIn(c, axis.Label(0), axis.Label(axis.Len-1))
 }
 
 // pickWithin keeps the indices whose values lie between two ends, in either order. It
 // reads a chunk at a time, because a cell axis may be very long.
 func pickWithin[T cmp.Ordered](ctx context.Context, c *array.Array, low, high T, decode func(cells []byte) []T) (nd.Runs, error) {
 	var runs nd.Runs
-	var extremes []T
+	var below, above []T // the least and the greatest on each side
 	for chunk := range c.Chunks[0].Count() {
 		indices := c.Chunks[0].Chunk(chunk)
 		cells, err := cf.ReadCells(ctx, c, nd.Box{indices})
@@ -93,21 +125,30 @@ func pickWithin[T cmp.Ordered](ctx context.Context, c *array.Array, low, high T,
 			switch {
 			case low <= value && value <= high:
 				runs = runs.Append(indices.Start + i)
-			case !(value < low || value > high): // NaN
-			case extremes == nil:
-				extremes = []T{value, value}
-			default:
-				extremes[0], extremes[1] = min(extremes[0], value), max(extremes[1], value)
+			case value < low:
+				below = including(below, value)
+			case value > high:
+				above = including(above, value)
 			}
 		}
 	}
-	switch {
+	switch all := slices.Concat(below, above); {
 	case runs != nil:
 		return runs, nil
-	case extremes == nil:
+	case len(all) == 0:
 		return nil, fmt.Errorf("that selects nothing: every value of %s is missing", c.Name)
+	case len(all) == 2:
+		return nil, nothingIn(c, all[0], all[1])
 	}
-	return nil, nothingIn(c, extremes[0], extremes[1])
+	return nil, fallsBetween(c, below[1], above[0])
+}
+
+func including[T cmp.Ordered](extremes []T, value T) []T {
+	if extremes == nil {
+		return []T{value, value}
+	}
+	extremes[0], extremes[1] = min(extremes[0], value), max(extremes[1], value)
+	return extremes
 }
 
 func parseEnds(ends [2]string) (low, high float64, err error) {

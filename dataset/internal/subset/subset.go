@@ -80,7 +80,9 @@ func carryOver(g *cf.Group, before, after *cellgrid.Axis, picks Picks) {
 			}
 		}
 	}
-	if p := picks[after.Dim]; p != nil && after.Grid != nil && after.Grid.Ranks == nil && before.Grid.Ranks != nil {
+	if p := picks[after.Dim]; p != nil && after.Grid != nil && after.Grid.OnNodes {
+		after.Grid.KeepNodes(before.Grid, p.runs)
+	} else if p != nil && after.Grid != nil && after.Grid.Ranks == nil && before.Grid.Ranks != nil {
 		after.Grid.KeepRanks(before.Grid, p.runs)
 	}
 }

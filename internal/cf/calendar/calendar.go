@@ -22,12 +22,16 @@ const (
 
 var ruleNames = [...]string{"standard", "proleptic_gregorian", "julian", "noleap", "all_leap", "360_day"}
 
+// rules has each name in lower case, with nothing between its words.
 var rules = map[string]rule{
-	"": mixed, "standard": mixed, "gregorian": mixed,
-	"proleptic_gregorian": gregorian, "tai": gregorian, "julian": julian,
-	"noleap": noLeap, "no_leap": noLeap, "365_day": noLeap,
-	"all_leap": allLeap, "366_day": allLeap, "360_day": thirtyDays, "thirty_day_months": thirtyDays,
+	"": mixed, "standard": mixed, "gregorian": mixed, "mixed": mixed, "julian": julian,
+	"prolepticgregorian": gregorian, "gregorianproleptic": gregorian, "proleptic": gregorian, "iso8601": gregorian, "tai": gregorian,
+	"noleap": noLeap, "gregoriannoleap": noLeap, "365day": noLeap, "365days": noLeap,
+	"allleap": allLeap, "366day": allLeap, "366days": allLeap,
+	"360day": thirtyDays, "360days": thirtyDays, "thirtydaymonths": thirtyDays, "uniform30day": thirtyDays,
 }
+
+var wordBreaks = strings.NewReplacer("_", "", "-", "", " ", "")
 
 // maxYear bounds years on both sides, so that seconds fit an int64 with room to spare.
 const maxYear = 9_999_999_999
@@ -40,7 +44,7 @@ type Calendar struct {
 
 // Named returns the calendar that a calendar attribute names. "" is the standard one.
 func Named(name string) (Calendar, error) {
-	r, ok := rules[strings.ToLower(strings.TrimSpace(name))]
+	r, ok := rules[wordBreaks.Replace(strings.ToLower(strings.TrimSpace(name)))]
 	if !ok {
 		return Calendar{}, fmt.Errorf("calendar %q is not supported; known: %s", name, strings.Join(ruleNames[:], ", "))
 	}

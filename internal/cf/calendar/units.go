@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // Units counts time in steps of one length from an origin.
@@ -50,6 +51,7 @@ func ParseUnits(units, calendarName string) (Units, error) {
 	if err != nil {
 		return Units{}, fmt.Errorf("units %q: %w", units, err)
 	}
+	match[2] = respellOrigin(match[2])
 	// Climatologies count from year 0, which the standard calendar otherwise lacks.
 	if fields := splitTime(match[2]); fields != nil && strings.Trim(fields[0], "+-0") == "" {
 		c.yearZero = true
@@ -59,6 +61,32 @@ func ParseUnits(units, calendarName string) (Units, error) {
 		return Units{}, fmt.Errorf("units %q: %w", units, err)
 	}
 	return Units{Calendar: c, origin: origin, step: big.NewInt(step)}, nil
+}
+
+// originSpellings turn what writers have put after "since" into what Parse reads.
+var originSpellings = []struct {
+	pattern     *regexp.Regexp
+	replacement string
+}{
+	{regexp.MustCompile(`(?i)\s*[(\[]?\s*(UTC?|GMT)\s*[)\]]?\s*$`), ""},
+	{regexp.MustCompile(`^(\d+-\d\d?-\d\d?)(?:[-:,]\s*|\s+T)(\d\d?:\d\d?:\d)`), "$1 $2"},
+}
+
+var namedMonth = regexp.MustCompile(`^(\d\d?)[- ]([A-Za-z]{3})[a-z]*[- ](\d{4})`)
+
+func respellOrigin(origin string) string {
+	if splitTime(origin) != nil {
+		return origin
+	}
+	if match := namedMonth.FindStringSubmatch(origin); match != nil { // as in Ferret's 01-JAN-1901
+		if named, err := time.Parse("Jan", match[2]); err == nil {
+			origin = fmt.Sprintf("%s-%d-%s%s", match[3], named.Month(), match[1], origin[len(match[0]):])
+		}
+	}
+	for _, spelling := range originSpellings {
+		origin = spelling.pattern.ReplaceAllString(origin, spelling.replacement)
+	}
+	return origin
 }
 
 func (c Calendar) step(name string) (int64, error) {

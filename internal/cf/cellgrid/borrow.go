@@ -1,6 +1,7 @@
 package cellgrid
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,20 +14,23 @@ import (
 
 // Borrow adds to a group the arrays that define the mesh or the ids of another, as models keep those in a file of their own.
 func Borrow(ctx context.Context, group, grid *array.Group) error {
-	axis, dim, err := matchGrid(ctx, grid, group)
+	axis, renamed, err := matchGrid(ctx, grid, group)
 	if err != nil {
 		return err
 	}
+	dim := renamed[axis.Dim]
 	for _, a := range grid.Arrays {
 		if !slices.Contains(axis.Parts, a.Name) {
 			continue
 		}
 		at := slices.IndexFunc(group.Arrays, func(own *array.Array) bool { return own.Name == a.Name })
-		switch part := renameDim(a, axis.Dim, dim); {
+		switch part := renameDims(a, renamed); {
 		case at < 0:
 			group.Arrays = append(group.Arrays, part)
-		case group.Arrays[at].DType.Kind != array.Float || !slices.Equal(group.Arrays[at].Dims, []string{dim}):
-			group.Arrays[at] = part // The source keeps only its own centres.
+		case group.Arrays[at].DType.Kind != array.Float || len(part.Dims) != 1 || !slices.Equal(group.Arrays[at].Dims, part.Dims):
+			group.Arrays[at] = part // The source keeps only its own positions.
+		case part.Attrs.Has("bounds"):
+			group.Arrays[at] = group.Arrays[at].WithAttrs(group.Arrays[at].Attrs.With("bounds", part.Attrs.Text("bounds")))
 		}
 	}
 	if sphere, ok := grid.Attrs.Get("on_a_sphere"); ok {
@@ -38,10 +42,11 @@ func Borrow(ctx context.Context, group, grid *array.Group) error {
 	return nil
 }
 
-// matchGrid finds the grid file's cell axis, and the source's dimension of the same length.
-func matchGrid(ctx context.Context, grid, group *array.Group) (*Axis, string, error) {
+// matchGrid finds the grid file's axis, and the source's name for its dimension. It does so for a mesh's nodes as well as its cells.
+func matchGrid(ctx context.Context, grid, group *array.Group) (matched *Axis, renamed map[string]string, failure error) {
 	axes := Recognise(ctx, cf.NewGroup(grid))
-	failure := errors.New("it holds no UGRID, MPAS or ICON mesh and no cell ids")
+	known, lengths := cf.NewGroup(group).Dimensions()
+	failure, renamed = errors.New("it holds no mesh and no cell ids"), map[string]string{}
 	sawGrid := false
 	for _, a := range grid.Arrays {
 		axis := axes[a.Name]
@@ -51,36 +56,38 @@ func matchGrid(ctx context.Context, grid, group *array.Group) (*Axis, string, er
 			}
 			continue
 		}
-		var dims []string
-		for _, own := range group.Arrays {
-			for i, dim := range own.Dims {
-				if own.Chunks[i].Len() == axis.Grid.Len && !slices.Contains(dims, dim) {
-					dims = append(dims, dim)
-				}
-			}
+		if renamed[axis.Dim] != "" || matched != nil && !slices.Equal(axis.Parts, matched.Parts) {
+			continue
 		}
-		switch sawGrid = true; {
+		dims := slices.DeleteFunc(slices.Clone(known), func(dim string) bool { return lengths[dim] != axis.Grid.Len })
+		switch {
 		case slices.Contains(dims, axis.Dim):
-			return axis, axis.Dim, nil
+			matched, renamed[axis.Dim] = axis, axis.Dim
 		case len(dims) == 1:
-			return axis, dims[0], nil
-		case len(dims) == 0:
-			failure = fmt.Errorf("its grid has %d cells, and no dimension of the source has that length", axis.Grid.Len)
-		default:
+			matched, renamed[axis.Dim] = axis, dims[0]
+		case len(dims) > 1:
 			failure = fmt.Errorf("its grid has %d cells, and so have several dimensions of the source: %s", axis.Grid.Len, quote.List(dims))
+		case !axis.Grid.OnNodes:
+			failure = fmt.Errorf("its grid has %d cells, and no dimension of the source has that length", axis.Grid.Len)
 		}
+		sawGrid = true
 	}
-	return nil, "", failure
+	if matched == nil {
+		return nil, nil, failure
+	}
+	return matched, renamed, nil
 }
 
-func renameDim(a *array.Array, from, to string) *array.Array {
+func renameDims(a *array.Array, names map[string]string) *array.Array {
 	renamed := *a
 	renamed.Dims = slices.Clone(a.Dims)
-	if at := slices.Index(a.Dims, from); at >= 0 {
-		renamed.Dims[at] = to
+	for i, dim := range a.Dims {
+		renamed.Dims[i] = cmp.Or(names[dim], dim)
 	}
-	if a.Attrs.Text("face_dimension") == from {
-		renamed.Attrs = a.Attrs.With("face_dimension", to)
+	for _, attr := range []string{"face_dimension", "node_dimension"} {
+		if to := names[a.Attrs.Text(attr)]; to != "" {
+			renamed.Attrs = renamed.Attrs.With(attr, to)
+		}
 	}
 	return &renamed
 }

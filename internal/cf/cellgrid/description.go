@@ -1,5 +1,5 @@
 // Package cellgrid recognises the grid behind a cell axis: HEALPix, H3, IGEO7,
-// S2, or a UGRID, MPAS or ICON mesh. It says which cells the axis holds and
+// S2, or the cells or nodes of a mesh. It says which cells the axis holds and
 // knows nothing of their neighbours. Recognition reads no large array.
 package cellgrid
 
@@ -52,15 +52,18 @@ type Description struct {
 	// IDChunks is the pieces in which ReadIDs reads. It caches none.
 	IDChunks nd.Axis
 
+	// OnNodes says that the axis runs along a mesh's nodes, which are then its cells and their own centres.
+	OnNodes bool
 	// ReadCorners reads a mesh's corner table, once. Callers share it and must not change it.
 	ReadCorners func(ctx context.Context) (*Corners, error)
 	// ReadCentres reads the centre of each of a mesh's cells. Where the source has none
 	// they are the means of the corners, and with no corner positions either it is nil.
 	ReadCentres func(ctx context.Context) (*Points, error)
 
-	readNodes func(ctx context.Context) (*Points, error) // nil without corner positions
-	planar    bool
-	options   array.Attrs // what moves centres, as xdggs spells it
+	readNodes       func(ctx context.Context) (*Points, error)      // nil without corner positions
+	readCellsByNode func(ctx context.Context) (*cellsByNode, error) // set with OnNodes
+	planar          bool
+	options         array.Attrs // what moves centres, as xdggs spells it
 }
 
 // Corners lists the corners of each cell of a mesh, in order round the cell.
@@ -80,6 +83,9 @@ func (d *Description) Planar() bool { return d.planar }
 func (d *Description) String() string {
 	switch d.Name {
 	case Mesh:
+		if d.OnNodes {
+			return d.Convention + " mesh's nodes"
+		}
 		return d.Convention + " mesh"
 	case HEALPix:
 		return fmt.Sprintf("HEALPix level %d, %s", d.Level, d.Scheme)

@@ -5,12 +5,10 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/halofs/halofs/dataset/array"
 	"github.com/halofs/halofs/internal/cf"
 	"github.com/halofs/halofs/internal/cf/packing"
-	"github.com/halofs/halofs/internal/option"
 	"github.com/halofs/halofs/nd"
 )
 
@@ -25,95 +23,16 @@ type meshSource struct {
 	centres, nodes  []*array.Array
 	radians         bool // unless the units say otherwise
 	parts           []string
-	otherDims       []string // of nodes and edges
-}
-
-// meshes lists the axes of every mesh: those of cells first, then those of nodes and edges.
-func (r *recogniser) meshes() []*Axis {
-	var sources []meshSource
-	var axes, others []*Axis
-	for _, a := range r.group.Arrays {
-		if dimension, _ := number(a.Attrs, "topology_dimension"); a.Attrs.Text("cf_role") != "mesh_topology" || dimension != 2 {
-			continue
-		}
-		if m, err := r.ugrid(a); err == nil {
-			sources = append(sources, m)
-		} else if dim := a.Attrs.Text("face_dimension"); dim != "" {
-			axes = append(axes, &Axis{Dim: dim, Err: option.Errorf("mesh %s: %w; if it is in another file, give that with --grid", a.Name, err)})
-		}
-	}
-	if table, counts := r.group.Array("verticesOnCell"), r.group.Array("nEdgesOnCell"); table != nil && counts != nil && len(counts.Dims) == 1 {
-		sources = append(sources, meshSource{
-			convention: "MPAS", dim: counts.Dims[0], table: table, counts: counts, first: 1, radians: true,
-			centres: r.pair("lonCell", "latCell"), nodes: r.pair("lonVertex", "latVertex"), otherDims: []string{"nVertices", "nEdges"},
-		})
-		if m := &sources[len(sources)-1]; strings.HasPrefix(strings.ToUpper(r.group.Attrs.Text("on_a_sphere")), "N") {
-			m.centres, m.nodes, m.radians = r.pair("xCell", "yCell"), r.pair("xVertex", "yVertex"), false
-		}
-	}
-	if table := r.group.Array("vertex_of_cell"); table != nil && len(table.Dims) == 2 {
-		m := meshSource{
-			convention: "ICON", dim: table.Dims[1], table: table, first: 1, radians: true,
-			centres: r.pair("clon", "clat"), nodes: r.pair("vlon", "vlat"), otherDims: []string{"vertex", "edge"},
-		}
-		if m.centres != nil && slices.Contains(table.Dims, m.centres[0].Dims[0]) {
-			m.dim = m.centres[0].Dims[0]
-		}
-		sources = append(sources, m)
-	}
-	for _, m := range sources {
-		axes = append(axes, m.axis())
-		for _, dim := range m.otherDims {
-			others = append(others, &Axis{Dim: dim, Err: fmt.Errorf("%s runs along the nodes or edges of a mesh, and only data on its cells (%s) has halos", dim, m.dim)})
-		}
-	}
-	return append(axes, others...)
-}
-
-// pair returns two numeric arrays along one dimension, or nil.
-func (r *recogniser) pair(names ...string) []*array.Array {
-	if len(names) < 2 {
-		return nil
-	}
-	x, y := r.group.Array(names[0]), r.group.Array(names[1])
-	if x == nil || y == nil || len(x.Dims) != 1 || !slices.Equal(x.Dims, y.Dims) || !x.DType.IsNumber() || !y.DType.IsNumber() {
-		return nil
-	}
-	if cf.DirectionOf(x) == cf.Y {
-		x, y = y, x
-	}
-	return []*array.Array{x, y}
-}
-
-func (r *recogniser) ugrid(topology *array.Array) (meshSource, error) {
-	named := func(attr string) []string { return strings.Fields(topology.Attrs.Text(attr)) }
-	tableName := strings.TrimSpace(topology.Attrs.Text("face_node_connectivity"))
-	m := meshSource{
-		convention: "UGRID", table: r.group.Array(tableName), dim: topology.Attrs.Text("face_dimension"), parts: []string{topology.Name},
-		centres: r.pair(named("face_coordinates")...), nodes: r.pair(named("node_coordinates")...), otherDims: named("edge_dimension"),
-	}
-	if m.table == nil {
-		return m, r.missing(tableName)
-	}
-	if m.dim == "" && len(m.table.Dims) > 0 {
-		m.dim = m.table.Dims[0]
-	}
-	first, _ := number(m.table.Attrs, "start_index")
-	m.first = int64(first)
-	if m.nodes != nil {
-		m.otherDims = append(m.otherDims, m.nodes[0].Dims[0])
-	}
-	for _, attr := range topology.Attrs {
-		if strings.HasSuffix(attr.Name, "_connectivity") || strings.HasSuffix(attr.Name, "_coordinates") {
-			m.parts = append(m.parts, slices.DeleteFunc(named(attr.Name), func(name string) bool { return r.group.Array(name) == nil })...)
-		}
-	}
-	return m, nil
+	planar          bool // whatever the units say
+	// cornerLats is set where table holds no numbers of nodes, but the longitudes of the corners.
+	cornerLats       *array.Array
+	nodeDim, edgeDim string
+	nodeCount        int // 0 if it is unknown
 }
 
 func (m meshSource) axis() *Axis {
 	axis := &Axis{Dim: m.dim, Parts: m.parts}
-	for _, a := range slices.Concat([]*array.Array{m.table, m.counts}, m.centres, m.nodes) {
+	for _, a := range slices.Concat([]*array.Array{m.table, m.cornerLats, m.counts}, m.centres, m.nodes) {
 		if a != nil && !slices.Contains(axis.Parts, a.Name) {
 			axis.Parts = append(axis.Parts, a.Name)
 		}
@@ -129,11 +48,16 @@ func (m meshSource) axis() *Axis {
 	}
 	if positions := slices.Concat(m.centres, m.nodes); positions != nil {
 		x := positions[0].Attrs
-		d.planar = !m.radians && (m.convention == "MPAS" || cf.StandardName(x) == "projection_x_coordinate" || cf.Metres(x) > 0)
+		d.planar = m.planar || !m.radians && (cf.StandardName(x) == "projection_x_coordinate" || cf.Metres(x) > 0)
 	}
 	if m.nodes != nil {
 		d.readNodes = once(func(ctx context.Context) (*Points, error) { return m.readPoints(ctx, m.nodes) })
 		d.ReadCentres = d.meanCorners
+	}
+	if m.cornerLats != nil {
+		weld := once(func(ctx context.Context) (*welded, error) { return m.weld(ctx, d.planar) })
+		d.ReadCorners = partOf(weld, func(w *welded) *Corners { return &w.corners })
+		d.readNodes = partOf(weld, func(w *welded) *Points { return &w.nodes })
 	}
 	if m.centres != nil {
 		d.ReadCentres = func(ctx context.Context) (*Points, error) { return m.readPoints(ctx, m.centres) }
@@ -183,8 +107,8 @@ func (m meshSource) readCorners(ctx context.Context) (*Corners, error) {
 	}
 	at, shape := slices.Index(m.table.Dims, m.dim), m.table.Shape()
 	strides, nodes := nd.Strides(shape), math.MaxInt32
-	if m.nodes != nil {
-		nodes = min(nodes, m.nodes[0].Chunks[0].Len())
+	if m.nodeCount > 0 {
+		nodes = min(nodes, m.nodeCount)
 	}
 	c := &Corners{Width: shape[1-at], Table: slices.Repeat([]int32{-1}, len(entries))}
 	for cell := range shape[at] {
@@ -207,7 +131,7 @@ func (m meshSource) readCorners(ctx context.Context) (*Corners, error) {
 			}
 		}
 	}
-	if m.nodes != nil {
+	if m.nodeCount > 0 {
 		c.Nodes = nodes
 	} else if c.Nodes > len(c.Table) { // Nothing refers to these numbers, and sparse ones would cost memory.
 		c.Nodes = len(renumber(c.Table))

@@ -52,8 +52,8 @@ func TestUGRID(t *testing.T) {
 		t.Errorf("with nodes left out: %q", why)
 	}
 	arrays[4] = table[float64]("value", "node", []int{5}, "", 0, 1, 2, 3, 4)
-	if why := valueIn(t, dataset.Options{}, nil, arrays...).Space.Why; !strings.Contains(why, "nodes or edges") {
-		t.Errorf("data on nodes: %q", why)
+	if nodes := gridOf(t, valueIn(t, dataset.Options{}, nil, arrays...)); !nodes.OnNodes || nodes.Len != 5 {
+		t.Errorf("data on nodes: %+v", nodes)
 	}
 }
 

@@ -15,28 +15,42 @@ func Undeclare(attrs array.Attrs) array.Attrs {
 	return attrs.Without("dggs", "zarr_conventions", "mesh", "location")
 }
 
-// PartialMesh makes the UGRID variables of a mesh that has only the given cells,
-// and the attributes for the data on it. centres names the variables that hold the
-// cells' centres, as in "lon lat", or is "".
+// PartialMesh makes the UGRID variables of a mesh that has only the given cells, or the cells among the given nodes,
+// and the attributes for the data on it. centres names the variables that hold their positions, as in "lon lat", or is "".
 func (d *Description) PartialMesh(ctx context.Context, cells []int, centres string) (arrays []*array.Array, dataAttrs array.Attrs, err error) {
 	corners, err := d.ReadCorners(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
-	table := make([]int32, 0, len(cells)*corners.Width)
-	for _, cell := range cells {
-		table = append(table, corners.row(cell)...)
+	location, faceDim := "face", d.Dim
+	var table, used []int32
+	if d.OnNodes {
+		among, err := d.cellsAmong(ctx, cells)
+		if err != nil {
+			return nil, nil, err
+		}
+		if location, faceDim, table = "node", "mesh_face", among.Table; len(table) == 0 {
+			table = slices.Repeat([]int32{-1}, corners.Width) // In NetCDF a dimension of length 0 is unlimited.
+		}
+	} else {
+		table = make([]int32, 0, len(cells)*corners.Width)
+		for _, cell := range cells {
+			table = append(table, corners.row(cell)...)
+		}
+		used = renumber(table)
 	}
-	used := renumber(table)
 	add := func(name string, dims []string, shape []int, dtype array.DType, attrs array.Attrs, cells []byte) {
 		arrays = append(arrays, array.FromCells(name, dims, dtype, nd.RegularGrid(shape, shape), attrs, cells))
 	}
 	topology := array.Attrs{}.With("cf_role", "mesh_topology").With("topology_dimension", int32(2)).
-		With("face_node_connectivity", "mesh_face_nodes").With("face_dimension", d.Dim)
-	if centres != "" {
-		topology = topology.With("face_coordinates", centres)
+		With("face_node_connectivity", "mesh_face_nodes").With("face_dimension", faceDim)
+	if d.OnNodes {
+		topology = topology.With("node_dimension", d.Dim)
 	}
-	add("mesh_face_nodes", []string{d.Dim, "mesh_corner"}, []int{len(cells), corners.Width}, array.Int32,
+	if centres != "" {
+		topology = topology.With(location+"_coordinates", centres)
+	}
+	add("mesh_face_nodes", []string{faceDim, "mesh_corner"}, []int{len(table) / corners.Width, corners.Width}, array.Int32,
 		array.Attrs{}.With("cf_role", "face_node_connectivity").With("start_index", int32(0)).With("_FillValue", int32(-1)), array.BytesOf(table))
 	if d.readNodes != nil {
 		nodes, err := d.readNodes(ctx)
@@ -55,7 +69,7 @@ func (d *Description) PartialMesh(ctx context.Context, cells []int, centres stri
 		}
 	}
 	add("mesh", nil, nil, array.Int32, topology, make([]byte, 4))
-	return arrays, array.Attrs{}.With("mesh", "mesh").With("location", "face"), nil
+	return arrays, array.Attrs{}.With("mesh", "mesh").With("location", location), nil
 }
 
 // PositionAttrs is the CF attributes of the two halves of Points.

@@ -62,6 +62,14 @@ func wktFromCF(mapping array.Attrs, x *array.Array) (string, error) {
 	if x != nil && cf.HasUnits(x.Attrs) {
 		metres = cf.Metres(x.Attrs)
 	}
+	switch height, _ := mapping.Float("perspective_point_height"); {
+	case name == "rotated_latitude_longitude":
+		return rotatedWKT(mapping)
+	case name == "geostationary" && x != nil && cf.InRadians(x.Attrs):
+		return geostationaryWKT(mapping, height)
+	case name == "geostationary" && x != nil && cf.Metres(x.Attrs) > 0:
+		return geostationaryWKT(mapping, metres)
+	}
 	err := errors.New("halofs cannot write one for it")
 	for _, p := range projections {
 		if p.cf != name || metres == 0 {
@@ -92,7 +100,6 @@ func (p projection) format(mapping array.Attrs, metres float64) (string, error) 
 	return text.String(), nil
 }
 
-// geographicWKT takes WGS 84 where the mapping gives no figure of the Earth, as PROJ and GDAL do.
 func geographicWKT(mapping array.Attrs) string {
 	const tail = `PRIMEM["%s",%s],UNIT["degree",0.0174532925199433]]`
 	primeName := "Greenwich"
@@ -100,16 +107,9 @@ func geographicWKT(mapping array.Attrs) string {
 	if prime != 0 {
 		primeName = "unknown"
 	}
-	major, ok := mapping.Float("semi_major_axis")
-	if !ok {
-		major, ok = mapping.Float("earth_radius")
-	}
-	if !ok {
-		return fmt.Sprintf(`GEOGCS["WGS 84",DATUM["WGS_1984",SPHEROID["WGS 84",6378137,298.257223563]],`+tail, primeName, decimal(prime))
-	}
-	inverse, given := mapping.Float("inverse_flattening")
-	if minor, ok := mapping.Float("semi_minor_axis"); ok && !given && major != minor {
-		inverse = major / (major - minor)
+	major, inverse := ellipsoid(mapping)
+	if !mapping.Has("semi_major_axis") && !mapping.Has("earth_radius") {
+		return fmt.Sprintf(`GEOGCS["WGS 84",DATUM["WGS_1984",SPHEROID["WGS 84",%s,%s]],`+tail, decimal(major), decimal(inverse), primeName, decimal(prime))
 	}
 	return fmt.Sprintf(`GEOGCS["unknown",DATUM["unknown",SPHEROID["unknown",%s,%s]],`+tail, decimal(major), decimal(inverse), primeName, decimal(prime))
 }

@@ -34,6 +34,8 @@ type Finder struct {
 	cells      map[string]*cellgrid.Axis // by array
 	notSpace   map[string]bool
 	scattered  map[string]bool // named or marked as stations or cells
+	features   bool            // the group holds stations or trajectories, as CF marks them
+	lengths    map[string]int
 	directions map[string]cf.Direction
 	angles     []*array.Array // every longitude and latitude
 	rasters    map[rasterKey]Location
@@ -58,14 +60,15 @@ func NewFinder(g *cf.Group, cells map[string]*cellgrid.Axis, notSpace []string, 
 	for _, dim := range notSpace {
 		p.notSpace[dim] = true
 	}
-	dims, _ := g.Dimensions()
+	var dims []string
+	dims, p.lengths = g.Dimensions()
 	for _, dim := range dims {
 		p.directions[dim] = g.Direction(dim)
 		p.scattered[dim] = !p.notSpace[dim] && p.directions[dim] != cf.Z && cf.IsCellDimName(dim)
 	}
 	for _, v := range g.Arrays {
 		if len(v.Dims) > 0 && strings.HasSuffix(v.Attrs.Text("cf_role"), "_id") {
-			p.scattered[v.Dims[0]] = true
+			p.scattered[v.Dims[0]], p.features = true, true
 		}
 		if bounds := g.BoundsOf(v); bounds != nil && len(bounds.Dims) > len(v.Dims) {
 			p.notSpace[bounds.Dims[len(bounds.Dims)-1]] = true
@@ -177,6 +180,8 @@ func (p *Finder) Layout(v *array.Array) Location {
 	switch {
 	case marked[cf.Y] != "" && marked[cf.X] != "":
 		return p.raster(v, marked[cf.Y], marked[cf.X], lon, lat)
+	case p.isSwath(lon, lat):
+		return p.raster(v, lon.Dims[0], lon.Dims[1], lon, lat)
 	case len(placedOn) == 1:
 		return cellAxis(v, placedOn[0], lon, lat)
 	case scattered >= 0:
@@ -185,20 +190,39 @@ func (p *Finder) Layout(v *array.Array) Location {
 		return p.raster(v, placedOn[0], placedOn[1], lon, lat)
 	case len(candidates) > 0 && (v.Attrs.Has("mesh") || v.Attrs.Text("CDI_grid_type") == "unstructured"):
 		return cellAxis(v, candidates[len(candidates)-1], lon, lat)
-	case len(candidates) < 2 || p.isSection(marked):
+	case len(candidates) < 2 || p.isSection(candidates, marked):
 		return Location{Why: option.Text("there are no two horizontal dimensions and no cell axis; --space-dims names them")}
 	}
 	return p.raster(v, candidates[len(candidates)-2], candidates[len(candidates)-1], lon, lat)
 }
 
+// isSwath reports whether a 2-D longitude and latitude outrank their dimensions, which may be named as cells or be time.
+func (p *Finder) isSwath(lon, lat *array.Array) bool {
+	if lon == nil || lat == nil || len(lon.Dims) != 2 || !slices.Equal(lon.Dims, lat.Dims) || p.features {
+		return false
+	}
+	rows, across := lon.Dims[0], lon.Dims[1]
+	return !cf.IsTrackDimName(rows) && !p.notSpace[across] && p.directions[rows] != cf.Z && p.directions[across] != cf.Z && cf.IsSwath(lon, rows)
+}
+
 // isSection reports whether a variable has only one of the dataset's two marked horizontal dimensions, as a zonal mean does.
-func (p *Finder) isSection(marked map[cf.Direction]string) bool {
-	for _, r := range p.directions {
+// A staggered one, such as MITgcm's Xp1 beside X, counts for the other.
+func (p *Finder) isSection(candidates []string, marked map[cf.Direction]string) bool {
+	section := false
+	for other, r := range p.directions {
 		if r == cf.X && marked[cf.Y] != "" || r == cf.Y && marked[cf.X] != "" {
-			return true
+			if slices.ContainsFunc(candidates[len(candidates)-2:], func(dim string) bool { return p.isStaggered(dim, other) }) {
+				return false
+			}
+			section = true
 		}
 	}
-	return false
+	return section
+}
+
+func (p *Finder) isStaggered(dim, beside string) bool {
+	difference := p.lengths[dim] - p.lengths[beside]
+	return strings.HasPrefix(strings.ToLower(dim), strings.ToLower(beside)) && max(difference, -difference) <= 1
 }
 
 // placedOn lists the dimensions that a longitude and a latitude vary along together, other than time.

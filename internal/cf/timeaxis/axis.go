@@ -25,6 +25,8 @@ type Axis struct {
 	Descending bool
 	// Disorder names the first time that is missing, repeated or out of order.
 	Disorder error
+	// Note is what a user should know about how the dates were found.
+	Note string
 
 	unitsText, calendarName string // what Units was read from, if not from a datetime64
 

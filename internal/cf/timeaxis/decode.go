@@ -51,7 +51,9 @@ func Decode(encoding packing.Encoding, units, calendarName string, cells []byte)
 	case strings.TrimSpace(units) == cf.AbsoluteDays:
 		undated = a.useAbsoluteDays(calendarName)
 	case cf.IsDateUnits(units):
-		undated = a.useUnits(units, calendarName)
+		if undated = a.useUnits(units, calendarName); undated != nil && a.useMonths(units, calendarName) {
+			undated = nil
+		}
 	}
 	// Like cftime, round float offsets to microseconds, unless the axis is finer than that suits.
 	if a.Units != nil && a.exact == nil && !(a.closestStep()*a.Units.StepSeconds() < 1e-4) {
@@ -66,6 +68,20 @@ func (a *Axis) useUnits(text, calendarName string) error {
 		a.Units, a.unitsText, a.calendarName = &units, text, calendarName
 	}
 	return err
+}
+
+func (a *Axis) useMonths(text, calendarName string) bool {
+	months, ok := calendar.ParseMonths(text, calendarName)
+	if !ok {
+		return false
+	}
+	a.restate(months.Seconds, func(level int) (calendar.Instant, float64, bool) {
+		t, ok := months.At(a.Offsets[level])
+		return t, 0, ok
+	})
+	a.unitsText, a.calendarName = months.Text, calendarName
+	a.Note = fmt.Sprintf("times in %q are counted along the calendar, as CDO does", text)
+	return true
 }
 
 func (a *Axis) useNumPyUnits(unit string) error {

@@ -26,6 +26,9 @@ func (f *File) Group(ctx context.Context, path string) (out *array.Group, err er
 		out = &array.Group{Attrs: g.attrs, Refused: slices.Clone(g.refused), Groups: slices.Clone(g.groups)}
 		for _, v := range g.variables {
 			out.Arrays = append(out.Arrays, f.array(v))
+			if len(v.dims) > 0 && v.unlimited[0] != fixed && !slices.Contains(out.Records, v.dims[0]) {
+				out.Records = append(out.Records, v.dims[0])
+			}
 		}
 		return nil
 	})

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/halofs/halofs/dataset/array"
 	"github.com/halofs/halofs/nd"
 )
 
@@ -14,17 +15,22 @@ type set struct {
 	members []*member
 	fields  []string // the data variables along time, sorted
 	levels  nd.Axis  // one chunk for each member
+	joined  *array.Group
+	notes   []string
 }
 
 func (s *set) isTimed() bool { return s.members[0].time != nil }
 
 // arrange sorts members into sets: first those with time, the longest leading.
-func arrange(members []*member) ([]*set, error) {
+func arrange(members []*member, options Options) ([]*set, error) {
 	members = slices.Clone(members)
 	slices.SortFunc(members, func(a, b *member) int { return cmp.Or(a.first.Compare(b.first), cmp.Compare(a.path, b.path)) })
 	var timed, timeless []*set
 	byFields := map[string]*set{}
 	for _, m := range members {
+		if m.unplaced != nil {
+			return nil, m.unplaced
+		}
 		if m.time == nil {
 			timeless = append(timeless, &set{members: []*member{m}})
 			continue
@@ -43,9 +49,12 @@ func arrange(members []*member) ([]*set, error) {
 	if len(timed)+len(timeless) == 0 {
 		return nil, fmt.Errorf("%s and the other files hold no time level", members[0].path)
 	}
+	if err := checkUnordered(timeless); len(timed) == 0 && err != nil {
+		return nil, err
+	}
 	timed = unite(timed)
 	for _, s := range timed {
-		if err := s.order(); err != nil {
+		if err := s.order(options); err != nil {
 			return nil, err
 		}
 		for _, other := range timeless {
@@ -106,20 +115,19 @@ func (s *set) continues(other *set) bool {
 	})
 }
 
-// order checks that each file ends before the next begins, and counts the levels.
-func (s *set) order() error {
+// order has each member end before the next begins, unless they go by name, and counts the levels.
+func (s *set) order(options Options) error {
 	for _, m := range s.members {
 		if err := m.comparableWith(s.members[0]); err != nil {
 			return err
 		}
 	}
-	for i, m := range s.members[1:] {
-		if earlier := s.members[i]; earlier.last.Compare(m.first) >= 0 {
-			return fmt.Errorf("%s: its times overlap those of %s: it starts at %s, and that file runs from %s to %s",
-				m.path, earlier.path, m.times.Label(m.earliest), earlier.times.Label(earlier.earliest), earlier.times.Label(earlier.latest))
-		}
-	}
-	if s.runsBackward() {
+	byName := func(a, b *member) int { return cmp.Compare(a.nameKey, b.nameKey) }
+	if options.ByName && (!slices.IsSortedFunc(s.members, byName) || s.members[0].first == s.members[len(s.members)-1].first) {
+		slices.SortStableFunc(s.members, byName)
+	} else if err := s.resolveOverlaps(options.Overlap); err != nil {
+		return err
+	} else if !options.ByName && s.runsBackward() {
 		slices.Reverse(s.members)
 	}
 	lengths := make([]int, len(s.members))
@@ -142,6 +150,24 @@ func (s *set) runsBackward() bool {
 		}
 	}
 	return descends
+}
+
+// checkUnordered refuses files that hold the same data along a time with no coordinate.
+func checkUnordered(timeless []*set) error {
+	holders := map[string]*member{}
+	for _, s := range timeless {
+		m := s.members[0]
+		for _, e := range m.entries {
+			if m.timeDim == "" || !slices.Contains(e.dims, m.timeDim) {
+				continue
+			}
+			if earlier := holders[e.name]; earlier != nil && m.timeLen+earlier.timeLen > 2 {
+				return needsOrder(m, earlier, e.name)
+			}
+			holders[e.name] = m
+		}
+	}
+	return nil
 }
 
 // checkTimeless refuses a file that belongs to a set but cannot be placed in it.

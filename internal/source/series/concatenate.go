@@ -16,10 +16,8 @@ type concatenation struct {
 	*joiner
 	grid  nd.Grid
 	dtype array.DType
-	// timeAt is the position of time in grid. If repeats is set the files
-	// lack that dimension, and each one's array stands for all of its levels.
-	timeAt  int
-	repeats bool
+	// timeAt is the position of time in grid. A file's array that lacks that dimension stands for all of its levels.
+	timeAt int
 	// convert gives the conversion of a file's cells, which may be nil. It is set where the files differ in what their cells
 	// stand for. The joined attributes then cannot say which cells each file takes for missing, so it marks those too.
 	convert func(packing.Encoding) func(dst, src []byte)
@@ -27,9 +25,9 @@ type concatenation struct {
 
 // concatenate joins a variable along time. Its other chunks are those of the first file.
 func (c *joiner) concatenate(lead *array.Array) (*array.Array, error) {
-	cat := &concatenation{joiner: c, dtype: lead.DType, timeAt: max(c.first().timeAt, 0), repeats: c.first().timeAt < 0}
+	cat := &concatenation{joiner: c, dtype: lead.DType, timeAt: max(c.first().timeAt, 0)}
 	out := &array.Array{Name: c.name, Dims: lead.Dims, Attrs: lead.Attrs, AttrsFromJSON: lead.AttrsFromJSON, NoData: lead.NoData}
-	if cat.repeats {
+	if c.first().timeAt < 0 {
 		out.Dims = append([]string{c.members[0].timeDim}, lead.Dims...)
 		cat.grid = append(nd.Grid{nd.Regular(c.levels.Len(), 1)}, lead.Chunks...)
 	} else {
@@ -83,9 +81,13 @@ func (c *joiner) concatenate(lead *array.Array) (*array.Array, error) {
 func (c *joiner) timeChunks() nd.Axis {
 	var lengths []int
 	for i, e := range c.entries {
-		chunks := nd.Regular(c.members[i].times.Len, e.chunk[e.timeAt])
-		for chunk := range chunks.Count() {
-			lengths = append(lengths, chunks.Chunk(chunk).Len())
+		m, length := c.members[i], 1
+		if e.timeAt >= 0 {
+			length = e.chunk[e.timeAt]
+		}
+		shown, chunks := nd.Range{Start: m.skipped, Stop: m.skipped + m.times.Len}, nd.Regular(m.timeLen, length)
+		for chunk, cover := 0, chunks.Cover(shown); chunk < cover.Len(); chunk++ {
+			lengths = append(lengths, chunks.Chunk(cover.Start+chunk).Intersect(shown).Len())
 		}
 	}
 	return nd.Irregular(lengths)
@@ -104,22 +106,31 @@ func (cat *concatenation) readChunk(ctx context.Context, index []int, dst []byte
 	box := cat.grid.Chunk(index)
 	levels := box[cat.timeAt]
 	i := cat.levels.Find(levels.Start)
-	if cat.repeats {
-		box = box[1:]
+	m, e := cat.members[i], cat.entries[i]
+	if e.timeAt < 0 {
+		box = slices.Delete(box, cat.timeAt, cat.timeAt+1)
 	} else {
-		start := cat.levels.Chunk(i).Start
+		start := cat.levels.Chunk(i).Start - m.skipped
 		box[cat.timeAt] = nd.Range{Start: levels.Start - start, Stop: levels.Stop - start}
 	}
-	if err := cat.members[i].checkStatics(ctx); err != nil {
+	if err := m.checkStatics(ctx); err != nil {
 		return err
 	}
-	a, err := cat.members[i].array(ctx, cat.name)
+	for _, r := range m.repeated {
+		if e.role != alongTime {
+			break
+		}
+		if err := r.check(ctx, m, e, box); err != nil {
+			return err
+		}
+	}
+	a, err := m.array(ctx, cat.name)
 	if err != nil {
 		return err
 	}
 	var convert func(dst, src []byte)
 	if cat.convert != nil {
-		convert = cat.convert(cat.entries[i].encoding)
+		convert = cat.convert(e.encoding)
 	}
 	if convert == nil {
 		return a.ReadInto(ctx, box, dst)
@@ -135,7 +146,7 @@ func (cat *concatenation) readChunk(ctx context.Context, index []int, dst []byte
 
 func (cat *concatenation) readText(ctx context.Context) ([]string, error) {
 	var all []string
-	for _, m := range cat.members {
+	for i, m := range cat.members {
 		a, err := m.array(ctx, cat.name)
 		if err != nil {
 			return nil, err
@@ -144,8 +155,11 @@ func (cat *concatenation) readText(ctx context.Context) ([]string, error) {
 		if err != nil {
 			return nil, err
 		}
-		if cat.repeats {
+		if cat.entries[i].timeAt < 0 {
 			texts = slices.Repeat(texts, m.times.Len)
+		} else {
+			each := len(texts) / m.timeLen
+			texts = texts[m.skipped*each:][:m.times.Len*each]
 		}
 		all = append(all, texts...)
 	}

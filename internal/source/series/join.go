@@ -18,7 +18,7 @@ type joiner struct {
 	*set
 	name    string
 	entries []*entry // by member; nil where a file lacks the variable
-	lead    int      // the first member that has it
+	lead    int      // the first member that has it, and along time if any does
 }
 
 // joiners has one for each of the set's variables, in the order in which the files give them.
@@ -32,7 +32,10 @@ func (s *set) joiners() []*joiner {
 				byName[e.name] = &joiner{set: s, name: e.name, entries: make([]*entry, len(s.members)), lead: i}
 				joiners = append(joiners, byName[e.name])
 			}
-			byName[e.name].entries[i] = e
+			c := byName[e.name]
+			if c.entries[i] = e; c.first().timeAt < 0 && e.timeAt >= 0 && e.role == alongTime {
+				c.lead = i
+			}
 		}
 	}
 	return joiners
@@ -54,10 +57,17 @@ func refuse(format string, args ...any) error { return refusal{fmt.Errorf(format
 func (s *set) join(ctx context.Context) (*array.Group, error) {
 	lead := s.members[0]
 	own, err := lead.group(ctx)
-	if err != nil || !s.isTimed() {
-		return own, err
+	if err != nil {
+		return nil, err
 	}
-	group := &array.Group{Attrs: own.Attrs, Groups: own.Groups}
+	group := &array.Group{Attrs: own.Attrs, Groups: own.Groups, Notes: own.Notes}
+	if !s.isTimed() {
+		group.Arrays = slices.DeleteFunc(slices.Clone(own.Arrays), func(a *array.Array) bool { return lead.entry(a.Name) == nil })
+		if group.Refused = own.Refused; lead.note != "" {
+			s.notes = append(s.notes, lead.note)
+		}
+		return group, nil
+	}
 	joiners := s.joiners()
 	for _, c := range joiners {
 		a, err := c.join(ctx, joiners)
@@ -69,6 +79,12 @@ func (s *set) join(ctx context.Context) (*array.Group, error) {
 			return nil, err
 		}
 		group.Arrays = append(group.Arrays, a)
+	}
+	joined := slices.DeleteFunc(slices.Clone(joiners), func(c *joiner) bool {
+		return slices.ContainsFunc(group.Refused, func(r array.Refusal) bool { return r.Name == c.name })
+	})
+	if err := s.compareRepeats(ctx, joined); err != nil {
+		return nil, err
 	}
 	named := map[string]bool{}
 	for _, c := range joiners {
@@ -119,7 +135,7 @@ func (c *joiner) join(ctx context.Context, joiners []*joiner) (*array.Array, err
 		return c.joinTimes(a)
 	}
 	if i := c.differing(func(e, lead *entry) bool { return !cf.SameUnits(e.units, lead.units) }); i >= 0 {
-		return nil, refuse("%s: its units are %q, but %q in %s", c.members[i].path, c.entries[i].units, c.first().units, c.members[0].path)
+		return nil, refuse("%s: its units are %q, but %q in %s", c.members[i].path, c.entries[i].units, c.first().units, c.members[c.lead].path)
 	}
 	return c.concatenate(a)
 }
@@ -151,7 +167,11 @@ func (c *joiner) checkOtherTimeDims(joiners []*joiner) error {
 
 func (c *joiner) checkShape() error {
 	i := c.differing(func(e, lead *entry) bool {
-		return e.timeAt != lead.timeAt || !slices.Equal(e.dims, lead.dims) || !slices.Equal(e.shape, lead.shape)
+		dims, shape := lead.dims, lead.shape
+		if at := lead.timeAt; at >= 0 && e.timeAt < 0 && lead.role == alongTime { // One value stands for all of a file's levels.
+			dims, shape = slices.Delete(slices.Clone(dims), at, at+1), slices.Delete(slices.Clone(shape), at, at+1)
+		}
+		return !slices.Equal(e.dims, dims) || !slices.Equal(e.shape, shape)
 	})
 	if i < 0 {
 		return nil
@@ -159,6 +179,9 @@ func (c *joiner) checkShape() error {
 	err := c.gridDiffers(i, "%s is %s, not %s", c.name, c.entries[i].spellShape(), c.first().spellShape())
 	if c.first().encoding.DType.Kind == array.Bytes { // the length of a text is no part of the grid
 		return refusal{err}
+	}
+	if len(c.entries[i].dims) != len(c.first().dims) {
+		return option.Errorf("%w; --vars can choose the other variables", err)
 	}
 	return err
 }

@@ -27,14 +27,36 @@ type member struct {
 	groups          *lru.Cache[*member, *array.Group] // shared by the series
 	entries         []entry
 	refused         []array.Refusal
-	statics         statics
+	statics         *statics
+	nameKey         string // with Options.ByName
+	// chosenTime is Options.TimeDim. adapt, if set, changes the group after it is read, and note tells the user of that.
+	chosenTime string
+	adapt      func(*array.Group)
+	note       string
 
-	time    *entry // what orders the files; nil in a file without time
-	timeDim string
-	times   *timeaxis.Axis
+	time     *entry // what orders the files; nil in a file without time
+	timeDim  string // which such a file may have too
+	timeLen  int    // the file's levels, and 1 without timeDim
+	unplaced error  // why its times give it no place
+	times    *timeaxis.Axis
 	// earliest and latest are the levels at which the instants first and last are.
 	earliest, latest int
 	first, last      calendar.Instant
+
+	// Where files overlap, a member is those of a file's levels that come after the skipped ones and have times.
+	skipped  int
+	repeated []repetition
+	levelAt  map[calendar.Instant]int
+}
+
+// with returns a member of the same file that has other entries, and that no set has used.
+func (m *member) with(entries []entry) *member {
+	other := *m
+	other.entries, other.statics, other.repeated, other.levelAt = entries, new(statics), nil, nil
+	if m.time != nil {
+		other.time = other.entry(m.time.name)
+	}
+	return &other
 }
 
 // entry is one variable of one file.
@@ -67,6 +89,7 @@ type identity struct {
 	name       string
 	role       role
 	timeAt     int    // the position of time in dims, or -1. There, shape is 0.
+	places     bool   // it is a coordinate or its bounds, which files may round differently
 	layout     string // dims, shape and chunk, spelled out
 	packingKey packingKey
 	rangesKey  string // equal for equal bounds on the values
@@ -115,7 +138,13 @@ func (m *member) group(ctx context.Context) (*array.Group, error) {
 		}
 		lineage = append(lineage, group)
 	}
-	group := cf.Inherit(lineage)
+	group, err := timeaxis.WithTextTimes(ctx, cf.Inherit(lineage), m.chosenTime)
+	if err != nil {
+		return nil, err
+	}
+	if m.adapt != nil {
+		m.adapt(group)
+	}
 	m.groups.Add(m, group)
 	return group, nil
 }
@@ -152,6 +181,11 @@ func (s *scanner) scan(ctx context.Context, m *member) error {
 	}
 	m.refused, m.entries = group.Refused, make([]entry, len(group.Arrays))
 	roles := findRoles(cf.NewGroup(group), s.TimeDim)
+	m.time, m.timeDim, m.timeLen, m.unplaced = nil, roles.time.Name, roles.time.Len, nil
+	if roles.time.Coordinate == nil {
+		first := append(roles.group.TimeDims(s.TimeDim), cf.TimeDim{Len: 1})[0]
+		m.timeDim, m.timeLen = first.Name, first.Len
+	}
 	for i, a := range group.Arrays {
 		e := &m.entries[i]
 		e.description = s.describe(a, roles)
@@ -171,13 +205,13 @@ func (s *scanner) scan(ctx context.Context, m *member) error {
 			return err
 		}
 		if a == roles.time.Coordinate {
-			m.time, m.timeDim = e, roles.time.Name
+			m.time = e
 		}
 	}
 	if m.time != nil {
-		err = m.findSpan()
+		m.findSpan()
 	}
-	return err
+	return nil
 }
 
 func (s *scanner) describe(a *array.Array, roles *roles) *description {
@@ -188,6 +222,8 @@ func (s *scanner) describe(a *array.Array, roles *roles) *description {
 	if d.timeAt >= 0 {
 		d.shape[d.timeAt] = 0
 	}
+	bounded := roles.owners[a.Name]
+	d.places = d.role == gridPart && !cf.IsGridMapping(a) || bounded != nil && roles.of(bounded) == gridPart
 	var owner *array.Array
 	if roles.owners[a.Name] != nil && d.role == timeValues {
 		owner = roles.owners[a.Name]

@@ -7,11 +7,11 @@ import (
 
 	"github.com/halofs/halofs/dataset/array"
 	"github.com/halofs/halofs/internal/cf"
-	"github.com/halofs/halofs/internal/option"
+	"github.com/halofs/halofs/internal/quote"
 )
 
 // merger puts sets side by side. What a later set repeats is left out. What it holds
-// differently under a name that is taken, such as staggered coordinates or other times, gets a suffix.
+// along time under a name that is taken, such as other times, gets a number.
 type merger struct {
 	group  *array.Group
 	arrays map[string]*array.Array
@@ -26,20 +26,29 @@ type dimension struct {
 	source *member
 }
 
-func merge(ctx context.Context, sets []*set) (*array.Group, error) {
-	m := &merger{arrays: map[string]*array.Array{}, dims: map[string]dimension{}, timeDims: map[*set]string{}}
+func merge(ctx context.Context, sets []*set) (_ *array.Group, err error) {
 	for _, s := range sets {
-		joined, err := s.join(ctx)
-		if err != nil {
+		if s.joined, err = s.join(ctx); err != nil {
 			return nil, err
 		}
-		if m.group == nil {
-			m.group = &array.Group{Attrs: joined.Attrs, Groups: joined.Groups}
-		}
-		if err := m.add(ctx, s, joined); err != nil {
+	}
+	labelled, err := labelConflicts(ctx, sets)
+	if err != nil {
+		return nil, err
+	}
+	m := &merger{arrays: map[string]*array.Array{}, dims: map[string]dimension{}, timeDims: map[*set]string{}}
+	m.group = &array.Group{Attrs: sets[0].joined.Attrs, Groups: sets[0].joined.Groups}
+	for _, s := range sets {
+		if err := m.add(ctx, s, s.joined); err != nil {
 			return nil, err
 		}
-		m.sets = append(m.sets, s)
+		m.sets, m.group.Notes = append(m.sets, s), slices.Concat(m.group.Notes, s.joined.Notes, s.notes)
+		if s.isTimed() {
+			m.group.Records = append(m.group.Records, m.timeDims[s])
+		}
+	}
+	if len(labelled) > 0 {
+		m.group.Notes = append(m.group.Notes, fmt.Sprintf("the files hold %s differently, so each name ends in whose it is", quote.List(labelled)))
 	}
 	m.group.Refused = slices.DeleteFunc(m.group.Refused, func(r array.Refusal) bool { return m.arrays[r.Name] != nil })
 	return m.group, nil
@@ -60,7 +69,9 @@ func (m *merger) add(ctx context.Context, s *set, joined *array.Group) error {
 	var added []*array.Array
 	for _, original := range joined.Arrays {
 		a := new(*original)
-		a.Dims = renameDim(a.Dims, lead.timeDim, m.timeDims[s])
+		if s.isTimed() {
+			a.Dims = renameDim(a.Dims, lead.timeDim, m.timeDims[s])
+		}
 		if err := m.addDims(a, lead); err != nil {
 			return err
 		}
@@ -135,17 +146,26 @@ func (m *merger) repeats(ctx context.Context, a *array.Array, s *set) (bool, err
 	if slices.Contains(s.fields, a.Name) {
 		return false, nil
 	}
-	same, err := sameCells(ctx, m.arrays[a.Name], a)
+	same, err := s.holdsAlike(ctx, m.arrays[a.Name], a)
 	switch {
 	case err != nil || same:
 		return same, err
 	case cf.IsDimension(a):
 		return false, gridDiffers(lead, m.dims[a.Name].source, "%s has other values", a.Name)
-	case !m.sets[0].isTimed():
-		return false, option.Errorf("%s: it holds %s, as an earlier file does, and no time coordinate puts them in order: name the dimension with --time-dim",
-			lead.path, a.Name)
 	}
 	return false, nil
+}
+
+// holdsAlike compares one of the set's arrays with an earlier set's.
+func (s *set) holdsAlike(ctx context.Context, earlier, own *array.Array) (bool, error) {
+	same, err := sameCells(ctx, earlier, own)
+	if e := s.members[0].entry(own.Name); same || err != nil || !isAngle(own) && (e == nil || !e.places) {
+		return same, err
+	}
+	if same, err = sameButForRounding(ctx, earlier, own); same {
+		s.notes = append(s.notes, fmt.Sprintf("%s differs between the files by rounding, and is shown once", own.Name))
+	}
+	return same, err
 }
 
 func renameDim(dims []string, from, to string) []string {

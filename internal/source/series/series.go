@@ -38,6 +38,11 @@ type Options struct {
 	IgnoreValidRange bool
 	// Distant says that the files are on a server, so that more are opened at once.
 	Distant bool
+	Overlap Overlap
+	// ByName puts the files in the order of their names, and counts their levels if they have no times.
+	ByName bool
+	// Choose, if set, picks the variables that are wanted. The others then refuse nothing.
+	Choose func(known []string) []string
 }
 
 type source struct {
@@ -62,7 +67,19 @@ func (s *source) Group(ctx context.Context, path string) (*array.Group, error) {
 	if err != nil {
 		return nil, err
 	}
-	sets, err := arrange(members)
+	group, err := s.assemble(ctx, members)
+	if err == nil || s.options.Choose == nil {
+		return group, err
+	}
+	// The whole is tried first, so that names do not depend on what is chosen.
+	if members, _ = narrow(ctx, members, s.options.Choose); members == nil {
+		return nil, err
+	}
+	return s.assemble(ctx, members)
+}
+
+func (s *source) assemble(ctx context.Context, members []*member) (*array.Group, error) {
+	sets, err := arrange(members, s.options)
 	if err != nil {
 		return nil, err
 	}
@@ -74,33 +91,54 @@ func (s *source) scan(ctx context.Context, groupPath string) ([]*member, error) 
 	scanner := &scanner{Options: s.options}
 	var progress sync.Mutex
 	done := 0
+	err := s.inParallel(ctx, len(members), func(ctx context.Context, i int) error {
+		file := s.files[i]
+		if s.opened[i] == nil {
+			opened, err := file.Open(ctx)
+			if err != nil {
+				return err
+			}
+			s.opened[i] = opened
+		}
+		m := &member{path: file.Name, source: s.opened[i], groupPath: groupPath, groups: s.groups, statics: new(statics), chosenTime: s.options.TimeDim}
+		if members[i] = m; s.options.ByName {
+			m.nameKey = nameKey(m.path)
+		}
+		if err := scanner.scan(ctx, m); err != nil || s.options.Progress == nil {
+			return err
+		}
+		progress.Lock()
+		defer progress.Unlock()
+		done++
+		s.options.Progress(done, len(s.files))
+		return nil
+	})
+	again := func(adapted []*member) error {
+		return s.inParallel(ctx, len(adapted), func(ctx context.Context, i int) error {
+			s.groups.Remove(adapted[i])
+			return scanner.scan(ctx, adapted[i])
+		})
+	}
+	if err == nil && s.options.ByName {
+		err = again(numberByName(members, s.options.TimeDim))
+	}
+	if err == nil {
+		err = again(dropDummyTimes(members))
+	}
+	return members, err
+}
+
+func (s *source) inParallel(ctx context.Context, count int, work func(ctx context.Context, i int) error) error {
 	workers, ctx := errgroup.WithContext(ctx)
 	// More than one for each core hides the latency of a network filesystem.
 	workers.SetLimit(min(4*runtime.GOMAXPROCS(0), ActiveFiles/2))
 	if s.options.Distant {
 		workers.SetLimit(ActiveFiles)
 	}
-	for i, file := range s.files {
-		workers.Go(func() error {
-			if s.opened[i] == nil {
-				opened, err := file.Open(ctx)
-				if err != nil {
-					return err
-				}
-				s.opened[i] = opened
-			}
-			members[i] = &member{path: file.Name, source: s.opened[i], groupPath: groupPath, groups: s.groups}
-			if err := scanner.scan(ctx, members[i]); err != nil || s.options.Progress == nil {
-				return err
-			}
-			progress.Lock()
-			defer progress.Unlock()
-			done++
-			s.options.Progress(done, len(s.files))
-			return nil
-		})
+	for i := range count {
+		workers.Go(func() error { return work(ctx, i) })
 	}
-	return members, workers.Wait()
+	return workers.Wait()
 }
 
 func (s *source) Close() error {

@@ -165,8 +165,8 @@ func attributesHold(t *testing.T, root string) {
 		{"own_packing", "u", "scale_factor", "<nil>"},
 		{"static_with_its_own_scale_in_text", "slope", "scale_factor", "<nil>"},
 		{"two_clocks", "time_2", "bounds", "time_bnds_2"},
-		{"nemo", "u", "coordinates", "nav_lat nav_lon time_centered"},
-		{"nemo", "v", "coordinates", "nav_lat nav_lon_2 time_centered"},
+		{"nemo", "u", "coordinates", "nav_lat_u nav_lon_u time_centered"},
+		{"nemo", "v", "coordinates", "nav_lat_v nav_lon_v time_centered"},
 	} {
 		got, _ := find(mustReadGroup(t, filepath.Join(root, c.folder), Options{}), c.variable).Attrs.Get(c.attr)
 		if !slices.Equal(slices.Sorted(strings.FieldsSeq(fmt.Sprint(got))), slices.Sorted(strings.FieldsSeq(c.want))) {
@@ -207,7 +207,7 @@ func errorsNameTheFile(t *testing.T, root string) {
 		"bad_calendar":     "its calendar is ",
 		"bad_time":         "8.nc: time has no valid time at level 1",
 		"bad_timeless":     "8.nc: it holds u, as 9.nc does, but has no time coordinate",
-		"bad_all_timeless": "9.nc: it holds u, as an earlier file does, and no time coordinate",
+		"bad_all_timeless": "9.nc: it holds u, as 8.nc does, and no time coordinate puts them in order: --order name",
 		"split":            "7.nc: truncated: it has 3000 bytes of ",
 	} {
 		folder := filepath.Join(root, name)

@@ -16,9 +16,26 @@ var comparedAtOpening = 256 << 20
 func (c *joiner) varying(ctx context.Context, lead *array.Array) (int, error) {
 	// A small array is hashed whole, whether or not its file calls it a coordinate.
 	small := len(lead.Dims) > 0 && bytesOf(lead) <= comparedInEveryFile
-	odd := c.differing(func(e, lead *entry) bool {
-		return (small || e.role == lead.role) && e.fingerprint != lead.fingerprint || e.role == alongTime
-	})
+	odd, accepted := -1, map[uint64]bool{c.first().fingerprint: true}
+	for i, e := range c.entries {
+		if e == nil || e.role != alongTime && (!small && e.role != c.first().role || accepted[e.fingerprint]) {
+			continue
+		}
+		own, err := c.members[i].array(ctx, c.name)
+		if err == nil && e.places {
+			accepted[e.fingerprint], err = sameButForRounding(ctx, lead, own)
+		}
+		if err != nil {
+			return -1, err
+		}
+		if e.role == alongTime || !accepted[e.fingerprint] {
+			odd = i
+			break
+		}
+	}
+	if odd < 0 && len(accepted) > 1 {
+		c.notes = append(c.notes, roundingNote(c.name, c.members[c.lead]))
+	}
 	whole := comparedInEveryFile
 	if e := c.first(); e.isDimension() && e.role == gridPart {
 		whole = comparedAtMost
@@ -30,7 +47,7 @@ func (c *joiner) varying(ctx context.Context, lead *array.Array) (int, error) {
 	if err != nil {
 		return -1, err
 	}
-	expected := expectation{c.name, want, c.members[c.lead].path}
+	expected := expectation{lead, want, c.members[c.lead].path, c.first().places}
 
 	// The files are spread evenly, and include the middle one and the last.
 	count := min(max(comparedAtOpening/bytesOf(lead)/2*2, 2), len(c.members))
@@ -53,18 +70,26 @@ func (c *joiner) varying(ctx context.Context, lead *array.Array) (int, error) {
 
 // An expectation is that a file has a static variable as the series shows it.
 type expectation struct {
-	name        string
-	fingerprint uint64
-	shownFrom   string
+	shown        *array.Array
+	fingerprint  uint64
+	shownFrom    string
+	mayBeRounded bool
 }
 
 func (e expectation) metBy(ctx context.Context, m *member) (bool, error) {
-	a, err := m.array(ctx, e.name)
+	a, err := m.array(ctx, e.shown.Name)
 	if err != nil {
 		return false, err
 	}
 	got, err := wholeFingerprint(ctx, a)
+	if err == nil && got != e.fingerprint && e.mayBeRounded {
+		return sameButForRounding(ctx, e.shown, a)
+	}
 	return got == e.fingerprint, err
+}
+
+func roundingNote(name string, shownFrom *member) string {
+	return fmt.Sprintf("%s differs between the files by rounding, and is shown as in %s", name, shownFrom.path)
 }
 
 // statics is what remains to be compared of one file.
@@ -76,7 +101,7 @@ type statics struct {
 
 // checkStatics keeps a file's levels from being shown with another file's grid or mask.
 func (m *member) checkStatics(ctx context.Context) error {
-	s := &m.statics
+	s := m.statics
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for ; len(s.unchecked) > 0 && s.mismatch == nil; s.unchecked = s.unchecked[1:] {
@@ -84,7 +109,7 @@ func (m *member) checkStatics(ctx context.Context) error {
 		if same, err := e.metBy(ctx, m); err != nil {
 			return err
 		} else if !same {
-			s.mismatch = fmt.Errorf("%s: %s has other values than in %s: mount these files apart", m.path, e.name, e.shownFrom)
+			s.mismatch = fmt.Errorf("%s: %s has other values than in %s: mount these files apart", m.path, e.shown.Name, e.shownFrom)
 		}
 	}
 	return s.mismatch

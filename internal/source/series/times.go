@@ -10,7 +10,7 @@ import (
 	"github.com/halofs/halofs/internal/cf/timeaxis"
 )
 
-// plainUnits orders times that have no dates, such as step numbers or "months since".
+// plainUnits orders times that have no dates, such as step numbers.
 var plainUnits, _ = calendar.NumPyUnits("s")
 
 // times decodes a time variable. Where that gives no dates, the dataset says why.
@@ -35,23 +35,21 @@ func instants(times *timeaxis.Axis) []calendar.Instant {
 }
 
 // findSpan decodes the file's times, and finds the earliest and the latest.
-func (m *member) findSpan() (err error) {
+func (m *member) findSpan() {
 	if m.times = m.time.times(); m.times.Len == 0 {
-		return nil
+		return
 	}
 	// The least and the greatest are NaN if any is.
-	find := func(extreme float64) (int, calendar.Instant, error) {
+	find := func(extreme float64) (int, calendar.Instant) {
 		level := slices.IndexFunc(m.times.Offsets, func(x float64) bool { return x == extreme || math.IsNaN(x) })
 		instant, ok := instantAt(m.times, level)
 		if !ok {
-			return 0, instant, fmt.Errorf("%s: %s has no valid time at level %d, so the file has no place in the series", m.path, m.time.name, level)
+			m.unplaced = fmt.Errorf("%s: %s has no valid time at level %d, so the file has no place in the series", m.path, m.time.name, level)
 		}
-		return level, instant, nil
+		return level, instant
 	}
-	if m.earliest, m.first, err = find(slices.Min(m.times.Offsets)); err == nil {
-		m.latest, m.last, err = find(slices.Max(m.times.Offsets))
-	}
-	return err
+	m.latest, m.last = find(slices.Max(m.times.Offsets))
+	m.earliest, m.first = find(slices.Min(m.times.Offsets))
 }
 
 // comparableWith fails unless the times of two files can be put in one order.

@@ -111,7 +111,10 @@ func (d *Dataset) parseStorage(bodies map[int]*cursor) (err error) {
 			return err
 		}
 	}
-	return d.parseLayout(bodies[msgLayout])
+	if err := d.parseLayout(bodies[msgLayout]); err != nil {
+		return err
+	}
+	return d.checkFilters()
 }
 
 func parseFill(c *cursor) []byte {
@@ -138,18 +141,35 @@ const (
 
 func (d *Dataset) parseLayout(c *cursor) error {
 	version := c.int(1)
-	if version < 3 || version > 5 {
+	if version < 1 || version > 5 {
 		return unsupported("layout version %d", version)
 	}
 	want := uint64(nd.Cells(d.Shape) * d.Type.StoredSize)
-	switch class := c.int(1); class {
+	// Versions 1 and 2 list the dimensions in every class, as version 3 does for chunks.
+	old, fields := version < 3, 0
+	if old {
+		fields = c.int(1)
+	}
+	class := c.int(1)
+	if old {
+		c.skip(5)
+	}
+	switch class {
 	case layoutCompact:
-		if cells := c.take(c.int(2)); uint64(len(cells)) >= want {
+		width := 2
+		if old {
+			c.skip(4 * fields)
+			width = 4
+		}
+		if cells := c.take(c.int(width)); uint64(len(cells)) >= want {
 			d.compact = slices.Clone(cells)
 			return nil
 		}
 	case layoutContiguous:
-		at, size := c.address(), c.length()
+		at, size := c.address(), want
+		if !old {
+			size = c.length()
+		}
 		if at == undefined || want == 0 {
 			return nil
 		}
@@ -158,20 +178,23 @@ func (d *Dataset) parseLayout(c *cursor) error {
 			return d.file.holds(at, want)
 		}
 	case layoutChunked:
-		return d.parseChunking(c, version)
+		return d.parseChunking(c, version, fields)
 	case layoutVirtual:
 		return unsupported("virtual dataset")
 	}
 	return damaged("layout of the dataset", d.at)
 }
 
-func (d *Dataset) parseChunking(c *cursor, version int) error {
-	var flags, fields int
+func (d *Dataset) parseChunking(c *cursor, version, fields int) error {
+	var flags int
 	var root Address
 	width := 4
-	if version == 3 {
+	switch version {
+	case 1, 2:
+		root = c.address()
+	case 3:
 		fields, root = c.int(1), c.address()
-	} else {
+	default:
 		flags, fields, width = c.int(1), c.int(1), c.int(1)
 	}
 	// The size of a cell follows the chunk's shape, as if it were one more dimension.
@@ -186,7 +209,7 @@ func (d *Dataset) parseChunking(c *cursor, version int) error {
 		return err
 	}
 	d.ChunkShape = shape
-	if version == 3 {
+	if version <= 3 {
 		d.index, d.find = root, (*Dataset).findInOldTree
 		return nil
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/halofs/halofs/internal/buffers"
 	"github.com/halofs/halofs/internal/codec"
+	"github.com/halofs/halofs/nd"
 )
 
 // Registered filters.
@@ -32,7 +33,8 @@ const mostFilters = 32
 
 type filter struct {
 	id          int
-	elementSize int // for the shuffle
+	elementSize int   // for the shuffle
+	err         error // why it cannot be undone
 }
 
 func parseFilters(c *cursor) ([]filter, error) {
@@ -55,18 +57,48 @@ func parseFilters(c *cursor) ([]filter, error) {
 		if version == 1 {
 			values += values % 2
 		}
-		filters[i] = filter{id, c.file.cursor(c.take(4 * values)).int(4)}
+		filters[i] = filter{id: id, elementSize: c.file.cursor(c.take(4 * values)).int(4)}
 		switch {
 		case id == filterShuffle && filters[i].elementSize == 0:
-			return nil, unsupported("shuffle without an element size")
+			filters[i].err = unsupported("shuffle without an element size")
 		case decompressors[id] != nil || id == filterShuffle || id == filterFletcher32:
 		case filterNames[id] != "":
-			return nil, unsupported("filter %d (%s)", id, filterNames[id])
+			filters[i].err = unsupported("filter %d (%s)", id, filterNames[id])
 		default:
-			return nil, unsupported("filter %d (%.40q)", id, name)
+			filters[i].err = unsupported("filter %d (%.40q)", id, name)
 		}
 	}
 	return filters, nil
+}
+
+func firstUnsupported(filters []filter) error {
+	for _, f := range filters {
+		if f.err != nil {
+			return f.err
+		}
+	}
+	return nil
+}
+
+// mostChunksChecked bounds the search for a chunk that went through an unsupported filter.
+const mostChunksChecked = 1 << 16
+
+// checkFilters refuses an unsupported filter, unless every chunk skipped it. HDF5 skips those that fail, as the shuffle does on strings.
+func (d *Dataset) checkFilters() error {
+	refusal := firstUnsupported(d.filters)
+	if refusal == nil || d.ChunkShape == nil {
+		return nil
+	}
+	counts := nd.RegularGrid(d.Shape, d.ChunkShape).Counts()
+	if nd.Cells(counts) > mostChunksChecked {
+		return refusal
+	}
+	for index := range nd.Whole(counts).Indices() {
+		if _, err := d.Chunk(index); err != nil {
+			return refusal
+		}
+	}
+	return nil
 }
 
 // Chunk is a chunk that was written.
@@ -89,6 +121,9 @@ func (d *Dataset) Chunk(index []int) (*Chunk, error) {
 		return nil, err
 	}
 	chunk := &Chunk{stored.span, d.file, d.filtersOf(index, stored.skipped)}
+	if err := firstUnsupported(chunk.filters); err != nil {
+		return nil, err
+	}
 	// No filter doubles its input.
 	if want := d.chunkBytes(); len(chunk.filters) == 0 && chunk.size != want || chunk.size > 2*want+4096 {
 		return nil, fmt.Errorf("damaged: %d bytes are stored for a chunk of %d", chunk.size, want)

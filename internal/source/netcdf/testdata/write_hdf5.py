@@ -79,7 +79,7 @@ for libver in ["earliest", "v110", "latest"]:
 if not small:
     with h5py.File(folder / "unsupported.hdf", "w") as f:
         f["sound"] = cells(4)
-        f.create_dataset("lzf", data=cells(40), compression="lzf")
+        f.create_dataset("lzf", data=np.zeros(40), compression="lzf")
         f.create_dataset("scaled", data=cells(40), scaleoffset=0)
         f.create_dataset("outside", (4,), "i2", external=[("elsewhere.bin", 0, 8)])
         f.create_dataset("enormous", (1 << 40, 1 << 40), "i2", chunks=(1, 1))

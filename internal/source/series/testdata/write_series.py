@@ -139,7 +139,7 @@ def nemo():
 
     def expected(p):
         u, v = join(p[:2], "time_counter"), join(p[2:], "time_counter")
-        return u.assign(v=v.v.variable, nav_lon_2=v.nav_lon.variable)
+        return xr.merge([ds.rename(nav_lon=f"nav_lon_{n}", nav_lat=f"nav_lat_{n}") for ds, n in [(u, "u"), (v, "v")]])
 
     return [file(0, "u", 0), file(2, "u", 0), file(0, "v", 1), file(2, "v", 1)], expected
 
