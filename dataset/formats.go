@@ -11,8 +11,10 @@ import (
 
 	"github.com/halofs/halofs/dataset/array"
 	"github.com/halofs/halofs/internal/quote"
+	"github.com/halofs/halofs/internal/source/mosaic"
 	"github.com/halofs/halofs/internal/source/netcdf"
 	"github.com/halofs/halofs/internal/source/series"
+	"github.com/halofs/halofs/internal/source/tiff"
 	"github.com/halofs/halofs/internal/source/zarr"
 	"github.com/halofs/halofs/internal/store"
 	"github.com/halofs/halofs/internal/store/remote"
@@ -37,6 +39,8 @@ var formats []*format
 func init() { // The functions refer back to the list.
 	formats = []*format{
 		{[]string{".nc", ".nc4", ".nc3", ".cdf", ".netcdf"}, startsWith("CDF", "\x89HDF"), (*Dataset).openNetCDF, (*Dataset).openSeries},
+		{[]string{".tif", ".tiff"}, tiff.Is, (*Dataset).openRaster, (*Dataset).openMosaic},
+		{[]string{".vrt"}, mosaic.IsVRT, (*Dataset).openRaster, (*Dataset).openMosaic},
 		{nil, startsWith("PK"), (*Dataset).openZip, nil},
 	}
 }
@@ -99,7 +103,7 @@ func (d *Dataset) openNetCDF(ctx context.Context, location string, file *snapsho
 	name := remote.Redact(location)
 	src, err := d.netcdf.Open(ctx, file, name)
 	if errors.Is(err, netcdf.ErrNotNetCDF) {
-		return nil, fmt.Errorf("%s is no NetCDF file, Zarr zip or Kerchunk .json file", name)
+		return nil, fmt.Errorf("%s is no NetCDF file, GeoTIFF, VRT, Zarr zip or Kerchunk .json file", name)
 	} else if err != nil {
 		return nil, err
 	}

@@ -25,7 +25,6 @@ var unread = []struct {
 	{"compressed with xz", startsWith("\xfd7zXZ"), "xz -dk %s"},
 	{"compressed with zstd", startsWith("\x28\xb5\x2f\xfd"), "zstd -d %s"},
 	{"HDF4", startsWith("\x0e\x03\x13\x01"), "gdalmdimtranslate %s out.nc"},
-	{"a TIFF file", startsWith("II*\x00", "MM\x00*", "II+\x00", "MM\x00+"), translate},
 	{"JPEG 2000", startsWith("\x00\x00\x00\x0cjP  ", "\xff\x4f\xff\x51"), translate},
 	{"a PNG or JPEG picture", startsWith("\x89PNG", "\xff\xd8\xff"), translate},
 	{"an Esri ASCII grid", startsWith("ncols", "NCOLS"), translate},

@@ -64,9 +64,12 @@ func (r *Raster) readMask(ctx context.Context, box nd.Box, dst []byte) error {
 }
 
 func alphaToMask(mask, alpha []byte) {
-	size := len(alpha) / len(mask)
-	for i := range mask {
-		mask[i] = alpha[i*size] | alpha[i*size+size-1]
+	if len(alpha) == len(mask) {
+		copy(mask, alpha)
+		return
+	}
+	for i, level := range array.As[uint16](alpha) {
+		mask[i] = byte(max(level/257, min(level, 1)))
 	}
 }
 

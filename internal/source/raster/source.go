@@ -99,11 +99,11 @@ func (r *Raster) arrays(stored bool) []*array.Array {
 func (r *Raster) maskArray() *array.Array {
 	return &array.Array{
 		Name: "mask", Dims: []string{"y", "x"}, DType: array.Uint8, Chunks: r.Chunks[1:],
-		Attrs: array.Attrs{{Name: "long_name", Value: "0 where a pixel is missing, and 255 elsewhere"}},
+		Attrs: array.Attrs{{Name: "long_name", Value: "0 where a pixel is missing"}},
 		ReadChunk: func(ctx context.Context, index []int, dst []byte) error {
 			err := r.readMask(ctx, r.Chunks.Chunk([]int{0, index[0], index[1]}), dst)
-			for i, valid := range dst {
-				dst[i] = 255 * min(valid, 1)
+			for i := 0; r.Mask != nil && i < len(dst); i++ {
+				dst[i] = 255 * min(dst[i], 1)
 			}
 			return err
 		},

@@ -13,10 +13,11 @@ import (
 
 var special = regexp.MustCompile(`[*?[\\]`)
 
+// Escape is the pattern that matches only a location itself.
+func Escape(location string) string { return special.ReplaceAllString(location, `\$0`) }
+
 // Inside is the pattern for everything that is directly in a folder.
-func Inside(folder string) string {
-	return special.ReplaceAllString(strings.TrimRight(folder, "/"), `\$0`) + "/*"
-}
+func Inside(folder string) string { return Escape(strings.TrimRight(folder, "/")) + "/*" }
 
 // Glob gives, in order, the locations that a pattern matches on a disk or in a bucket, and that keep accepts.
 // As in a shell it leaves out hidden files, such as the ._ ones that macOS adds.
