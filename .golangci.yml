@@ -54,7 +54,7 @@ linters:
           files: [$all, "!$test", "!${base-path}/{tools,internal/testing,mount/mounttest,internal/tile,views/internal/haloview,sweep}/**"]
         tree:
           deny: [{ pkg: github.com/halofs/halofs/views/tree, desc: "sources know no virtual files" }]
-          files: [$all, "!$test", "!${base-path}/{tools,internal/testing,mount/mounttest,internal/render,internal/region,internal/tile,views,sweep/internal/program,fs,mount}/**"]
+          files: [$all, "!$test", "!${base-path}/{tools,internal/testing,mount/mounttest,internal/render,internal/region,internal/tile,views,sweep,fs,mount}/**"]
         space:
           deny: [{ pkg: github.com/halofs/halofs/views/space, desc: "a variable's plan serves views and sweeps" }]
           files: [$all, "!$test", "!${base-path}/{tools,internal/testing,mount/mounttest,views}/**", "!${base-path}/sweep/*.go"]

@@ -65,6 +65,34 @@ func TestSweepRefusesAProgramThatHasChanged(t *testing.T) {
 	checkSweepsWith(t, "sweep_programs.py", "edits")
 }
 
+func TestSweepIntoFiles(t *testing.T) {
+	for _, tool := range []string{"gdaldem", "cdo", "ncap2", "ncdump"} {
+		testenv.Tool(t, tool)
+	}
+	testenv.Python(t, "h5netcdf")
+	for _, check := range []string{"geotiff", "netcdf", "life", "several"} {
+		t.Run(check, func(t *testing.T) { checkSweepsWith(t, "sweep_files.py", check) })
+	}
+	t.Run("grids", func(t *testing.T) {
+		checkSweepsWith(t, "sweep_files.py", "grids", testenv.Must(filepath.Abs(testenv.Shared(t, "grids"))))
+	})
+}
+
+func TestSweepMergesSmallChunks(t *testing.T) {
+	testenv.Tool(t, "gdaldem")
+	testenv.Tool(t, "cdo")
+	checkSweepsWith(t, "sweep_halos.py", "merging")
+}
+
+func TestSweepWithPaddingAndFurtherHalos(t *testing.T) {
+	checkSweepsWith(t, "sweep_halos.py", "sweeps")
+}
+
+func TestTilesWithPaddingAndFurtherHalos(t *testing.T) {
+	mounttest.NeedFUSE(t)
+	checkSweepsWith(t, "sweep_halos.py", "mounts")
+}
+
 // writeNoise stores a float32 raster, z, of rows × 4 square chunks.
 func writeNoise(t *testing.T, rows, side int) (path string, cells []byte) {
 	t.Helper()

@@ -1,6 +1,8 @@
 package sweep
 
 import (
+	"slices"
+
 	"github.com/halofs/halofs/internal/option"
 	"github.com/halofs/halofs/internal/region"
 	"github.com/halofs/halofs/nd"
@@ -23,29 +25,39 @@ func (w workspace) of(spec planner.Spec, shape, owned []int) int64 {
 	return int64(nd.Cells(shape)*w.perCell + nd.Cells(owned)*w.perOwned)
 }
 
-// typical is the bytes of a raster's largest tile. A cell axis's halos are
-// known only once they are planned, so it takes them to add an eighth.
-func (w workspace) typical(spec planner.Spec) int64 {
-	shape := spec.Tiles.Largest()
-	for _, d := range spec.Space {
-		if len(spec.Space) == 2 {
-			shape[d] += 2 * spec.Halo
-		} else {
+// typical is the bytes of a raster's tile that owns some shape. A cell axis's halos
+// are known only once they are planned, so it takes them to add an eighth.
+func (w workspace) typical(spec planner.Spec, owned []int) int64 {
+	shape := slices.Clone(owned)
+	for d := range shape {
+		if len(spec.Space) == 1 && spec.Space[0] == d {
 			shape[d] += min(shape[d]/8, spec.Tiles[d].Len()-shape[d])
+		} else {
+			shape[d] += 2 * spec.Width(d)
 		}
 	}
-	return w.of(spec, shape, spec.Tiles.Largest())
+	return w.of(spec, shape, owned)
+}
+
+// halfBudget is what tiles and the cache can each count on. Two fifths of the
+// memory are left for the runtime, and for buffers that wait to be reused.
+func (s *Sweep) halfBudget() int64 { return s.options.Memory / 10 * 3 }
+
+// roomFor returns whether some tiles that own a shape fit at once.
+func (s *Sweep) roomFor(tiles int, spec planner.Spec, w workspace) func(owned []int) bool {
+	oneChunk, _ := region.MinBudget(s.ds)
+	room := min(s.halfBudget(), 2*s.halfBudget()-oneChunk)
+	return func(owned []int) bool { return w.typical(spec, owned) <= room/int64(tiles) }
 }
 
 // divideBudget shares memory between the tiles in work and the cache of source chunks. Each gets room for at least one.
 func (s *Sweep) divideBudget(plan *planner.Plan, w workspace) (tileRoom, cacheRoom int64, err error) {
 	oneChunk, _ := region.MinBudget(s.ds)
-	oneTile := w.typical(plan.Spec())
+	oneTile := w.typical(plan.Spec(), plan.Spec().Tiles.Largest())
 	if oneTile+oneChunk > s.options.Memory {
 		return 0, 0, tooSmall(s.options.Memory, oneTile+oneChunk)
 	}
-	// Two fifths are left for the runtime, and for buffers that wait to be reused.
-	budget := max(s.options.Memory/5*3, oneTile+oneChunk)
+	budget := max(2*s.halfBudget(), oneTile+oneChunk)
 	tileRoom = budget / 2
 	if axis, _ := plan.CellAxis(); axis == nil && int64(s.options.Workers) <= tileRoom/max(oneTile, 1) {
 		tileRoom = oneTile * int64(s.options.Workers)

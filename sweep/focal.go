@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/halofs/halofs/dataset"
 	"github.com/halofs/halofs/dataset/array"
@@ -114,6 +115,9 @@ func (s *Sweep) mapFocal(ctx context.Context, dst Destination, j focalJob) error
 	if err != nil {
 		return err
 	}
+	if slices.ContainsFunc(plan.Spec().Along, func(width int) bool { return width > 0 }) {
+		return option.Errorf("a kernel computes each level by itself, so --halo-along is for a program or a function")
+	}
 	result := floatType(array.Float64)
 	if dtype := inputs[0].values.DType; dtype == array.Float32 || dtype == array.Float16 || s.ds.Options().Float32 {
 		result = floatType(array.Float32)
@@ -128,7 +132,7 @@ func (s *Sweep) mapFocal(ctx context.Context, dst Destination, j focalJob) error
 		f.perCell += in.cellBytes() + 8
 	}
 	return s.execute(ctx, dst, &job{
-		name: j.name, plan: plan, inputs: inputs, workspace: f, units: j.units,
+		name: j.name, plan: plan, inputs: inputs, workspace: f, cost: s.costOf(kernelStart), units: j.units,
 		settings: map[string]string{"kernel": j.name, "neighbours": j.stencil.String(), "further variables": fmt.Sprintf("%q", j.with)},
 		compute: func(ctx context.Context, r *run, chunk *planner.Chunk) (_ []Result, err error) {
 			t := &focalTile{planes: make([][]float64, loaded)}

@@ -58,7 +58,7 @@ func (s *Sweep) Map(ctx context.Context, dst Destination, f Function) error {
 func (s *Sweep) functionJob(f Function) (*job, error) {
 	inputs, err := s.inputs(f.With)
 	j := &job{
-		name: "the function", plan: f.Plan, inputs: inputs, seesTiles: true, workspace: workspace{perOwned: widestCell},
+		name: "the function", plan: f.Plan, inputs: inputs, seesTiles: true, cost: s.costOf(functionStart), workspace: workspace{perOwned: widestCell},
 		settings: map[string]string{"kernel": "function " + f.Name, "further variables": fmt.Sprintf("%q", f.With)},
 	}
 	if f.Name != "" {

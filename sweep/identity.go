@@ -56,6 +56,7 @@ func (w *writer) identity(ctx context.Context) (outdir.Options, error) {
 	} else if j.seesTiles {
 		settings["halo"] = fmt.Sprint(spec.Halo)
 	}
+	settings["tiles"] = map[bool]string{false: "as given", true: "merged"}[w.mayMerge(j)]
 	if spec.Along != nil {
 		settings["further halos"] = fmt.Sprint(spec.Along)
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/halofs/halofs/internal/buffers"
 	"github.com/halofs/halofs/nd"
 	"github.com/halofs/halofs/planner"
+	"github.com/halofs/halofs/sweep/internal/tiling"
 )
 
 // A job turns tiles of several inputs into named results. Kernels, programs and functions are all jobs, and
@@ -20,11 +21,25 @@ type job struct {
 	code      func() map[string]string // digests of what it is made of, if that can change under one name
 	// seesTiles is true of a user's code that gets whole tiles, and may do anything with them.
 	seesTiles bool
-	units     string // of a result that gives none
-	compute   func(ctx context.Context, r *run, chunk *planner.Chunk) ([]Result, error)
+	// keepsTiles takes the plan's chunks for tiles, and merges none.
+	keepsTiles bool
+	cost       tiling.Cost
+	units      string // of a result that gives none
+	compute    func(ctx context.Context, r *run, chunk *planner.Chunk) ([]Result, error)
 
 	findsHalo bool         // plan was nil
 	sampled   []resultType // the results' types, if a sample has shown them
+}
+
+// The work that each tile costs, in cells: about 50 µs at a kernel's pace, a millisecond at NumPy's, and 50 ms at GDAL's.
+const kernelStart, functionStart, programStart = 1 << 14, 1 << 17, 1 << 21
+
+// costOf adds that a cell axis's neighbours take a few times as long to find as to use.
+func (s *Sweep) costOf(start int) tiling.Cost {
+	if s.variable.Space.Cells != nil {
+		return tiling.Cost{Start: start, Place: 4}
+	}
+	return tiling.Cost{Start: start}
 }
 
 func (s *Sweep) execute(ctx context.Context, dst Destination, j *job) (err error) {
@@ -52,10 +67,15 @@ func (s *Sweep) computeInto(ctx context.Context, out store, j *job) error {
 	if err != nil {
 		return err
 	}
-	r, err := s.newRun(chunks, j.inputs, j.workspace)
+	tiles, err := s.tilesOf(chunks, j, l)
 	if err != nil {
 		return err
 	}
+	r, err := s.newRun(tiles, j.inputs, j.workspace)
+	if err != nil {
+		return err
+	}
+	r.keys = chunks
 	defer r.reader.Cache().Close()
 	meter, seams := s.newMeter(chunks.Len()), newSeams(j, l, s.options.Memory)
 	isDone := func(owned nd.Box) (bool, error) {
@@ -89,7 +109,7 @@ func (s *Sweep) computeInto(ctx context.Context, out store, j *job) error {
 func (j *job) run(ctx context.Context, r *run, chunk *planner.Chunk) ([]Result, error) {
 	results, err := j.compute(ctx, r, chunk)
 	if err == nil {
-		err = place(results, chunk)
+		err = locate(results, chunk)
 	}
 	if err != nil {
 		release(results)
@@ -109,20 +129,28 @@ func deliver(out store, chunk *planner.Chunk, results []Result, meter *meter) er
 			meter.add(1, 1)
 			continue
 		}
-		for i, result := range results {
-			cells := result.Cells
-			if box := grid.Chunk(index); box.Cells() < result.box.Cells() {
-				cells = result.cut(box)
-			}
-			err := out.put(i, index, cells)
-			if len(cells) < len(result.Cells) {
-				buffers.Put(cells)
-			}
-			if err != nil {
-				return err
-			}
+		if err := putChunk(out, index, results); err != nil {
+			return err
 		}
 		meter.add(1, 0)
+	}
+	return nil
+}
+
+func putChunk(out store, index []int, results []Result) error {
+	box := out.layout().grid.Chunk(index)
+	for i, result := range results {
+		cells := result.Cells
+		if box.Cells() < result.box.Cells() {
+			cells = result.cut(box)
+		}
+		err := out.put(i, index, cells)
+		if len(cells) < len(result.Cells) {
+			buffers.Put(cells)
+		}
+		if err != nil {
+			return err
+		}
 	}
 	return nil
 }

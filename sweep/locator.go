@@ -9,6 +9,7 @@ import (
 	"github.com/halofs/halofs/dataset"
 	"github.com/halofs/halofs/dataset/array"
 	"github.com/halofs/halofs/internal/cf"
+	"github.com/halofs/halofs/internal/tile"
 	"github.com/halofs/halofs/planner"
 	"github.com/halofs/halofs/sweep/internal/focal"
 )
@@ -37,7 +38,7 @@ func (s *Sweep) locator() (*locator, error) {
 			if err != nil {
 				return nil, err
 			}
-			in.values = coordinate.Positions()
+			in.values, in.isPosition = coordinate.Positions(), true
 			l.inputs = append(l.inputs, in)
 		}
 	case space.Transform == nil:
@@ -76,6 +77,7 @@ func (l *locator) transform(places *focal.Places, t *focalTile, chunk *planner.C
 		for _, i := range chunk.Indices(dim) {
 			along = append(along, float64(i)+0.5)
 		}
+		tile.Continue(along, []int{len(along)}, chunk.Inside[dim:dim+1])
 		plane := t.floats(t.frame.PlaneLen())
 		t.frame.Load(plane, array.BytesOf(along), array.Float64, []int{dim})
 		return plane

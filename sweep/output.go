@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -16,6 +17,7 @@ import (
 	"github.com/halofs/halofs/internal/option"
 	"github.com/halofs/halofs/internal/quote"
 	"github.com/halofs/halofs/internal/source/zarr"
+	"github.com/halofs/halofs/internal/tile"
 	"github.com/halofs/halofs/nd"
 	"github.com/halofs/halofs/sweep/internal/outdir"
 	"github.com/halofs/halofs/sweep/internal/readback"
@@ -25,14 +27,16 @@ import (
 // piece of a sweep list the source's files to see whether it has changed.
 const trustAbove = 100_000
 
-// Zarr is a result in a folder, with the variable's coordinates and grid. It
-// opens only once every chunk is there, and the same sweep resumes it.
-type Zarr struct {
+// Output is a result on disk, with the variable's coordinates and grid: a GeoTIFF if Path ends in .tif or .tiff, NetCDF-4
+// if in .nc or .nc4, and else a Zarr folder. It opens only once every chunk is there, and the same sweep resumes it.
+type Output struct {
 	Path string
 	// Name and Units replace the variable's name and the kernel's units.
 	Name, Units string
-	Format      int              // 2, the default, or 3
-	Compression zarr.Compression // Blosc by default
+	Format      int // of Zarr: 2, the default, or 3
+	// Compression is blosc, zstd or none for Zarr; deflate, zstd or none for a
+	// GeoTIFF; and deflate or none for NetCDF. The first of each is the default.
+	Compression zarr.Compression
 	// Overwrite deletes a sweep or a Zarr store at Path, and never anything else.
 	// A piece of a plan spares the same sweep, which other pieces may be writing.
 	Overwrite bool
@@ -43,6 +47,9 @@ type Zarr struct {
 	// Report, if set, is told how a call that succeeds has left the result.
 	Report func(Status)
 }
+
+// Zarr is an Output that is a Zarr folder whatever its name.
+type Zarr Output
 
 // Status is the state of a result after one call.
 type Status int
@@ -57,13 +64,27 @@ const (
 )
 
 // StateFolder is a folder that exists from the start of the sweep until it is finished or replaced.
-func (z *Zarr) StateFolder() string { return outdir.StateFolder(z.Path) }
+func (o *Output) StateFolder() string {
+	if o.fileKind() != "" {
+		return outdir.StateFolder(outdir.FolderOfFile(o.Path))
+	}
+	return outdir.StateFolder(o.Path)
+}
+
+// fileKind is "" for Zarr. The first release wrote that under any name, and such a sweep goes on as it began.
+func (o *Output) fileKind() tile.Format {
+	if outdir.HoldsSweep(o.Path) {
+		return ""
+	}
+	kinds := map[string]tile.Format{".tif": tile.GeoTIFF, ".tiff": tile.GeoTIFF, ".nc": tile.NetCDF, ".nc4": tile.NetCDF}
+	return kinds[strings.ToLower(filepath.Ext(o.Path))]
+}
 
 // writer is one call's access to a result on disk.
 type writer struct {
 	*Sweep
 	job     *job
-	out     Zarr
+	out     Output
 	format  format
 	folder  *outdir.Folder
 	laid    layout
@@ -83,6 +104,8 @@ type result struct {
 // A format is how results are stored.
 type format interface {
 	fmt.Stringer // for the sweep's settings
+	// fit returns the shape of chunks that the format can hold, which is at least the given one.
+	fit(chunks []int, isGiven bool) []int
 	// encoders refuses results that the format cannot hold.
 	encoders(arrays []*array.Array) ([]encoder, error)
 	// announce makes the result open, once the folder has all its chunks.
@@ -97,18 +120,38 @@ type encoder interface {
 }
 
 func (z *Zarr) open(ctx context.Context, s *Sweep, j *job) (store, error) {
-	if z == nil || z.Path == "" || strings.Contains(z.Path, "://") {
+	return (*Output)(z).openAs(ctx, s, j, false)
+}
+
+func (o *Output) open(ctx context.Context, s *Sweep, j *job) (store, error) {
+	return o.openAs(ctx, s, j, true)
+}
+
+func (o *Output) openAs(ctx context.Context, s *Sweep, j *job, byName bool) (_ store, err error) {
+	if o == nil || o.Path == "" || strings.Contains(o.Path, "://") {
 		return nil, errors.New("the output must be on a local or shared filesystem")
 	}
-	w := &writer{Sweep: s, job: j, out: *z}
-	w.format = zarrFormat{s, zarr.Options{Format: cmp.Or(z.Format, 2), Compression: cmp.Or(z.Compression, zarr.Blosc)}}
+	w := &writer{Sweep: s, job: j, out: *o}
+	switch kind := o.fileKind(); {
+	case kind == "" || !byName:
+		w.format = zarrFormat{s, zarr.Options{Format: cmp.Or(o.Format, 2), Compression: cmp.Or(o.Compression, zarr.Blosc)}}
+	case o.Format != 0:
+		err = fmt.Errorf("%s is no Zarr store, so it has no Zarr format", o.Path)
+	case kind == tile.GeoTIFF:
+		w.format, err = s.newGeoTIFF(cmp.Or(string(o.Compression), "deflate"))
+	default:
+		w.format, err = s.newNetCDF(cmp.Or(string(o.Compression), "deflate"))
+	}
+	if err != nil {
+		return nil, err
+	}
 	if err := w.claim(ctx); err != nil {
 		return nil, err
 	}
 	if w.folder.WasFinished {
 		return w, nil
 	}
-	err := w.join(ctx)
+	err = w.join(ctx)
 	if err != nil && w.folder.FinishedByOther(ctx) {
 		w.folder.WasFinished, err = true, nil
 	}
@@ -117,7 +160,7 @@ func (z *Zarr) open(ctx context.Context, s *Sweep, j *job) (store, error) {
 
 func (w *writer) claim(ctx context.Context) error {
 	// Whatever would stop the sweep at its end stops it now.
-	w.laid = asPlanned(w.job.plan)
+	w.laid = w.fitted(asPlanned(w.job.plan))
 	if _, err := w.describe([]resultType{{cellType: cellType{DType: array.Uint8}}}); err != nil {
 		return err
 	}
@@ -141,10 +184,23 @@ func (w *writer) claim(ctx context.Context) error {
 		if err != nil {
 			return nil, err
 		}
-		return json.Marshal(l)
+		fitted := w.fitted(l)
+		if !w.mayMerge(w.job) && !slices.Equal(fitted.Chunks, l.Chunks) {
+			w.note("tiles own %v cells, the next shape that a %s can hold", fitted.Chunks, w.format)
+		}
+		return json.Marshal(fitted)
+	}
+	if file, ok := w.format.(fileFormat); ok {
+		claim.RecordInFile = file.recordIn
 	}
 	w.folder, err = outdir.Claim(ctx, w.out.Path, claim)
 	return err
+}
+
+func (w *writer) fitted(l layout) layout {
+	l.Chunks = w.format.fit(l.Chunks, !w.mayMerge(w.job))
+	l.grid = nd.RegularGrid(w.variable.Shape(), l.Chunks)
+	return l
 }
 
 // join takes over what the sweep has settled so far.
@@ -155,7 +211,7 @@ func (w *writer) join(ctx context.Context) error {
 	var l layout
 	shape := w.variable.Shape()
 	if json.Unmarshal(w.folder.Layout(), &l) != nil || len(l.Chunks) != len(shape) ||
-		slices.ContainsFunc(l.Found, func(d int) bool { return d < 0 || d >= len(shape) }) {
+		slices.ContainsFunc(slices.Concat(l.Found, l.Merged), func(d int) bool { return d < 0 || d >= len(shape) }) {
 		return fmt.Errorf("the layout of the sweep in %s is damaged: %w", w.out.Path, outdir.ErrOccupied)
 	}
 	l.grid = nd.RegularGrid(shape, l.Chunks)
@@ -352,7 +408,7 @@ func (w *writer) finishIfComplete(ctx context.Context) (Status, error) {
 	case err != nil:
 		return Unfinished, err
 	case !complete && !w.isPiece:
-		return Unfinished, errors.New("chunks vanished from the output during the sweep: run it again")
+		return Unfinished, errors.New("the output lacks chunks, which have vanished or were never written: run the sweep again")
 	case !complete:
 		return Unfinished, nil
 	}

@@ -11,39 +11,63 @@ import (
 	"github.com/halofs/halofs/planner"
 )
 
-// probe finds the halos that a job needs.
-func (s *Sweep) probe(ctx context.Context, j *job, l layout) (layout, error) {
+// probe runs a user's code on a sample, to find the halos that it needs and the dimensions along which it may get more levels.
+func (s *Sweep) probe(ctx context.Context, j *job, l *layout) error {
 	spec := j.plan.Spec()
-	var levels []int // the dimensions along which a tile holds several levels, but not all
+	findsRings := j.findsHalo && s.needsRings(spec)
+	if j.findsHalo && !findsRings {
+		l.Halo = 0
+	}
+	// A tile that holds several levels but not all may need a halo along them.
+	findsLevels := func(d int) bool { return j.findsHalo && spec.Along == nil && spec.Tiles[d].Longest() > 1 }
+	var levels []int
 	for d, axis := range spec.Tiles {
-		if !slices.Contains(spec.Space, d) && axis.Count() > 1 && axis.Longest() > 1 && spec.Along == nil {
+		if !slices.Contains(spec.Space, d) && spec.Width(d) == 0 && axis.Count() > 1 && (findsLevels(d) || s.wantsLevels(j)) {
 			levels = append(levels, d)
 		}
 	}
-	if !s.needsRings(spec) {
-		if l.Halo = 0; levels == nil {
-			return l, nil
-		}
+	if !findsRings && levels == nil {
+		return nil
 	}
 	p, err := s.newSampler(ctx, j)
 	if err != nil {
-		return l, err
+		return err
 	}
 	defer p.close()
-	if s.needsRings(spec) {
-		if err := p.findRings(ctx, &l); err != nil {
-			return l, cmp.Or(ctx.Err(), err)
+	if findsRings {
+		if err := p.findRings(ctx, l); err != nil {
+			return cmp.Or(ctx.Err(), err)
 		}
 	}
 	for _, d := range levels {
-		if p.compareLevels(ctx, l, d) != levelsMix {
+		switch use := p.compareLevels(ctx, *l, d); {
+		case use == levelsUnknown:
 			continue
+		case use == levelsMix && !findsLevels(d):
+			s.note("%s mixes the levels of %s when it gets more, so tiles keep %d as stored; %s would give it their neighbours",
+				j.name, s.variable.Dims[d], spec.Tiles[d].Longest(), option.Text("--halo-along"))
+			continue
+		case use == levelsMix:
+			if err := p.findLevels(ctx, l, d); err != nil {
+				return cmp.Or(ctx.Err(), err)
+			}
 		}
-		if err := p.findLevels(ctx, &l, d); err != nil {
-			return l, cmp.Or(ctx.Err(), err)
+		if s.mayMerge(j) {
+			l.Merged = append(l.Merged, d)
 		}
 	}
-	return l, ctx.Err()
+	l.Start = p.start()
+	return ctx.Err()
+}
+
+// wantsLevels reports whether tiles of more levels would save time, even if they held each level whole.
+func (s *Sweep) wantsLevels(j *job) bool {
+	spec := j.plan.Spec()
+	shape := spec.Tiles.Largest()
+	for _, d := range spec.Space {
+		shape[d] = spec.Tiles[d].Len()
+	}
+	return s.mayMerge(j) && (j.cost.Place > 0 || nd.Cells(shape) < 8*j.cost.Start)
 }
 
 func cutsSpace(spec planner.Spec) bool {
@@ -86,19 +110,8 @@ func (p *sampler) findRings(ctx context.Context, l *layout) error {
 	return option.Errorf("while finding the reach that no --halo gives, %w", err)
 }
 
-// levelBox is the sample, or whole levels if that is what tiles hold.
-func (p *sampler) levelBox() nd.Box {
-	spec, box := p.plan.Spec(), slices.Clone(p.box)
-	for _, d := range spec.Space {
-		if !cutsSpace(spec) {
-			box[d] = nd.Range{Stop: spec.Tiles[d].Len()}
-		}
-	}
-	return box
-}
-
 func (p *sampler) findLevels(ctx context.Context, l *layout, dim int) error {
-	spec, box, name := p.specOf(*l), p.levelBox(), p.variable.Dims[dim]
+	spec, box, name := p.specOf(*l), slices.Clone(p.box), p.variable.Dims[dim]
 	const most = 32
 	length := spec.Tiles[dim].Len()
 	owned := max(min(length/8, most), 2)
@@ -125,14 +138,23 @@ const (
 
 func (p *sampler) compareLevels(ctx context.Context, l layout, dim int) levelUse {
 	spec, axis := p.specOf(l), p.plan.Spec().Tiles[dim]
-	boxes := [3]nd.Box{p.levelBox(), p.levelBox(), p.levelBox()}
+	boxes := [3]nd.Box{slices.Clone(p.box), slices.Clone(p.box), slices.Clone(p.box)}
 	boxes[2][dim] = axis.Chunk(axis.Find(boxes[1][dim].Start) + 1)
 	boxes[0][dim].Stop = boxes[2][dim].Stop
 	var trials [3]trial
 	try := func(i int) func() { return func() { trials[i] = p.try(ctx, spec, boxes[i]) } }
 	p.together(try(0), try(1), try(2))
 	if cmp.Or(trials[0].err, trials[1].err, trials[2].err) != nil {
-		return levelsUnknown
+		// Where tiles hold whole levels, a program may take nothing less.
+		whole := slices.Clone(p.box)
+		for _, d := range spec.Space {
+			whole[d] = nd.Range{Stop: spec.Tiles[d].Len()}
+		}
+		if trials[1].err == nil || cutsSpace(spec) || slices.Equal(whole, p.box) || whole.Cells() > 4*cheapCells {
+			return levelsUnknown
+		}
+		p.box = whole
+		return p.compareLevels(ctx, l, dim)
 	}
 	use := levelsApart
 	// Mixing levels that are alike changes nothing.

@@ -54,8 +54,8 @@ func release(results []Result) {
 	}
 }
 
-// place checks a tile's results, and notes where their cells lie.
-func place(results []Result, chunk *planner.Chunk) error {
+// locate checks a tile's results, and notes where their cells lie.
+func locate(results []Result, chunk *planner.Chunk) error {
 	if len(results) == 0 {
 		return errors.New("there is no result")
 	}

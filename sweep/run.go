@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
 
+	"github.com/halofs/halofs/dataset/array"
 	"github.com/halofs/halofs/internal/buffers"
 	"github.com/halofs/halofs/internal/region"
 	"github.com/halofs/halofs/internal/tile"
@@ -21,6 +22,7 @@ import (
 type run struct {
 	*Sweep
 	plan      *planner.Plan
+	keys      *planner.Plan // whose chunks the tiles are made of, and named after the first of
 	inputs    []input
 	workspace workspace
 	tileRoom  int64 // for the workspaces of all tiles in work
@@ -33,7 +35,7 @@ func (s *Sweep) newRun(plan *planner.Plan, inputs []input, w workspace) (*run, e
 		return nil, err
 	}
 	reader, err := region.New(s.ds, cacheRoom)
-	return &run{Sweep: s, plan: plan, inputs: inputs, workspace: w, tileRoom: tileRoom, reader: reader}, err
+	return &run{Sweep: s, plan: plan, keys: plan, inputs: inputs, workspace: w, tileRoom: tileRoom, reader: reader}, err
 }
 
 // turn lets goroutines do one step in the order that they started in.
@@ -84,7 +86,7 @@ func (r *run) forEach(ctx context.Context, skip func(owned nd.Box) (bool, error)
 		admissions, steps = admissions.next(), steps.next()
 		admission, step := admissions, steps
 		group.Go(func() error {
-			chunk, err := r.plan.Chunk(i)
+			chunk, err := r.keys.Around(r.plan.Owned(i))
 			if err != nil {
 				return err
 			}
@@ -139,16 +141,27 @@ func (m *meter) add(done, kept int) {
 
 // read returns an input's cells in a tile, for buffers.Put when done.
 func (r *run) read(ctx context.Context, in input, chunk *planner.Chunk) (Block, error) {
-	selection := tile.Align(chunk.Cells, r.variable, in.Variable)
-	block := Block{Dims: slices.Clone(in.Dims), Shape: selection.Shape(), DType: in.values.DType, Missing: in.values.Missing}
+	selection, values := tile.Align(chunk.Cells, r.variable, in.Variable), in.values
+	var blank []byte
+	if !in.isPosition {
+		values, blank = tile.Blankable(r.ds, r.plan, in.Variable, values)
+	}
+	block := Block{Dims: slices.Clone(in.Dims), Shape: selection.Shape(), DType: values.DType, Missing: values.Missing}
 	stored := buffers.Get(nd.Cells(block.Shape) * in.DType.Size)
 	if err := r.reader.Region(in.Variable, selection).ReadAt(ctx, stored, 0); err != nil {
 		return block, err
 	}
-	if block.Cells = stored; in.values.Convert != nil {
+	if block.Cells = stored; values.Convert != nil {
 		block.Cells = buffers.Get(nd.Cells(block.Shape) * block.DType.Size)
-		in.values.Convert(block.Cells, stored)
+		values.Convert(block.Cells, stored)
 		buffers.Put(stored)
+	}
+	switch inside := tile.Inside(chunk, r.variable, in.Variable); {
+	case inside.Cells() == nd.Cells(block.Shape):
+	case in.isPosition:
+		tile.Continue(array.As[float64](block.Cells), block.Shape, inside)
+	case blank != nil:
+		tile.Blank(block.Cells, 0, block.Shape, inside, blank)
 	}
 	return block, nil
 }

@@ -8,6 +8,7 @@ import (
 	"math"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/halofs/halofs/dataset/array"
 	"github.com/halofs/halofs/internal/buffers"
@@ -33,7 +34,8 @@ type sampler struct {
 	box    nd.Box // the sample's own cells
 	varied bool   // they are not all the same
 
-	mu sync.Mutex // guards job.sampled
+	mu                sync.Mutex // guards the rest, and job.sampled
+	smallest, largest timing
 }
 
 func (s *Sweep) newSampler(ctx context.Context, j *job) (*sampler, error) {
@@ -47,7 +49,7 @@ func (s *Sweep) newSampler(ctx context.Context, j *job) (*sampler, error) {
 		return nil, err
 	}
 	r := &run{Sweep: s, plan: j.plan, inputs: j.inputs, workspace: j.workspace, reader: reader}
-	r.tileRoom = max(s.options.Memory/5*3-cacheRoom, j.workspace.typical(j.plan.Spec()))
+	r.tileRoom = max(2*s.halfBudget()-cacheRoom, j.workspace.typical(j.plan.Spec(), j.plan.Spec().Tiles.Largest()))
 	p := &sampler{run: r, job: j}
 	if err := p.choose(ctx); err != nil {
 		p.close()
@@ -69,24 +71,27 @@ func (s *Sweep) wraps(dim int) bool {
 func (p *sampler) boxAt(shares func(dim int) float64) nd.Box {
 	spec := p.plan.Spec()
 	box := nd.Whole(spec.Tiles.Shape())
-	levels := 1
 	for d, axis := range spec.Tiles {
 		if !slices.Contains(spec.Space, d) {
 			box[d] = axis.Chunk(int(shares(d) * float64(axis.Count()-1))) // Another chunk follows it, if there are two.
-			levels *= box[d].Len()
 		}
 	}
-	most := min(sampleRun, max(cheapCells/4/levels, 256))
-	if len(spec.Space) == 2 {
-		most = min(sampleSide, int(math.Sqrt(float64(most))))
+	// A tile that goes all the way round holds some columns twice, and the sample must show what comes of that.
+	cropped := slices.DeleteFunc(slices.Clone(spec.Space), func(d int) bool { return spec.Tiles[d].Count() == 1 && p.wraps(d) })
+	for _, d := range cropped {
+		box[d].Stop = 1
 	}
-	for _, d := range spec.Space {
-		// A tile that goes all the way round holds some columns twice, and the sample must show what comes of that.
-		if axis := spec.Tiles[d]; axis.Count() > 1 || !p.wraps(d) {
-			length := min(most, max(axis.Len()/8, min(axis.Len(), 2)))
-			start := int(shares(d) * float64(axis.Len()-length+1))
-			box[d] = nd.Range{Start: start, Stop: start + length}
-		}
+	side := max(cheapCells/4/box.Cells(), 256)
+	if len(spec.Space) == 1 {
+		side = min(side, sampleRun)
+	} else {
+		side = min(int(math.Pow(float64(side), 1/float64(len(cropped)))), sampleSide)
+	}
+	for _, d := range cropped {
+		total := spec.Tiles[d].Len()
+		length := min(side, max(total/8, 2), total)
+		start := int(shares(d) * float64(total-length+1))
+		box[d] = nd.Range{Start: start, Stop: start + length}
 	}
 	return box
 }
@@ -160,13 +165,21 @@ func (p *sampler) try(ctx context.Context, spec planner.Spec, owned nd.Box) tria
 	if p.workspace.of(spec, chunk.Shape(), owned.Shape()) > p.tileRoom {
 		return trial{err: errNoRoom}
 	}
+	began := time.Now()
 	results, err := p.job.run(ctx, &r, chunk)
+	took := timing{nd.Cells(chunk.Shape()), time.Since(began)}
 	if err != nil {
 		return trial{err: fmt.Errorf("on a sample of shape %v in tile %s: %w", chunk.Shape(), chunk.Key, err), shape: chunk.Shape()}
 	}
 	defer release(results)
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	if p.smallest.cells == 0 || took.cells < p.smallest.cells {
+		p.smallest = took
+	}
+	if took.cells > p.largest.cells {
+		p.largest = took
+	}
 	if p.job.sampled == nil {
 		p.job.sampled = typesOf(results)
 	}
@@ -178,6 +191,21 @@ func (p *sampler) try(ctx context.Context, spec planner.Spec, owned nd.Box) tria
 		t.results = append(t.results, Result{Block: Block{DType: result.DType, Missing: result.Missing, Cells: result.cut(owned)}, box: owned})
 	}
 	return t
+}
+
+type timing struct {
+	cells int
+	time.Duration
+}
+
+// start is the number of cells that take as long as starting does, or 0 unless the job is plainly slow.
+// Tiles that suit a quick program would leave a slow one with nothing to show for hours.
+func (p *sampler) start() int {
+	extra := p.largest.Duration - p.smallest.Duration
+	if extra < max(p.smallest.Duration, time.Second/2) {
+		return 0
+	}
+	return min(1+int(float64(p.largest.cells-p.smallest.cells)*p.smallest.Seconds()/extra.Seconds()), p.job.cost.Start)
 }
 
 // together runs trials at once where the job may be, since they mostly wait for a program to start.

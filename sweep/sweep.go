@@ -1,9 +1,10 @@
-// Package sweep runs a callback, a neighbourhood kernel or a program over every
+// Package sweep runs a callback, a function, a neighbourhood kernel or a program over every
 // tile of a variable, on a raster or a cell axis, in bounded memory.
 //
 // A call that takes a plan does only that plan's chunks. The pieces of a split
 // plan may run at once into one destination, from one process or several, and
-// the piece that completes a Zarr result makes it open.
+// the piece that completes a result on disk makes it open. Unless tile lengths are given,
+// small chunks are merged into larger tiles, and a piece's share is rounded to the result's chunks.
 package sweep
 
 import (
@@ -67,7 +68,15 @@ func New(ds *dataset.Dataset, variable string, options Options) (*Sweep, error) 
 	options.Workers = cmp.Or(options.Workers, runtime.GOMAXPROCS(0))
 	options.Memory = cmp.Or(options.Memory, memory.Available()/4)
 	spaces, err := space.New(ds, options.Space)
-	return &Sweep{ds: ds, variable: v, spaces: spaces, options: options}, err
+	if err != nil {
+		return nil, err
+	}
+	for typed, width := range options.Space.HaloAlong {
+		if dim, _ := ds.Dimension(typed); width > 0 && !slices.Contains(v.Dims, dim) {
+			return nil, option.Errorf("--halo-along: %s has no dimension %s", v.Name, dim)
+		}
+	}
+	return &Sweep{ds: ds, variable: v, spaces: spaces, options: options}, nil
 }
 
 // Plan returns all the variable's chunks in C order, with halos of the given width.
@@ -88,7 +97,7 @@ func (s *Sweep) orWhole(ctx context.Context, plan *planner.Plan) (*planner.Plan,
 
 func (s *Sweep) note(format string, args ...any) {
 	if s.options.Note != nil {
-		s.options.Note(option.Sprintf(format, args...))
+		s.options.Note(fmt.Sprintf(format, args...))
 	}
 }
 
@@ -104,6 +113,8 @@ type input struct {
 	*dataset.Variable
 	values dataset.Values
 	dims   []int // the swept variable's dimension for each of its own
+	// isPosition is true of a coordinate that is read as float64, and goes on where a tile is padded.
+	isPosition bool
 }
 
 // input looks a variable's dimensions up among the swept one's.

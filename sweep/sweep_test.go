@@ -21,6 +21,7 @@ import (
 	"github.com/halofs/halofs/internal/testing/testenv"
 	"github.com/halofs/halofs/nd"
 	"github.com/halofs/halofs/sweep"
+	"github.com/halofs/halofs/views/space"
 )
 
 func grid(lengths ...int) nd.Grid {
@@ -241,7 +242,8 @@ func TestInterruptedSweepResumesAndOpensOnlyWhenComplete(t *testing.T) {
 	var statuses []sweep.Status
 	out := &sweep.Zarr{Path: filepath.Join(t.TempDir(), "out.zarr"), Report: func(s sweep.Status) { statuses = append(statuses, s) }}
 	ctx, cancel := context.WithCancel(t.Context())
-	s, calls := testenv.Must(sweep.New(ds, "z", sweep.Options{Workers: 1})), 0
+	unmerged := sweep.Options{Workers: 1, Space: space.Options{Chunks: map[string]int{"y": 2}}}
+	s, calls := testenv.Must(sweep.New(ds, "z", unmerged)), 0
 	double := sweep.Neighbors{Name: "double", Kernel: func(_ *sweep.Cell, value float64, _ []float64) float64 {
 		if calls++; calls == 20 {
 			cancel()
@@ -258,7 +260,7 @@ func TestInterruptedSweepResumesAndOpensOnlyWhenComplete(t *testing.T) {
 	}
 	testenv.WantError(t, s.MapBuiltin(t.Context(), out, "mean", sweep.Disc(0), nil), "other settings", "kernel")
 	other := open(dataset.Options{}, floats("z", "y x", grid(8, 8, 2, 8), make([]float64, 64), units("K"), array.Attr{Name: "valid_max", Value: 63.0}))
-	testenv.WantError(t, testenv.Must(sweep.New(other, "z", sweep.Options{})).MapNeighbors(t.Context(), out, double), "source's digest")
+	testenv.WantError(t, testenv.Must(sweep.New(other, "z", unmerged)).MapNeighbors(t.Context(), out, double), "source's digest")
 
 	calls = 100
 	testenv.Check(t, s.MapNeighbors(t.Context(), out, double))

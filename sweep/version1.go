@@ -35,6 +35,7 @@ func (w *writer) upgrade(stored, now map[string]string) (code map[string]string)
 	if slices.Contains([]string{"std", "maxdiff", "sum"}, stored["kernel"]) && w.out.Units == "" && stored["units"] == cf.Units(w.variable.Attrs) {
 		stored["units"] = now["units"]
 	}
+	stored["tiles"] = now["tiles"] // It has no layout, so none are merged.
 	if stored["halo"] == "1" && w.job.findsHalo {
 		stored["halo"] = foundHalo
 	}

@@ -22,6 +22,8 @@ func (z zarrFormat) String() string {
 	return fmt.Sprintf("%d, %s", z.options.Format, z.options.Compression)
 }
 
+func (z zarrFormat) fit(chunks []int, _ bool) []int { return chunks }
+
 func (z zarrFormat) encoders(arrays []*array.Array) (encoders []encoder, err error) {
 	for _, a := range append(arrays, z.companions()...) {
 		e, err := zarr.NewEncoder(a, z.options)

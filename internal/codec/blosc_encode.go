@@ -51,7 +51,7 @@ func (f *bloscFrame) encode(out, src []byte) (end int, fits bool) {
 	for i := range f.blocks() {
 		binary.LittleEndian.PutUint32(out[bloscHeader+4*i:], uint32(end))
 		block := src[i*f.blockSize : min((i+1)*f.blockSize, f.size)]
-		shuffle(shuffled, block, f.typeSize)
+		Shuffle(shuffled, block, f.typeSize)
 		for split := range slices.Chunk(shuffled[:len(block)], len(block)/f.splits(len(block))) {
 			// A split that barely shrinks is left raw, which reads faster.
 			if block := appendLZ4Block(packed[:0], split); len(block) < len(split)-len(split)/32 {

@@ -147,7 +147,7 @@ func TestVectorAndPortableLoopsAgree(t *testing.T) {
 			planes[j] = src[j*n:][:n]
 		}
 		check("interleave", func(dst []byte) { interleave(dst, planes) }, func(dst []byte) { interleaveFrom(dst, planes, 0) })
-		check("shuffle", func(dst []byte) { shuffle(dst, src, size) }, func(dst []byte) { shuffleFrom(dst, src, size, 0) })
+		check("shuffle", func(dst []byte) { Shuffle(dst, src, size) }, func(dst []byte) { shuffleFrom(dst, src, size, 0) })
 		check("swap", func(dst []byte) { SwapBytes(dst, size) }, func(dst []byte) { swapPortable(dst, size) })
 		check("bits", func(dst []byte) { transposeBits(dst[transposeBitsVector(dst):]) }, transposeBits)
 	}

@@ -62,8 +62,8 @@ func scatter(dst, src []byte, step int) {
 	}
 }
 
-// shuffle is the inverse of Unshuffle.
-func shuffle(dst, src []byte, size int) {
+// Shuffle is the inverse of Unshuffle.
+func Shuffle(dst, src []byte, size int) {
 	n := len(src) / size
 	shuffleFrom(dst, src, size, shuffleVector(dst, src, size))
 	copy(dst[n*size:], src[n*size:])

@@ -22,6 +22,9 @@ type Variable struct {
 	// Chunk, if set, is the shape of the chunks that Cells holds instead: in C order, and
 	// each at its full size, even at an edge. Only NetCDF takes such a variable.
 	Chunk []int
+	// Deflated, if set, says that each of those chunks is as netcdf4.Deflate gives it. It has
+	// the offset in Cells of each, and then their end.
+	Deflated []int64
 	// Costly says that reading Cells decodes data, so that a format keeps them
 	// away from what readers fetch when they open a file.
 	Costly bool
@@ -43,14 +46,17 @@ func (v Variable) Converted(to array.DType, convert func(dst, src []byte)) Varia
 	return v
 }
 
-// WithoutFloat16 returns a float16 variable as float32, and any other as it is.
-func (v Variable) WithoutFloat16() Variable {
-	if v.DType != array.Float16 {
-		return v
+// WithoutFloat16 returns float32 for float16, with the conversion to it, and any other type with none.
+func WithoutFloat16(dtype array.DType) (array.DType, func(dst, src []byte)) {
+	if dtype != array.Float16 {
+		return dtype, nil
 	}
-	wide := packing.Values{DType: v.DType}.Float32(v.DType)
-	return v.Converted(wide.DType, wide.Convert)
+	wide := packing.Values{DType: dtype}.Float32(dtype)
+	return wide.DType, wide.Convert
 }
+
+// WithoutFloat16 returns a float16 variable as float32, and any other as it is.
+func (v Variable) WithoutFloat16() Variable { return v.Converted(WithoutFloat16(v.DType)) }
 
 // Align rounds offset up to a multiple of unit.
 func Align(offset, unit int64) int64 { return (offset + unit - 1) / unit * unit }

@@ -16,17 +16,19 @@ import (
 
 const wgs84 = 4326
 
-func checkGeoTIFF(v *dataset.Variable, shape []int) error {
+// CheckGeoTIFF says why no GeoTIFF can hold a part of a variable, of the given shape.
+func CheckGeoTIFF(v *dataset.Variable, shape []int) error {
 	switch {
 	case !v.Space.IsRaster():
 		return errors.New("it is not a raster")
 	case v.Space.Unplaced != "":
 		return errors.New(v.Space.Unplaced)
 	}
-	return geotiff.Check(each(shape, append(bandDims(v), v.Space.Dims...)), v.WithNoData().DType, crsOf(v.Space))
+	return geotiff.Check(each(shape, append(BandDims(v), v.Space.Dims...)), v.WithNoData().DType, CRS(v.Space))
 }
 
-func crsOf(space dataset.Space) geotiff.CRS {
+// CRS is a raster's, as a GeoTIFF names it.
+func CRS(space dataset.Space) geotiff.CRS {
 	crs := geotiff.CRS{EPSG: space.CRS.EPSG, Geographic: space.CRS.Geographic, WKT: space.CRS.WKT}
 	switch {
 	case space.Transform == nil:
@@ -39,8 +41,8 @@ func crsOf(space dataset.Space) geotiff.CRS {
 	return crs
 }
 
-// bandDims lists a raster's dimensions other than y and x.
-func bandDims(v *dataset.Variable) []int {
+// BandDims lists a raster's dimensions other than y and x.
+func BandDims(v *dataset.Variable) []int {
 	var dims []int
 	for d := range v.Dims {
 		if !slices.Contains(v.Space.Dims, d) {
@@ -51,8 +53,8 @@ func bandDims(v *dataset.Variable) []int {
 }
 
 // each picks the items at some positions.
-func each(items, positions []int) []int {
-	picked := make([]int, len(positions))
+func each[S ~[]E, E any](items S, positions []int) S {
+	picked := make(S, len(positions))
 	for i, position := range positions {
 		picked[i] = items[position]
 	}
@@ -61,14 +63,15 @@ func each(items, positions []int) []int {
 
 func (t tile) geoTIFF() (tree.Content, error) {
 	v, values := t.first(), t.first().WithNoData()
-	order := append(bandDims(v), v.Space.Dims...)
+	order := append(BandDims(v), v.Space.Dims...)
 	var stored tree.Content = t.Reader.Region(v, t.Cells)
 	if !slices.IsSorted(order) {
 		stored = t.reordered()
 	}
+	padded, _ := Blankable(t.ds, t.Plan, v, values)
 	spec := geotiff.Spec{
-		Raster:    t.showCells(v, values, each(t.Shape(), order), stored),
-		Transform: t.shifted(), CRS: crsOf(v.Space), Missing: values.Missing, BandName: t.bandName,
+		Raster:    t.showCells(v, values, each(t.Shape(), order), each(t.Inside, order), stored),
+		Transform: t.shifted(), CRS: CRS(v.Space), Missing: padded.Missing, BandName: t.bandName,
 	}
 	for _, attr := range t.ownedAttrs() {
 		spec.Metadata = append(spec.Metadata, geotiff.Item{Name: attr.Name, Value: words(attr.Value)})
@@ -96,19 +99,25 @@ func words(integers any) string { return strings.Trim(fmt.Sprint(integers), "[]"
 
 // band picks the cells of one band.
 func (t tile) band(band int) nd.Selection {
-	picked, dims := slices.Clone(t.Cells), bandDims(t.first())
+	picked, dims := slices.Clone(t.Cells), BandDims(t.first())
 	for k, i := range nd.Unravel(band, each(t.Shape(), dims)) {
 		picked[dims[k]] = pick(picked[dims[k]], nd.Range{Start: i, Stop: i + 1})
 	}
 	return picked
 }
 
-// bandName is such as "temp time=2021-03-01T05:00:00 depth[3]".
 func (t tile) bandName(band int) string {
-	v, picked := t.first(), t.band(band)
-	name := v.Name
-	for _, d := range bandDims(v) {
-		if index := picked[d][0].Start; d == v.TimeDim {
+	var index []int
+	for _, runs := range t.band(band) {
+		index = append(index, runs[0].Start)
+	}
+	return BandName(t.first().Name, t.first(), index)
+}
+
+// BandName describes the band of v that holds a cell, such as "temp time=2021-03-01T05:00:00 depth[3]".
+func BandName(name string, v *dataset.Variable, cell []int) string {
+	for _, d := range BandDims(v) {
+		if index := cell[d]; d == v.TimeDim {
 			name += fmt.Sprintf(" %s=%s", v.Dims[d], v.Time.Label(index))
 		} else {
 			name += fmt.Sprintf(" %s[%d]", v.Dims[d], index)

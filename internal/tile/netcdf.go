@@ -36,6 +36,9 @@ func (t tile) netCDF(ctx context.Context) (tree.Content, error) {
 		if seam := t.seamOf(v); seam != nil {
 			shown = seam.monotonic(v)
 		}
+		if t.isPosition(v) {
+			shown = continued(shown, Inside(t.Chunk, t.first(), v))
+		}
 		shown.Dims, shown.Costly = distinct(shown.Dims), t.isCostly(v)
 		spec.Variables = append(spec.Variables, shown)
 	}

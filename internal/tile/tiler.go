@@ -89,7 +89,7 @@ func (t *Tiler) Check(plan *planner.Plan, f Format) error {
 	case len(t.Variables) > 1:
 		return fmt.Errorf("only .nc tiles hold several variables, not .%s", f)
 	case f == GeoTIFF:
-		if err := checkGeoTIFF(first, plan.Spec().Tiles.Largest()); err != nil {
+		if err := CheckGeoTIFF(first, plan.Spec().Tiles.Largest()); err != nil {
 			return fmt.Errorf("%s has no .tif tiles: %w", first.Name, err)
 		}
 	}
@@ -151,21 +151,29 @@ func align[S ~[]E, E any](dst S, to *dataset.Variable, src S, from *dataset.Vari
 // show returns the tile's part of a variable.
 func (t tile) show(v *dataset.Variable, values dataset.Values) render.Variable {
 	picked := t.selection(v)
-	return t.showCells(v, values, picked.Shape(), t.Reader.Region(v, picked))
+	return t.showCells(v, values, picked.Shape(), Inside(t.Chunk, t.first(), v), t.Reader.Region(v, picked))
 }
 
-func (t tile) showCells(v *dataset.Variable, values dataset.Values, shape []int, stored tree.Content) render.Variable {
+func (t tile) showCells(v *dataset.Variable, values dataset.Values, shape []int, inside nd.Box, stored tree.Content) render.Variable {
 	if t.Visit != nil && slices.Contains(t.Variables, v) {
 		stored = t.Visit.watch(stored)
 	}
 	shown := render.Variable{Name: v.Name, Dims: v.Dims, Shape: shape, DType: v.DType, Cells: stored}
-	return region.Shown(shown, values)
+	var blank []byte
+	if v.IsData || slices.Contains(t.Variables, v) {
+		values, blank = Blankable(t.ds, t.Plan, v, values)
+	}
+	return blanked(region.Shown(shown, values), inside, blank)
 }
 
 // ownedAttrs say where the tile's own cells lie, in the source and in the tile.
 func (t tile) ownedAttrs() array.Attrs {
-	return slices.Concat(array.Attrs{{Name: "halofs_halo", Value: int64(t.Plan.Halo())}},
+	attrs := slices.Concat(array.Attrs{{Name: "halofs_halo", Value: int64(t.Plan.Halo())}},
 		boxAttrs("halofs_owned", t.Owned), boxAttrs("halofs_local", t.Local))
+	if t.Plan.Spec().Pad != planner.Clip {
+		attrs = append(attrs, boxAttrs("halofs_inside", t.Inside)...)
+	}
+	return attrs
 }
 
 func boxAttrs(name string, box nd.Box) array.Attrs {

@@ -41,6 +41,9 @@ func (g *Grid) Name() string { return "raster" }
 // Shape implements planner.Grid.
 func (g *Grid) Shape() []int { return g.shape }
 
+// Wraps reports whether an axis meets itself.
+func (g *Grid) Wraps(axis int) bool { return g.periods[axis] > 0 }
+
 // Reach implements planner.Grid.
 func (g *Grid) Reach(owned nd.Box, width int, _ planner.Connectivity) (planner.Block, error) {
 	block := planner.Block{Cells: make(nd.Selection, len(owned)), Local: make(nd.Box, len(owned)), Periods: g.periods}

@@ -14,6 +14,7 @@ import (
 	"github.com/halofs/halofs/internal/render"
 	"github.com/halofs/halofs/nd"
 	"github.com/halofs/halofs/planner"
+	"github.com/halofs/halofs/sweep"
 	"github.com/halofs/halofs/views/space"
 )
 
@@ -80,19 +81,29 @@ func (c *planCommand) run(ctx context.Context, out io.Writer, source string) err
 	if err != nil {
 		return err
 	}
-	var pieces []*planner.Plan
+	swept := plan
+	if len(c.tiles.options.Chunks) == 0 && plan.Len() > 0 {
+		if swept, err = sweep.Chunks(plan); err != nil {
+			return err
+		}
+	}
+	var pieces, parts []*planner.Plan
+	drawn := plan
 	if c.split > 0 {
-		pieces = plan.Split(c.split)
+		pieces, parts, drawn = plan.Split(c.split), swept.Split(c.split), swept
 	}
 	if c.svg != "" {
-		if err := c.draw(v, plan); err != nil {
+		if err := c.draw(v, drawn); err != nil {
 			return fmt.Errorf("--svg: %w", err)
 		}
 	}
-	if c.json {
-		return render.Write(ctx, out, space.JSON(plan, pieces...))
+	if !c.json {
+		return summarise(ctx, out, v, plan, swept, parts)
 	}
-	return summarise(ctx, out, v, plan, pieces)
+	if swept == plan {
+		parts = nil
+	}
+	return render.Write(ctx, out, space.SweptJSON(plan, pieces, parts))
 }
 
 // chooseVariable returns the named variable, or else the only data variable with spatial dimensions.

@@ -11,8 +11,8 @@ import (
 	"github.com/halofs/halofs/planner"
 )
 
-// summarise prints a plan's layout and cost, and those of its pieces.
-func summarise(ctx context.Context, out io.Writer, v *dataset.Variable, plan *planner.Plan, pieces []*planner.Plan) error {
+// summarise prints a plan's layout and cost, and those of a sweep's pieces.
+func summarise(ctx context.Context, out io.Writer, v *dataset.Variable, plan, swept *planner.Plan, pieces []*planner.Plan) error {
 	cost, err := plan.Cost(ctx)
 	if err != nil {
 		return err
@@ -28,7 +28,10 @@ func summarise(ctx context.Context, out io.Writer, v *dataset.Variable, plan *pl
 		label = ""
 	}
 	row("Tiles", "%s", describeChunks(plan.Spec().Tiles))
-	row("Halo", "%s, %s connectivity", counted(plan.Halo(), "ring"), plan.Spec().Connectivity)
+	if swept != plan {
+		row("Sweeps", "write and split %s", describeChunks(swept.Spec().Tiles))
+	}
+	row("Halo", "%s", describeHalo(plan.Spec()))
 	row("Cells", "%s owned and %s in halos (%.2f%% more)",
 		grouped(cost.OwnedCells), grouped(cost.HaloCells), 100*float64(cost.HaloCells)/float64(max(cost.OwnedCells, 1)))
 	row("Bytes", "%s in all tiles, %s of it halo", sizeText(cost.Bytes), sizeText(cost.HaloBytes))
@@ -40,6 +43,19 @@ func summarise(ctx context.Context, out io.Writer, v *dataset.Variable, plan *pl
 		return err
 	}
 	return summarisePieces(ctx, out, pieces)
+}
+
+func describeHalo(spec planner.Spec) string {
+	text := fmt.Sprintf("%s, %s connectivity", counted(spec.Halo, "ring"), spec.Connectivity)
+	for d, width := range spec.Along {
+		if width > 0 {
+			text += fmt.Sprintf(", %d along %s", width, spec.Dims[d])
+		}
+	}
+	if spec.Pad != planner.Clip {
+		text += ", padded as " + spec.Pad.String()
+	}
+	return text
 }
 
 func summarisePieces(ctx context.Context, out io.Writer, pieces []*planner.Plan) error {

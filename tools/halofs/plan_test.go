@@ -134,8 +134,8 @@ func TestPlanRefusesBadInput(t *testing.T) {
 }
 
 func TestChunksFlag(t *testing.T) {
-	var chunks chunksFlag
-	if err := chunks.Set(" y = 512, a,b=3,"); err != nil || !maps.Equal(chunks, chunksFlag{"y": 512, "a,b": 3}) || chunks.String() != "a,b=3,y=512" {
+	chunks := lengthsFlag{new(map[string]int), 1}
+	if err := chunks.Set(" y = 512, a,b=3,"); err != nil || !maps.Equal(*chunks.lengths, map[string]int{"y": 512, "a,b": 3}) || chunks.String() != "a,b=3,y=512" {
 		t.Errorf("got %v, %v", chunks, err)
 	}
 }

@@ -25,10 +25,10 @@ type sweepCommand struct {
 	memory memoryFlag
 	jobs   clusterFlags
 
-	variable, kernel          string
+	variables, kernel         string
 	disc, ring, halo, workers int
 	quiet                     bool
-	out                       sweep.Zarr
+	out                       sweep.Output
 
 	program   []string
 	stencil   sweep.Stencil
@@ -38,15 +38,17 @@ type sweepCommand struct {
 func newSweepCommand() *cobra.Command {
 	var c sweepCommand
 	cmd := &cobra.Command{
-		Use:   "sweep [flags] SOURCE OUT.zarr [-- COMMAND [ARG...]]",
-		Short: "Run a kernel or a program over every tile, into one seamless Zarr store",
+		Use:   "sweep [flags] SOURCE OUT [-- COMMAND [ARG...]]",
+		Short: "Run a kernel or a program over every tile, into one seamless result",
 		Long: `Sweep runs a built-in kernel, or a program, over every tile of a variable, trims the halos
-and writes the result as Zarr. It needs no FUSE. In the program's arguments, {in.tif},
-{in.nc} or {in.npy} is a tile, and {out.tif}, {out.nc} or {out.npy} is what it writes.
+and writes the result as GeoTIFF if OUT ends in .tif, as NetCDF if in .nc, and else as Zarr.
+It needs no FUSE. In the program's arguments, {in.tif}, {in.nc} or {in.npy} is a tile,
+and {out.tif}, {out.nc} or {out.npy} is what it writes.
 
 The result opens only once every chunk is there. The same command resumes it.`,
 		Example: `  halofs sweep dem.zarr out.zarr --var elevation --kernel mean --disc 2
-  halofs sweep dem.zarr out.zarr --var elevation --halo 1 -- gdaldem slope -q {in.tif} {out.tif}
+  halofs sweep dem.zarr out.tif --var elevation -- gdaldem slope -q {in.tif} {out.tif}
+  halofs sweep sst.zarr out.nc --var sst --halo-along time=2 -- python rolling.py {in.nc} {out.nc}
   halofs sweep dem.zarr out.zarr --var elevation --kernel maxdiff --part 3/8
   halofs sweep dem.zarr out.zarr --var elevation --kernel slope --slurm 8 --sbatch=--time=30 --wait`,
 		DisableFlagsInUseLine: true,
@@ -54,17 +56,17 @@ The result opens only once every chunk is there. The same command resumes it.`,
 		RunE:                  c.run,
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&c.variable, "var", "", "the `NAME` of the variable to sweep (default: the only one with spatial dimensions)")
+	flags.StringVar(&c.variables, "var", "", "the `NAME` of the variable to sweep, or for a program several: U,V (default: the only one with spatial dimensions)")
 	flags.StringVar(&c.kernel, "kernel", "", "the `NAME` of a built-in kernel: "+strings.Join(sweep.Builtins(), ", "))
 	flags.IntVar(&c.disc, "disc", 1, "the kernel's neighbours are the cells within `K` rings")
 	flags.IntVar(&c.ring, "ring", 0, "the kernel's neighbours are the cells at exactly `K` rings")
 	flags.IntVar(&c.halo, "halo", 0, "the halo's width in `RINGS` (default: the kernel's radius, or what a program turns out to need)")
 	flags.IntVar(&c.workers, "workers", 0, "work on up to `N` tiles at once (default: one for each processor)")
 	flags.BoolVarP(&c.quiet, "quiet", "q", false, "show no progress")
-	flags.StringVar(&c.out.Name, "name", "", "the result's `NAME` (default: the variable's)")
+	flags.StringVar(&c.out.Name, "name", "", "the result's `NAME`, or those of several in {out.nc} (default: the variable's)")
 	flags.StringVar(&c.out.Units, "units", "", "the result's `UNITS` (default: the variable's, where they still hold)")
-	flags.IntVar(&c.out.Format, "zarr-format", 2, "the result's Zarr `FORMAT`: 2 or 3")
-	flags.StringVar((*string)(&c.out.Compression), "codec", "blosc", "the result's `COMPRESSION`: blosc, zstd or none")
+	flags.IntVar(&c.out.Format, "zarr-format", 0, "the result's Zarr `FORMAT`: 2, the default, or 3")
+	flags.StringVar((*string)(&c.out.Compression), "codec", "", "the result's `COMPRESSION`: blosc, deflate, zstd or none (default: blosc for Zarr, and else deflate)")
 	flags.BoolVar(&c.out.Overwrite, "overwrite", false, "delete the sweep or the Zarr store that the output holds, and start afresh")
 	flags.BoolVar(&c.out.Resume, "resume", false, "keep the finished chunks although the program has changed")
 	flags.BoolVar(&c.out.Prepare, "prepare", false, "check the settings and claim the output for parts, but compute nothing")
@@ -84,7 +86,7 @@ func (c *sweepCommand) check(cmd *cobra.Command, args []string) error {
 	if len(args) > 2 && strings.Contains(strings.Join(args, " "), "{in.") {
 		return errors.New("put -- before the program")
 	}
-	if err := exactArgs("SOURCE", "OUT.zarr")(cmd, args); err != nil {
+	if err := exactArgs("SOURCE", "OUT")(cmd, args); err != nil {
 		return err
 	}
 	c.out.Path = args[1]
@@ -151,7 +153,7 @@ func (c *sweepCommand) tell(log io.Writer, status sweep.Status) {
 }
 
 func (c *sweepCommand) sweep(ctx context.Context, ds *dataset.Dataset, notes, log io.Writer) (status sweep.Status, err error) {
-	v, err := chooseVariable(ds, c.variable)
+	v, with, err := c.chooseVariables(ds)
 	if err != nil {
 		return status, err
 	}
@@ -180,11 +182,31 @@ func (c *sweepCommand) sweep(ctx context.Context, ds *dataset.Dataset, notes, lo
 	if v.Space.Note != "" && c.halo > 0 {
 		note(v.Space.Note)
 	}
-	c.out.Report = func(reported sweep.Status) { status = reported }
+	out := c.out
+	out.Report = func(reported sweep.Status) { status = reported }
 	if c.kernel != "" {
-		err = s.MapBuiltin(ctx, &c.out, c.kernel, c.stencil, plan)
-	} else {
-		err = s.MapProgram(ctx, &c.out, sweep.Program{Args: c.program, Plan: plan, Variable: c.out.Name})
+		err = s.MapBuiltin(ctx, &out, c.kernel, c.stencil, plan)
+		return status, err
 	}
+	program := sweep.Program{Args: c.program, With: with, Plan: plan, Variable: out.Name}
+	if strings.Contains(out.Name, ",") && strings.Contains(strings.Join(c.program, " "), "{out.nc}") {
+		for name := range strings.SplitSeq(out.Name, ",") {
+			program.Variables = append(program.Variables, strings.TrimSpace(name))
+		}
+		program.Variable, out.Name = "", ""
+	}
+	err = s.MapProgram(ctx, &out, program)
 	return status, err
+}
+
+// chooseVariables returns the variable whose tiles are swept, and the names of those that go with it.
+func (c *sweepCommand) chooseVariables(ds *dataset.Dataset) (first *dataset.Variable, with []string, err error) {
+	names := append(ds.SplitNames(c.variables), "")
+	if first, err = chooseVariable(ds, names[0]); err != nil || len(names) <= 2 {
+		return first, nil, err
+	}
+	if c.kernel != "" {
+		return nil, nil, errors.New("a kernel takes one variable: sweep each by itself, or give a program")
+	}
+	return first, names[1 : len(names)-1], nil
 }

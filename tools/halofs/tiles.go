@@ -18,7 +18,9 @@ type tileFlags struct{ options space.Options }
 
 func (f *tileFlags) register(flags *pflag.FlagSet) {
 	flags.Var((*connectivityFlag)(&f.options.Connectivity), "connectivity", "what makes two cells neighbours: a shared corner or a shared side")
-	flags.Var((*chunksFlag)(&f.options.Chunks), "chunks", "tile lengths, such as y=512,x=512, in place of the stored chunks")
+	flags.Var(lengthsFlag{&f.options.Chunks, 1}, "chunks", "tile lengths, such as y=512,x=512, in place of the stored chunks")
+	flags.Var(lengthsFlag{&f.options.HaloAlong, 0}, "halo-along", "halos along further dimensions, such as time=2,depth=1")
+	flags.Var((*padFlag)(&f.options.Pad), "pad", "fill a halo past the data's edge, as numpy.pad does (default: the tile ends there)")
 }
 
 type connectivityFlag planner.Connectivity
@@ -32,39 +34,56 @@ func (c *connectivityFlag) Set(text string) error {
 	return err
 }
 
-type chunksFlag map[string]int
+type padFlag planner.Pad
 
-func (c *chunksFlag) Type() string { return "DIM=N,..." }
+func (p *padFlag) Type() string { return "missing|edge|reflect" }
+func (p *padFlag) String() string {
+	return strings.TrimPrefix(planner.Pad(*p).String(), planner.Clip.String())
+}
+
+func (p *padFlag) Set(text string) error {
+	parsed, err := planner.ParsePad(strings.ToLower(strings.TrimSpace(text)))
+	*p = padFlag(parsed)
+	return err
+}
+
+// lengthsFlag gives some dimensions a length each.
+type lengthsFlag struct {
+	lengths *map[string]int
+	least   int
+}
+
+func (f lengthsFlag) Type() string { return "DIM=N,..." }
 
 // String gives what Set takes.
-func (c *chunksFlag) String() string {
+func (f lengthsFlag) String() string {
 	var items []string
-	for _, dim := range slices.Sorted(maps.Keys(*c)) {
-		items = append(items, fmt.Sprintf("%s=%d", dim, (*c)[dim]))
+	for _, dim := range slices.Sorted(maps.Keys(*f.lengths)) {
+		items = append(items, fmt.Sprintf("%s=%d", dim, (*f.lengths)[dim]))
 	}
 	return strings.Join(items, ",")
 }
 
 // Set ends an item only at a comma that follows a length, so a name may hold commas.
-func (c *chunksFlag) Set(text string) error {
-	if *c == nil {
-		*c = chunksFlag{}
+func (f lengthsFlag) Set(text string) error {
+	if *f.lengths == nil {
+		*f.lengths = map[string]int{}
 	}
 	for strings.TrimSpace(text) != "" {
 		dim, rest, found := strings.Cut(text, "=")
 		if !found {
-			return fmt.Errorf("%q is not DIM=LENGTH, such as x=512", text)
+			return fmt.Errorf("%q is not DIM=LENGTH, such as time=2", text)
 		}
 		number, rest, _ := strings.Cut(rest, ",")
 		dim, text = strings.TrimSpace(dim), rest
 		length, err := strconv.Atoi(strings.TrimSpace(number))
-		if err != nil || length < 1 {
-			return fmt.Errorf("the length along %s must be a whole number of at least 1, not %q", dim, number)
+		if err != nil || length < f.least {
+			return fmt.Errorf("the length along %s must be a whole number of at least %d, not %q", dim, f.least, number)
 		}
-		if earlier, given := (*c)[dim]; given && earlier != length {
+		if earlier, given := (*f.lengths)[dim]; given && earlier != length {
 			return fmt.Errorf("%s has two lengths, %d and %d", dim, earlier, length)
 		}
-		(*c)[dim] = length
+		(*f.lengths)[dim] = length
 	}
 	return nil
 }

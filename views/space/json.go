@@ -21,7 +21,12 @@ import (
 // width, so the file's size and the place of any chunk in it are arithmetic: a
 // read plans only the chunks under it. Any pieces must be those of plan.Split.
 func JSON(plan *planner.Plan, pieces ...*planner.Plan) tree.Content {
-	head := jsonHead(plan, pieces)
+	return SweptJSON(plan, pieces, nil)
+}
+
+// SweptJSON is JSON with the parts of a sweep whose chunks are not the plan's.
+func SweptJSON(plan *planner.Plan, pieces, parts []*planner.Plan) tree.Content {
+	head := jsonHead(plan, pieces, parts)
 	width := len(appendRecord(nil, widestSummary(plan))) + len(",\n")
 	records := tree.Cells(plan.Len(), width, func(ctx context.Context, dst []byte, first int) error {
 		group, ctx := errgroup.WithContext(ctx)
@@ -60,39 +65,59 @@ func writeRecords(ctx context.Context, lines []byte, width int, plan *planner.Pl
 }
 
 // jsonHead is the document up to its first chunk.
-func jsonHead(plan *planner.Plan, pieces []*planner.Plan) tree.Bytes {
+func jsonHead(plan *planner.Plan, pieces, parts []*planner.Plan) tree.Bytes {
 	spec := plan.Spec()
 	head := struct {
-		Variable     string   `json:"variable"`
-		Dimensions   []string `json:"dimensions"`
-		Shape        []int    `json:"shape"`
-		Halo         int      `json:"halo"`
-		Connectivity string   `json:"connectivity"`
-		Grid         string   `json:"grid,omitempty"`
-		CellDim      string   `json:"cell_dimension,omitempty"`
-		Pieces       [][2]int `json:"pieces,omitempty"`
+		Variable     string         `json:"variable"`
+		Dimensions   []string       `json:"dimensions"`
+		Shape        []int          `json:"shape"`
+		Halo         int            `json:"halo"`
+		Connectivity string         `json:"connectivity"`
+		Along        map[string]int `json:"halo_along,omitempty"`
+		Pad          string         `json:"pad,omitempty"`
+		Grid         string         `json:"grid,omitempty"`
+		CellDim      string         `json:"cell_dimension,omitempty"`
+		Pieces       [][2]int       `json:"pieces,omitempty"`
+		SweepChunks  []int          `json:"sweep_chunks,omitempty"`
+		SweepPieces  [][2]int       `json:"sweep_pieces,omitempty"`
 	}{
 		Variable: spec.Variable, Dimensions: append([]string{}, spec.Dims...), Shape: spec.Stored.Shape(),
-		Halo: spec.Halo, Connectivity: spec.Connectivity.String(),
+		Halo: spec.Halo, Connectivity: spec.Connectivity.String(), Along: map[string]int{},
+		Pieces: spans(pieces), SweepPieces: spans(parts),
+	}
+	for d, width := range spec.Along {
+		if width > 0 && spec.Dims != nil {
+			head.Along[spec.Dims[d]] = width
+		}
+	}
+	if spec.Pad != planner.Clip {
+		head.Pad = spec.Pad.String()
+	}
+	if len(parts) > 0 {
+		head.SweepChunks = parts[0].Spec().Tiles.Largest()
 	}
 	if axis, dim := plan.CellAxis(); axis != nil && spec.Dims != nil {
 		head.Grid, head.CellDim = axis.Name(), spec.Dims[dim]
 	}
-	start := 0
-	for _, piece := range pieces {
-		head.Pieces = append(head.Pieces, [2]int{start, start + piece.Len()})
-		start += piece.Len()
-	}
 	text, _ := json.Marshal(head) // strings and integers always marshal
 	return append(text[:len(text)-len("}")], `,"chunks":[`+"\n"...)
+}
+
+func spans(pieces []*planner.Plan) (spans [][2]int) {
+	start := 0
+	for _, piece := range pieces {
+		spans = append(spans, [2]int{start, start + piece.Len()})
+		start += piece.Len()
+	}
+	return spans
 }
 
 // widestSummary has, in every field, a number that no chunk of the plan exceeds.
 func widestSummary(plan *planner.Plan) planner.Summary {
 	spec := plan.Spec()
 	s := planner.Summary{Shape: spec.Tiles.Largest()}
-	for _, d := range spec.Space {
-		s.Shape[d] += 2 * spec.Halo
+	for d := range s.Shape {
+		s.Shape[d] += 2 * spec.Width(d)
 	}
 	if axis, dim := plan.CellAxis(); axis != nil && spec.Halo > 0 {
 		s.Shape[dim] = axis.Len()

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 
 	lru "github.com/hashicorp/golang-lru/v2"
@@ -28,6 +29,9 @@ type Options struct {
 	Connectivity planner.Connectivity
 	// Chunks gives tile lengths by dimension. Other dimensions keep their stored chunks.
 	Chunks map[string]int
+	// HaloAlong gives further dimensions, such as time, halos of their own widths.
+	HaloAlong map[string]int
+	Pad       planner.Pad
 }
 
 // Spaces makes the plans of one dataset. It is safe for concurrent use.
@@ -44,17 +48,18 @@ type planKey struct {
 
 // New checks the options against the dataset. It reads nothing.
 func New(ds *dataset.Dataset, options Options) (*Spaces, error) {
-	chunks := map[string]int{}
-	for _, typed := range slices.Sorted(maps.Keys(options.Chunks)) {
-		dim, err := ds.Dimension(typed)
-		if err != nil {
-			return nil, option.Errorf("--chunks: %w", err)
-		}
-		if chunks[dim] = options.Chunks[typed]; chunks[dim] < 1 {
-			return nil, option.Errorf("--chunks: the length along %s must be at least 1, not %d", dim, chunks[dim])
+	var err error
+	if options.Chunks, err = byDimension(ds, options.Chunks, 1, math.MaxInt); err != nil {
+		return nil, option.Errorf("--chunks: %w", err)
+	}
+	if options.HaloAlong, err = byDimension(ds, options.HaloAlong, 0, planner.MaxHalo); err != nil {
+		return nil, option.Errorf("--halo-along: %w", err)
+	}
+	for _, dim := range slices.Sorted(maps.Keys(options.HaloAlong)) {
+		if isOnlySpace(ds, dim) {
+			return nil, option.Errorf("--halo-along: %s is a spatial dimension, so --halo gives its width", dim)
 		}
 	}
-	options.Chunks = chunks
 	plans, _ := lru.New[planKey, *planner.Plan](keptPlans) // Fails only for a size below 1.
 	s := &Spaces{options: options, axes: map[*cellgrid.Description]*lazyAxis{}, plans: plans}
 	for _, v := range ds.Variables {
@@ -63,6 +68,53 @@ func New(ds *dataset.Dataset, options Options) (*Spaces, error) {
 		}
 	}
 	return s, nil
+}
+
+// byDimension spells the dimensions of some lengths as the dataset does.
+func byDimension(ds *dataset.Dataset, typed map[string]int, least, most int) (map[string]int, error) {
+	lengths := map[string]int{}
+	for _, name := range slices.Sorted(maps.Keys(typed)) {
+		dim, err := ds.Dimension(name)
+		if err != nil {
+			return nil, err
+		}
+		if lengths[dim] = typed[name]; lengths[dim] < least {
+			return nil, fmt.Errorf("the length along %s must be at least %d, not %d", dim, least, lengths[dim])
+		} else if lengths[dim] > most {
+			return nil, fmt.Errorf("%d along %s is %w of %d", lengths[dim], dim, planner.ErrLimit, most)
+		}
+	}
+	return lengths, nil
+}
+
+// isGridDim reports whether a dimension of v gets rings.
+func isGridDim(v *dataset.Variable, d int) bool {
+	return v.Space.Why == "" && slices.Contains(v.Space.Dims, d)
+}
+
+// isOnlySpace reports whether a dimension gets rings in some data variable, and is a further one in none.
+func isOnlySpace(ds *dataset.Dataset, dim string) (found bool) {
+	for _, v := range ds.Variables {
+		if d := slices.Index(v.Dims, dim); d >= 0 && v.IsData {
+			if found = isGridDim(v, d); !found {
+				return false
+			}
+		}
+	}
+	return found
+}
+
+// along is the width of v's halo along each dimension but its grid's, or nil if the options name none of them.
+func (s *Spaces) along(v *dataset.Variable) (widths []int) {
+	for d, dim := range v.Dims {
+		if width, ok := s.options.HaloAlong[dim]; ok && !isGridDim(v, d) {
+			if widths == nil {
+				widths = make([]int, len(v.Dims))
+			}
+			widths[d] = width
+		}
+	}
+	return widths
 }
 
 // tiles is how v's plans cut it up.
@@ -108,7 +160,7 @@ func (s *Spaces) Keys(v *dataset.Variable) (*planner.Plan, error) {
 func (s *Spaces) bareSpec(v *dataset.Variable) planner.Spec {
 	return planner.Spec{
 		Variable: v.Name, Dims: v.Dims, Stored: v.Chunks, Tiles: s.tiles(v),
-		Connectivity: s.options.Connectivity, CellSize: v.DType.Size,
+		Connectivity: s.options.Connectivity, Along: s.along(v), Pad: s.options.Pad, CellSize: v.DType.Size,
 	}
 }
 

@@ -1,5 +1,5 @@
-// Package geotiff shows a raster as an uncompressed GeoTIFF: a computed header,
-// then the cells as they are, band after band. Building a file reads no cell.
+// Package geotiff shows a raster as a GeoTIFF: a computed header, then the cells as they
+// are, band after band, or else tiles that were compressed beforehand. Building a file reads no cell.
 package geotiff
 
 import (
@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/halofs/halofs/dataset/array"
+	"github.com/halofs/halofs/internal/cf/packing"
 	"github.com/halofs/halofs/internal/render"
 	"github.com/halofs/halofs/nd"
 	"github.com/halofs/halofs/views/tree"
@@ -56,11 +57,14 @@ func Check(shape []int, dtype array.DType, crs CRS) error {
 }
 
 // New computes a file's header. It fails where Check does.
-func New(spec Spec) (tree.Content, error) {
+func New(spec Spec) (tree.Content, error) { return newFile(spec, image.stripHeader) }
+
+// newFile takes a function that adds the tags of a layout, and returns everything before the cells.
+func newFile(spec Spec, encode func(image, flavor, []tag) []byte) (tree.Content, error) {
 	if err := Check(spec.Raster.Shape, spec.Raster.DType, spec.CRS); err != nil {
 		return nil, err
 	}
-	raster := widen(spec.Raster)
+	raster := spec.Raster.Converted(Storable(spec.Raster.DType))
 	rank := len(raster.Shape)
 	img := image{
 		bands: nd.Cells(raster.Shape[:rank-2]), height: raster.Shape[rank-2], width: raster.Shape[rank-1],
@@ -69,24 +73,20 @@ func New(spec Spec) (tree.Content, error) {
 	geoTags, _ := spec.CRS.tags()
 	tags := slices.Concat(img.tags(), spec.Transform.tags(), geoTags, gdalTags(spec, img.bands))
 
-	header := img.header(classic, tags)
+	header := encode(img, classic, tags)
 	if int64(len(header))+raster.Cells.Size() > math.MaxUint32 {
-		header = img.header(big, tags)
+		header = encode(img, big, tags)
 	}
 	return tree.Parts{{Content: tree.Bytes(header)}, {Offset: int64(len(header)), Content: raster.Cells}}, nil
 }
 
-// widen returns the raster in a type that every GDAL reads. Before 3.7 it takes int8 for uint8.
-func widen(v render.Variable) render.Variable {
-	if v.DType == array.Int8 {
-		return v.Converted(array.Int16, func(dst, src []byte) {
-			wide := array.As[int16](dst)
-			for i, n := range array.As[int8](src) {
-				wide[i] = int16(n)
-			}
-		})
+// Storable returns the type in which every GDAL reads cells of another, and the conversion
+// to it, or nil. Before 3.7 it takes int8 for uint8.
+func Storable(dtype array.DType) (array.DType, func(dst, src []byte)) {
+	if dtype == array.Int8 {
+		return array.Int16, packing.Values{DType: dtype}.Widen(dtype, array.Int16, nil)
 	}
-	return v.WithoutFloat16()
+	return render.WithoutFloat16(dtype)
 }
 
 // image is how the cells are laid out.
@@ -100,16 +100,14 @@ func (img image) rowBytes() int { return img.width * img.dtype.Size }
 func (img image) stripRows() int { return min(max(stripBytes/img.rowBytes(), 1), img.height) }
 
 func (img image) tags() []tag {
-	const uncompressed, grey, interleaved, planar = 1, 1, 1, 2
+	const grey, interleaved, planar = 1, 1, 2
 	sampleFormat := map[array.Kind]uint16{array.Bool: 1, array.Uint: 1, array.Int: 2, array.Float: 3}[img.dtype.Kind]
 	tags := []tag{
 		longs(widthTag, uint32(img.width)),
 		longs(heightTag, uint32(img.height)),
 		shorts(bitsTag, slices.Repeat([]uint16{uint16(8 * img.dtype.Size)}, img.bands)...),
-		shorts(compressionTag, uncompressed),
 		shorts(photometricTag, grey),
 		shorts(bandsTag, uint16(img.bands)),
-		longs(stripRowsTag, uint32(img.stripRows())),
 		shorts(sampleFormatTag, slices.Repeat([]uint16{sampleFormat}, img.bands)...),
 	}
 	if img.bands == 1 {
@@ -118,12 +116,11 @@ func (img image) tags() []tag {
 	return append(tags, shorts(planarTag, planar), shorts(extraBandsTag, make([]uint16, img.bands-1)...))
 }
 
-// header returns everything before the cells.
-func (img image) header(f flavor, tags []tag) []byte {
+func (img image) stripHeader(f flavor, tags []tag) []byte {
 	strips := nd.Regular(img.height, img.stripRows())
 	count := img.bands * strips.Count()
 	offsets, sizes := f.offsetTag(stripOffsetsTag, count), f.offsetTag(stripSizesTag, count)
-	tags = append(slices.Clip(tags), offsets, sizes)
+	tags = append(slices.Clip(tags), offsets, sizes, shorts(compressionTag, uint16(Uncompressed)), longs(stripRowsTag, uint32(img.stripRows())))
 
 	offset := f.headerSize(tags)
 	for i := range count {

@@ -20,6 +20,11 @@ const (
 	stripRowsTag    = 278
 	stripSizesTag   = 279
 	planarTag       = 284
+	predictorTag    = 317
+	tileWidthTag    = 322
+	tileHeightTag   = 323
+	tileOffsetsTag  = 324
+	tileSizesTag    = 325
 	extraBandsTag   = 338
 	sampleFormatTag = 339
 	pixelScaleTag   = 33550

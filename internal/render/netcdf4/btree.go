@@ -82,7 +82,7 @@ func (b *btree) appendNode(out []byte, node int) []byte {
 	for child := firstChild; child < firstChild+children; child++ {
 		out = b.appendKey(out, child*r.perChild)
 		if height == 0 {
-			out = appendAddress(out, b.dataset.data+address(child*b.chunkBytes))
+			out = appendAddress(out, b.dataset.data+address(b.offsetOf(child)))
 		} else {
 			out = appendAddress(out, b.addressOf(b.rows[depth+1], child))
 		}
@@ -97,11 +97,21 @@ func (b *btree) addressOf(r row, place int) address {
 	return b.dataset.index + address((r.first+place)*b.nodeSize())
 }
 
+// offsetOf is where a chunk starts among the dataset's cells.
+func (b *btree) offsetOf(chunk int) int64 {
+	if offsets := b.dataset.Deflated; offsets != nil {
+		return offsets[chunk]
+	}
+	return int64(chunk * b.chunkBytes)
+}
+
 // appendKey writes a chunk's size and first cell. The key after the last chunk is that chunk's far corner.
 func (b *btree) appendKey(out []byte, chunk int) []byte {
-	size, past := b.chunkBytes, 0
-	if chunk >= b.chunks {
-		chunk, size, past = b.chunks-1, 0, 1
+	size, past := int64(0), 0
+	if chunk < b.chunks {
+		size = b.offsetOf(chunk+1) - b.offsetOf(chunk)
+	} else {
+		chunk, past = b.chunks-1, 1
 	}
 	out = binary.LittleEndian.AppendUint64(out, uint64(size)) // The high half says that no filter was skipped.
 	for d, stride := range b.strides {

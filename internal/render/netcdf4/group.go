@@ -86,7 +86,7 @@ func check(v render.Variable, dimensions map[string]*dimension, seen map[string]
 		return fmt.Errorf("cells of type %s have no fixed size", v.DType)
 	case rank > maxRank:
 		return fmt.Errorf("%d dimensions are past NetCDF-4's limit of %d", rank, maxRank)
-	case len(v.Dims) != len(v.Shape) || v.Cells.Size() != int64(nd.Cells(v.StoredShape())*v.DType.Size):
+	case len(v.Dims) != len(v.Shape) || v.Deflated == nil && v.Cells.Size() != int64(nd.Cells(v.StoredShape())*v.DType.Size):
 		return fmt.Errorf("its dimensions %v and its %d bytes do not match the shape %v", v.Dims, v.Cells.Size(), v.Shape)
 	}
 	for d, name := range v.Dims {

@@ -15,6 +15,7 @@ const (
 	linkMessage      = 0x06
 	layoutMessage    = 0x08
 	groupInfoMessage = 0x0a
+	filtersMessage   = 0x0b
 	attrMessage      = 0x0c
 	attrInfoMessage  = 0x15
 )
@@ -78,6 +79,9 @@ func (e *encoder) dataset(v *variable) {
 		e.message(dataspaceMessage, 0, func() { e.dataspace(v) })
 		e.message(datatypeMessage, 0, func() { e.raw(cellType(v.DType)) })
 		e.message(fillMessage, 0, func() { e.fill(fill, v.Chunk != nil) })
+		if v.Deflated != nil {
+			e.message(filtersMessage, 0, func() { e.filters(v.DType.Size) })
+		}
 		e.message(layoutMessage, 0, func() {
 			if v.Chunk != nil {
 				e.chunkedLayout(v)

@@ -86,6 +86,8 @@ func rasterReach(spec planner.Spec, radius int) (nd.Box, error) {
 		back, forward := length-1, length-1
 		if whole.Periods != nil && whole.Periods[k] > 0 {
 			back, forward = (whole.Periods[k]-1)/2, whole.Periods[k]/2
+		} else if spec.Pad != planner.Clip {
+			back, forward = radius, radius
 		}
 		reach[k] = nd.Range{Start: -min(radius, back), Stop: min(radius, forward) + 1}
 	}

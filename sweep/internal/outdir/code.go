@@ -56,7 +56,7 @@ func (f *Folder) changedCode(stored map[string]string) string {
 
 func (f *Folder) refuseChange(name string) error {
 	return option.Errorf("%s has changed since the sweep in %s began: give --resume to keep the chunks that are finished, or %w",
-		name, f.path, ErrOccupied)
+		name, f.result, ErrOccupied)
 }
 
 func (f *Folder) decodeCode(data []byte) (code map[string]string, err error) {

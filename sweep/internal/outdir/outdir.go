@@ -4,6 +4,7 @@
 package outdir
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -54,11 +55,14 @@ type Options struct {
 	// Trusting joins an unfinished sweep without looking at either. Finish still does.
 	Trusting bool
 	Replace  Replace
+	// RecordInFile, if set, says that the result is one file, and returns the Record that a file holds, or "".
+	RecordInFile func(ctx context.Context, path string) string
 }
 
 // Folder is a claimed folder. Its methods are safe for concurrent use.
 type Folder struct {
 	path    string
+	result  string // path itself, or the file that is made of it
 	options Options
 	state   state
 	layout  func() (json.RawMessage, error)
@@ -82,26 +86,32 @@ func Claim(ctx context.Context, path string, o Options) (*Folder, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := checkApart(path, o.Protected); err != nil {
+	f := newFolder(path, o)
+	if err := cmp.Or(checkApart(f.result, o.Protected), checkApart(f.path, o.Protected)); err != nil {
 		return nil, err
 	}
-	f := newFolder(path, o)
 	if o.Replace != Never {
-		defer lock(path)()
+		defer lock(f.result)()
+		if f.isForFile() {
+			defer lock(f.path)()
+		}
 	}
 	if o.Replace != Always {
 		if err := f.join(ctx); o.Replace == Never || !errors.Is(err, ErrOccupied) {
 			return f, err
 		}
 	}
-	if err := f.replace(); err != nil {
+	if err := f.replace(ctx); err != nil {
 		return nil, err
 	}
 	return f, f.join(ctx)
 }
 
 func newFolder(path string, o Options) *Folder {
-	f := &Folder{path: path, options: o, layout: func() (json.RawMessage, error) { return nil, nil }}
+	f := &Folder{path: path, result: path, options: o, layout: func() (json.RawMessage, error) { return nil, nil }}
+	if f.isForFile() {
+		f.path = FolderOfFile(path)
+	}
 	if o.Layout != nil {
 		f.layout = sync.OnceValues(o.Layout)
 	}
@@ -124,7 +134,7 @@ func lock(path string) (unlock func()) {
 // join looks at the entries, the state and the result in the order that a sweep
 // makes them, so that another process's progress never looks like foreign content.
 func (f *Folder) join(ctx context.Context) error {
-	occupant := checkVacant(f.path)
+	occupant := cmp.Or(f.checkNoFile(), checkVacant(f.path))
 	found, err := f.readState()
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
 		if found, f.WasFinished = f.recorded(ctx); f.WasFinished {
@@ -140,7 +150,7 @@ func (f *Folder) join(ctx context.Context) error {
 	}
 	f.state = found
 	if difference := found.differenceFrom(f.options.Settings); difference != "" {
-		return fmt.Errorf("%s holds a sweep with other settings (%s): %w", f.path, difference, ErrOccupied)
+		return fmt.Errorf("%s holds a sweep with other settings (%s): %w", f.result, difference, ErrOccupied)
 	}
 	if err := f.checkStoredCode(); err != nil {
 		return err

@@ -2,6 +2,7 @@ package outdir
 
 import (
 	"cmp"
+	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -65,17 +66,25 @@ func checkNothingForeign(folder string) error {
 }
 
 // replace deletes what is there, once it is clear that the new sweep can begin.
-func (f *Folder) replace() error {
-	if err := checkNothingForeign(f.path); err != nil {
-		return err
-	}
-	if err := checkDeletable(f.path, f.options.Protected); err != nil {
-		return err
+func (f *Folder) replace(ctx context.Context) error {
+	isOwnFile := f.isForFile() && (isEmptyFile(f.result) || f.readRecord(ctx) != "")
+	for _, path := range slices.Compact([]string{f.path, f.result}) {
+		if path == f.path || !isOwnFile {
+			if err := checkNothingForeign(path); err != nil {
+				return err
+			}
+		}
+		if err := checkDeletable(path, f.options.Protected); err != nil {
+			return err
+		}
 	}
 	if _, err := f.layout(); err != nil {
 		return err
 	}
-	return clearFolder(f.path)
+	if err := clearFolder(f.path); err != nil || !f.isForFile() {
+		return err
+	}
+	return f.removeFile(isOwnFile)
 }
 
 // clearFolder deletes the metadata first, so that an interruption leaves no array

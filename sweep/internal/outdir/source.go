@@ -22,7 +22,7 @@ func (f *Folder) checkSource() error {
 	now, err := f.digestSource()
 	// The first release stored no digest of remote files.
 	if was := f.state; err == nil && (now.Files != was.Files || was.RemoteFiles != "" && now.RemoteFiles != was.RemoteFiles) {
-		return fmt.Errorf("the source has changed since the sweep in %s began: %w", f.path, ErrOccupied)
+		return fmt.Errorf("the source has changed since the sweep in %s began: %w", f.result, ErrOccupied)
 	}
 	return err
 }

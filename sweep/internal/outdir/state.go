@@ -115,22 +115,35 @@ func (f *Folder) upgraded(s state) state {
 	return s
 }
 
-// recorded returns the state of the finished result in the folder, if there is one.
+// recorded returns the state of the finished result, if there is one.
 func (f *Folder) recorded(ctx context.Context) (s state, ok bool) {
+	if json.Unmarshal([]byte(f.readRecord(ctx)), &s) != nil {
+		return s, false
+	}
+	return f.upgraded(s), s.Version >= 1 && s.Version <= version
+}
+
+func (f *Folder) readRecord(ctx context.Context) string {
+	if f.isForFile() {
+		if info, err := os.Stat(f.result); err != nil || !info.Mode().IsRegular() {
+			return ""
+		}
+		return f.options.RecordInFile(ctx, f.result)
+	}
 	folder, err := store.OpenFolder(f.path, nil)
 	if err != nil {
-		return s, false
+		return ""
 	}
 	defer func() { _ = folder.Close() }()
 	source, err := zarr.Open(ctx, folder)
 	if err != nil {
-		return s, false
+		return ""
 	}
 	root, err := source.Group(ctx, "")
-	if err != nil || json.Unmarshal([]byte(root.Attrs.Text(Attribute)), &s) != nil {
-		return s, false
+	if err != nil {
+		return ""
 	}
-	return f.upgraded(s), s.Version >= 1 && s.Version <= version
+	return root.Attrs.Text(Attribute)
 }
 
 // begin stores a new state and returns the one that counts, which is that of the first process to get there.
@@ -195,6 +208,9 @@ func (f *Folder) Agreed(name string) ([]byte, error) {
 
 // removeState retires the state in one step. What cannot be deleted afterwards does no harm.
 func (f *Folder) removeState() {
+	if f.isForFile() && checkNothingForeign(f.path) == nil {
+		_, _ = clearFolder(f.path), os.Remove(f.path)
+	}
 	retireState(f.path)
 	removeStates(f.path)
 }

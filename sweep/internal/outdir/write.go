@@ -35,6 +35,9 @@ func (f *Folder) Has(key string) (bool, error) {
 // Read returns a file that was written.
 func (f *Folder) Read(key string) ([]byte, error) { return os.ReadFile(filepath.Join(f.path, key)) }
 
+// Open opens a file that was written.
+func (f *Folder) Open(key string) (*os.File, error) { return os.Open(filepath.Join(f.path, key)) }
+
 // Write makes a file appear whole or not at all, and returns once it would survive a power cut.
 func (f *Folder) Write(key string, data []byte) error {
 	file, err := f.stage(key, data)
@@ -91,8 +94,12 @@ func (f *Folder) stage(key string, data []byte) (*os.File, error) {
 
 func (f *Folder) commit(key string, file *os.File) error {
 	path := filepath.Join(f.path, key)
-	err := syncAndClose(file)
-	if err == nil {
+	err := flush(file)
+	if !f.isForFile() {
+		// A sweep never reads such a result. Dropping it spares the source's cached pages, and lets the next write reuse warm ones.
+		_ = unix.Fadvise(int(file.Fd()), 0, 0, unix.FADV_DONTNEED)
+	}
+	if err = cmp.Or(err, file.Close()); err == nil {
 		// A process that outlives an overwrite must make no folder in the next sweep.
 		_, err = os.Stat(file.Name())
 	}
@@ -113,7 +120,7 @@ func (f *Folder) explain(key string, err error) error {
 	case err == nil:
 		return nil
 	case errors.Is(err, fs.ErrNotExist):
-		return fmt.Errorf("%s was replaced or removed during the sweep", f.path)
+		return fmt.Errorf("%s was replaced or removed during the sweep", f.result)
 	}
 	return fmt.Errorf("writing %s: %w", filepath.Join(f.path, key), cmp.Or(errors.Unwrap(err), err))
 }
@@ -131,16 +138,16 @@ func create(path string, data []byte) (*os.File, error) {
 	return file, nil
 }
 
-// syncAndClose accepts a filesystem that cannot sync, as some cannot for folders.
-func syncAndClose(file *os.File) error {
+// flush accepts a filesystem that cannot sync, as some cannot for folders.
+func flush(file *os.File) error {
 	err := fsync(file)
 	if errors.Is(err, syscall.EINVAL) || errors.Is(err, errors.ErrUnsupported) {
-		err = nil
+		return nil
 	}
-	// A sweep never reads its result. Dropping it spares the source's cached pages, and lets the next write reuse warm ones.
-	_ = unix.Fadvise(int(file.Fd()), 0, 0, unix.FADV_DONTNEED)
-	return cmp.Or(err, file.Close())
+	return err
 }
+
+func syncAndClose(file *os.File) error { return cmp.Or(flush(file), file.Close()) }
 
 func syncFolder(path string) error {
 	folder, err := os.Open(path)
