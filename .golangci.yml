@@ -39,7 +39,7 @@ linters:
           files: [$all, "!$test", "!${base-path}/{tools,internal/testing,mount/mounttest,dataset,internal/cf,internal/source,internal/render,internal/region,internal/tile,internal/demo,views,sweep}/**"]
         cache:
           deny: [{ pkg: github.com/halofs/halofs/cache, desc: "sources do not cache decoded chunks, and tiles reach the cache through regions" }]
-          files: [$all, "!$test", "!${base-path}/{tools,internal/testing,mount/mounttest,cache,internal/region,views/internal/timeview}/**", "!${base-path}/{views,sweep}/*.go"]
+          files: [$all, "!$test", "!${base-path}/{tools,internal/testing,mount/mounttest,cache,internal/region,views/internal/pagecache}/**", "!${base-path}/{views,sweep}/*.go"]
         planner:
           deny: [{ pkg: github.com/halofs/halofs/planner, desc: "sources and the cache know no plans" }]
           files: [$all, "!$test", "!${base-path}/{tools,internal/testing,mount/mounttest,planner,internal/tile,views,sweep}/**"]

@@ -47,7 +47,9 @@ func newSource() *fakeSource {
 
 func content(slab, column int) []byte { return bytes.Repeat([]byte{byte(slab*7 + column)}, chunkSize) }
 
-func (s *fakeSource) key(slab, column int) Key { return Key{&s.Source, slab, column} }
+func (s *fakeSource) key(slab, column int) Key {
+	return Key{Source: &s.Source, Slab: slab, Column: column}
+}
 
 func (s *fakeSource) mostLoads() int {
 	s.mu.Lock()
@@ -67,8 +69,8 @@ func newCache(t *testing.T, chunks int) *Cache {
 
 func read(t *testing.T, c *Cache, key Key) {
 	t.Helper()
-	err := c.Use(key, func(data []byte) {
-		if !bytes.Equal(data, content(key.Slab, key.Column)) {
+	err := c.Use(t.Context(), key, func(chunk Chunk) {
+		if !bytes.Equal(chunk.Data, content(key.Slab, key.Column)) {
 			t.Errorf("chunk %d.%d has another's bytes", key.Slab, key.Column)
 		}
 	})
@@ -101,7 +103,7 @@ func TestLeastRecentlyUsedChunkLeavesFirst(t *testing.T) {
 		read(t, c, s.key(0, column))
 	}
 	for column, want := range []bool{true, false, true, true} {
-		if got := c.Peek(s.key(0, column), func([]byte) {}); got != want {
+		if got := c.Peek(s.key(0, column), func(Chunk) {}); got != want {
 			t.Errorf("chunk %d resident: %t, want %t", column, got, want)
 		}
 	}
@@ -112,7 +114,7 @@ func TestPrefetchEvictsNothing(t *testing.T) {
 	read(t, c, s.key(0, 0))
 	c.Prefetch(s.key(0, 1), s.key(0, 2), s.key(0, 3))
 	c.Settle()
-	if got := c.Stats().Decoded; got != 2 || !c.Peek(s.key(0, 0), func([]byte) {}) {
+	if got := c.Stats().Decoded; got != 2 || !c.Peek(s.key(0, 0), func(Chunk) {}) {
 		t.Errorf("%d loads, want the chunk that was read and one more", got)
 	}
 }
@@ -122,7 +124,7 @@ func TestFailureIsNotRemembered(t *testing.T) {
 	damage := errors.New("damaged")
 	s.before = func(int, int) error { return damage }
 	c.Prefetch(s.key(0, 0))
-	if err := c.Use(s.key(0, 0), func([]byte) { t.Error("used a failed chunk") }); !errors.Is(err, damage) {
+	if err := c.Use(t.Context(), s.key(0, 0), func(Chunk) { t.Error("used a failed chunk") }); !errors.Is(err, damage) {
 		t.Errorf("got %v, want the source's error", err)
 	}
 	c.Settle()
@@ -156,7 +158,7 @@ func TestPanicInALoadIsAnError(t *testing.T) {
 	s.before = func(int, int) error { panic("index out of range") }
 	c.Prefetch(s.key(0, 1))
 	c.Settle()
-	if err := c.Use(s.key(0, 0), func([]byte) {}); err == nil || !strings.Contains(err.Error(), "index out of range") {
+	if err := c.Use(t.Context(), s.key(0, 0), func(Chunk) {}); err == nil || !strings.Contains(err.Error(), "index out of range") {
 		t.Errorf("got %v, want the panic's cause", err)
 	}
 }
@@ -167,7 +169,7 @@ func TestHungLoadTimesOutAndMayStillArrive(t *testing.T) {
 	resume := make(chan struct{})
 	s.before = func(int, int) error { <-resume; return nil }
 	for _, column := range []int{0, 0, 1} { // The last one waits for room.
-		if err := c.Use(s.key(0, column), func([]byte) {}); !errors.Is(err, stall.Err) {
+		if err := c.Use(t.Context(), s.key(0, column), func(Chunk) {}); !errors.Is(err, stall.Err) {
 			t.Errorf("got %v, want stall.Err", err)
 		}
 	}
@@ -189,7 +191,9 @@ func TestBudgetHoldsUnderManyReaders(t *testing.T) {
 				for range 100 {
 					slab := random.IntN(8)
 					keys := []Key{s.key(slab, 0), s.key(slab, 1), s.key(slab, 2)}
-					switch random.IntN(4) {
+					switch random.IntN(5) {
+					case 3:
+						c.Spare(keys...)
 					case 0:
 						c.Prefetch(keys...)
 					case 1:
@@ -207,7 +211,7 @@ func TestBudgetHoldsUnderManyReaders(t *testing.T) {
 			t.Errorf("a budget of %d chunks held %d bytes", chunks, peak)
 		}
 		for slab := range 8 {
-			c.evictSlab(&s.Source, slab)
+			c.Evict(s.key(slab, 0), s.key(slab, 1), s.key(slab, 2))
 		}
 		if c.charged != 0 || c.Stats().Resident != 0 || len(c.slabs) != 0 {
 			t.Errorf("an emptied cache is still charged %d bytes", c.charged)

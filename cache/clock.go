@@ -1,6 +1,10 @@
 package cache
 
-import "github.com/halofs/halofs/nd"
+import (
+	"slices"
+
+	"github.com/halofs/halofs/nd"
+)
 
 const (
 	// maxStep is the longest step that moves a clock. A read further away starts another.
@@ -9,8 +13,6 @@ const (
 	maxLookBack = 8
 	// turnAfter is how many reads in a row, each further behind, turn a clock round.
 	turnAfter = 3
-	// maxAhead caps how far a window reaches ahead to hide a distant source's latency.
-	maxAhead = 32
 )
 
 // A clock is a reader's place along time, as far as its reads reveal it.
@@ -23,20 +25,21 @@ type clock struct {
 	steps     [2]int
 	moves     int
 	looped    bool
-	sure      int // the last move at which a read was no mere read-ahead, or a large negative number
+	span      int // slabs that the last move took in at once
 	active    int // the window's tick when it was last read
 
-	trail     int  // slabs held behind the bracket
-	lookBacks int  // reads behind the window since the last move
-	stretch   int  // slabs that they added to the trail
-	stretched int  // the last move before which there were any, or a large negative number
-	ahead     int  // slabs to prefetch
-	waited    bool // for a distant source's prefetch, since the last move
-	upcoming  []int
+	// Slabs held behind the bracket: for reads that look back, that run ahead of the reader, and of other processes.
+	trail, lead, slack int
+	lookBacks          int // reads behind the window since the last move
 
-	// footprint is the columns that the reader touches, each with the move at which it last did.
-	footprint      map[int]int
-	footprintBytes int64 // of those columns in one slab
+	ahead    int  // slabs to prefetch
+	waited   bool // for a prefetch, since the last move
+	upcoming []int
+
+	footprint
+	// confirmed says that the reader has come back to a column since it moved.
+	// Until then it may have gone on to something else, and nothing is prefetched.
+	confirmed bool
 
 	// A reader that strides starts a clock at each stop, a like leap from the one before.
 	origin   int
@@ -55,10 +58,22 @@ func (k *clock) forward() int {
 
 func (k *clock) orphaned() bool { return k.reader != nil && !k.reader.Alive() }
 
+// touchedBefore reports whether any of the chunks is in a column that was read before the last move.
+func (k *clock) touchedBefore(chunks []Key) bool {
+	return slices.ContainsFunc(chunks, func(key Key) bool {
+		move, ok := k.columns[key.Column]
+		return ok && move < k.moves
+	})
+}
+
+// knows reports whether a read is in the columns of the clock's reader, as far as that can be told.
+func (k *clock) knows(t Touch) bool {
+	return t.Sampled || slices.ContainsFunc(t.Chunks, func(key Key) bool { return k.has(key.Column) })
+}
+
 // held is the positions that the clock keeps, given slack more behind it.
 func (k *clock) held(slack int) nd.Range {
-	behind := k.back - k.forward()*(k.trail+k.stretch+slack)
-	// Read-ahead spills into the next slab even where nothing is prefetched.
+	behind := k.back - k.forward()*(max(k.trail, k.lead)+slack)
 	reach := k.front + k.forward()
 	if k.striding() {
 		reach = k.front
@@ -69,8 +84,8 @@ func (k *clock) held(slack int) nd.Range {
 }
 
 // kept is held, and the positions beside it where a slab that is there by chance may yet be wanted.
-func (k *clock) kept(slack int) nd.Range {
-	kept, before, after := k.held(slack), 0, maxStep
+func (k *clock) kept() nd.Range {
+	kept, before, after := k.held(k.slack), 0, maxStep
 	if k.moves <= 1 {
 		before = 1 // The first bracket may have been read in either order.
 	}
@@ -91,34 +106,22 @@ func (k *clock) striding() bool { return k.leaps >= 2 && k.moves <= 1 }
 // advance moves the bracket so that it ends with the slabs from near to far.
 func (k *clock) advance(near, far, direction int) {
 	step := (far - k.front) * direction
-	k.back = k.front
+	k.back, k.span = k.front, 1
 	if near != far {
-		// One read spanned several slabs, so the reader may be in any of them.
-		k.back, step = near-direction, 1
+		// A read of several slabs is a bracket in itself, and the next is likely to go on from it.
+		k.back, k.span, step = near, min(step, abs(far-near)+1), 1
 	}
 	k.front, k.direction = far, direction
 	k.steps = [2]int{k.steps[1], step}
 	k.moves++
-	k.settleTrail()
-}
-
-// settleTrail keeps what look-backs added since the last move. A lone one into the
-// slab just left is forgotten: no reader waits for the kernel's read-ahead, so it can come late.
-func (k *clock) settleTrail() {
-	if k.stretch > 1 || k.moves-k.stretched <= maxLookBack {
-		k.trail += k.stretch
-	}
-	if k.stretch > 0 {
-		k.stretched = k.moves
-	}
-	k.lookBacks, k.stretch = 0, 0
+	k.lookBacks = 0
 }
 
 // turn makes the clock run the other way, from the given position.
 func (k *clock) turn(position int) {
 	direction := -k.forward()
 	k.front = position - direction
-	k.steps, k.stretch = [2]int{}, 0
+	k.steps, k.trail = [2]int{}, 0
 	k.advance(position, position, direction)
 }
 

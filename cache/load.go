@@ -1,6 +1,7 @@
 package cache
 
 import (
+	"context"
 	"fmt"
 	"time"
 
@@ -15,38 +16,80 @@ import (
 const freeInFlight = 12 << 20
 
 // Need is the smallest budget in which a chunk of the given size can be loaded.
-func (s *Source) Need(size int) int64 { return int64(size) + entryOverhead + s.scratch(size) }
+func (s *Source) Need(size int) int64 { return need(size, s.weight(size, false)) }
 
-// weight is half the scratch space of a load.
-func (s *Source) weight(size int) int64 { return int64(max(size, s.Borrows*3/2)) }
+func need(size int, weight int64) int64 { return int64(size) + entryOverhead + scratch(weight) }
 
-func (s *Source) scratch(size int) int64 { return 2 * max(s.weight(size)-freeInFlight, 0) }
+// weight is half the scratch space of loading a chunk. To keep only part of it, the whole is scratch too.
+func (s *Source) weight(size int, part bool) int64 {
+	weight := int64(max(size, s.Borrows*3/2))
+	if part {
+		weight += int64(size / 2)
+	}
+	return weight
+}
 
-func (e *entry) need() int64 { return e.key.Source.Need(e.size) }
+func scratch(weight int64) int64 { return 2 * max(weight-freeInFlight, 0) }
+
+// A load is what an entry needs until it is ready.
+type load struct {
+	whole    int // the chunk's size
+	weight   int64
+	urgency  urgency
+	done     chan struct{} // made by the first reader to wait
+	began    time.Time
+	scratch  int64 // charged to the budget
+	spare    bool  // what it gives is spare
+	tooLarge bool  // what it gives must be cropped
+}
+
+func (e *entry) need() int64 { return need(e.size, e.load.weight) }
+
+// want adds an entry, not yet queued, for a chunk that find did not give.
+func (c *Cache) want(key Key) *entry {
+	s := key.Source
+	whole, all := s.Size(key.Slab, key.Column), s.levels(key.Slab)
+	part, size := c.partFor(key), whole
+	if part != all {
+		size = whole / all.Len() * part.Len()
+	}
+	if need(size, s.weight(whole, true)) > c.Budget {
+		part, size = all, whole // Only the chunk's own buffer fits.
+	}
+	key.Levels = part
+	c.dropPassedParts(key)
+	e := c.insert(key, size)
+	e.load = &load{whole: whole, weight: s.weight(whole, part != all), urgency: unqueued}
+	return e
+}
 
 // acquire returns a ready entry that the caller must release.
-func (c *Cache) acquire(key Key) (*entry, error) {
+func (c *Cache) acquire(ctx context.Context, key Key) (*entry, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for attempt := 0; ; attempt++ {
 		e := c.find(key)
 		if e == nil {
-			e = c.insert(key, key.Source.Size(key.Slab, key.Column))
+			e = c.want(key)
 		}
 		e.users++
+		e.used = true
+		c.refresh(e)
 		if e.state == ready {
 			c.stats.Hits++
-			c.recent.Get(e)
 			return e, nil
 		}
 		c.stats.Misses++
 		joined := e.state == loading
-		err := c.await(e)
+		err := c.await(ctx, e)
 		if err == nil {
 			return e, nil
 		}
-		e.users--
-		c.freeIfUnused(e)
+		if e.state == queued && e.users == 1 {
+			c.remove(e)
+			c.starved = true // Others may have waited behind it.
+		}
+		c.unpin(e)
 		// A load that began before this read may have failed for a reason that had passed by then.
 		if !joined || attempt > 0 || e.state != failed {
 			return nil, err
@@ -54,123 +97,100 @@ func (c *Cache) acquire(key Key) (*entry, error) {
 	}
 }
 
-// await starts an entry's load if nobody has, ahead of any that are queued, and
-// waits for it. The load has a goroutine of its own, as a system call on a dead
-// file server cannot be interrupted.
-func (c *Cache) await(e *entry) error {
-	patience := stall.Limit(c.Patience, e.key.Source.weight(e.size))
-	if e.state == queued && !e.claimed {
-		e.claimed = true
-		if err := c.awaitRoom(e, patience); err != nil {
-			c.fail(e, err)
-			return err
+// await has an entry loaded ahead of any that nobody waits for. It unlocks the cache meanwhile.
+func (c *Cache) await(ctx context.Context, e *entry) error {
+	if e.need() > c.Budget {
+		return fmt.Errorf("a chunk of %d bytes needs a memory budget of %d", e.size, e.need())
+	}
+	l, since := e.load, time.Now()
+	if l.done == nil {
+		l.done = make(chan struct{})
+	}
+	c.enqueue(e, awaited)
+	c.dispatch()
+	patience := stall.Limit(c.Patience, l.weight)
+	for e.state == queued || e.state == loading {
+		if e.state == loading {
+			since = l.began
+		} else if progress := c.progressBefore(e); progress.After(since) {
+			since = progress
 		}
-		c.begin(e)
-		go func() {
-			c.mu.Lock()
-			defer c.mu.Unlock()
-			c.load(e)
-		}()
-	}
-	for e.state == queued {
-		c.changed.Wait()
-	}
-	timer := stall.Start(time.Until(e.began.Add(patience)), c.wake)
-	defer timer.Stop()
-	for e.state == loading {
-		if timer.Stalled() {
+		left := patience - time.Since(since)
+		if left <= 0 {
 			return stall.Err
 		}
-		c.changed.Wait()
+		c.mu.Unlock()
+		err := wait(ctx, l.done, left)
+		c.mu.Lock()
+		if err != nil {
+			return err
+		}
 	}
 	return e.err
 }
 
-func (c *Cache) awaitRoom(e *entry, patience time.Duration) error {
-	if e.need() > c.Budget {
-		return fmt.Errorf("a chunk of %d bytes needs a memory budget of %d", e.size, e.need())
-	}
-	c.starved++
-	defer func() {
-		c.starved--
-		c.changed.Broadcast()
-	}()
-	timer := stall.Start(patience, c.wake)
+func wait(ctx context.Context, done <-chan struct{}, limit time.Duration) error {
+	timer := time.NewTimer(limit)
 	defer timer.Stop()
-	for !c.mayStart(e) || !c.makeRoom(e.need()) {
-		if timer.Stalled() {
-			return stall.Err
-		}
-		ended := c.ended
-		c.changed.Wait()
-		if c.ended > ended {
-			timer.Progress()
-		}
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-done:
+	case <-timer.C:
 	}
 	return nil
 }
 
-// wake makes those who wait for a change look at their timers.
-func (c *Cache) wake() {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.changed.Broadcast()
-}
-
-func (c *Cache) mayStart(e *entry) bool {
-	return c.inFlight == 0 || c.inFlight+e.key.Source.weight(e.size) <= max(freeInFlight, c.Budget/16)
-}
-
-// begin reserves the memory of a load for which there is room.
-func (c *Cache) begin(e *entry) {
-	e.state, e.began = loading, time.Now()
-	e.users++
-	c.charge(e)
-	c.charged += e.key.Source.scratch(e.size)
-	c.inFlight += e.key.Source.weight(e.size)
-}
-
-// load fills an entry after begin. It unlocks the cache meanwhile.
-func (c *Cache) load(e *entry) {
-	c.mu.Unlock()
+// run fills an entry. It has a goroutine of its own, as a system call on a dead file server cannot be interrupted.
+func (c *Cache) run(e *entry, l *load) {
 	data := buffers.Get(e.size)
-	err := c.decode(e.key, data)
-	c.mu.Lock()
+	err := c.decode(e.key, data, l.whole)
 
-	c.inFlight -= e.key.Source.weight(e.size)
-	c.charged -= e.key.Source.scratch(e.size)
-	c.ended++
-	e.users--
-	e.data = data
-	if err != nil {
-		c.fail(e, err)
-	} else {
-		c.succeed(e)
+	c.mu.Lock()
+	e.data, e.err, e.load = data, err, nil
+	switch {
+	case err != nil:
+		e.state = failed
+		c.remove(e) // A failure is never remembered.
+	case e.removed:
+		e.state = ready
+	default:
+		e.state = ready
+		c.recent.Add(e, struct{}{})
 	}
+	if err == nil && e.key.Source.Counted {
+		c.stats.Decoded++
+	}
+	if l.spare {
+		c.makeSpare(e)
+	}
+	if l.tooLarge {
+		c.mu.Unlock()
+		c.crop(e)
+		c.mu.Lock()
+	}
+	e.users--
 	c.freeIfUnused(e)
+	c.end(e, l)
+	if l.done != nil {
+		close(l.done) // Last, since Go runs the goroutine that it woke last first.
+	}
+	c.mu.Unlock()
 }
 
-func (c *Cache) decode(key Key, dst []byte) error {
+func (c *Cache) decode(key Key, dst []byte, whole int) error {
 	if err := c.ctx.Err(); err != nil {
 		return err
 	}
-	return contain.Panics(func() error { return key.Source.Load(c.ctx, key.Slab, key.Column, dst) })()
-}
-
-func (c *Cache) succeed(e *entry) {
-	e.state = ready
-	if e.key.Source.Counted {
-		c.stats.Decoded++
-	}
-	if !e.removed {
-		c.recent.Add(e, struct{}{})
-	}
-	c.changed.Broadcast()
-}
-
-// fail removes the entry, so that a failure is never remembered.
-func (c *Cache) fail(e *entry, err error) {
-	e.state, e.err = failed, err
-	c.remove(e)
-	c.changed.Broadcast()
+	s := key.Source
+	return contain.Panics(func() error {
+		if len(dst) == whole {
+			return s.Load(c.ctx, key.Slab, key.Column, dst)
+		}
+		all := Chunk{buffers.Get(whole), s.levels(key.Slab)}
+		defer buffers.Put(all.Data)
+		err := s.Load(c.ctx, key.Slab, key.Column, all.Data)
+		s.copyLevels(Chunk{dst, key.Levels}, all, key.Column)
+		return err
+	})()
 }

@@ -1,71 +1,133 @@
 package cache
 
-import (
-	"sync"
-	"time"
+import "time"
+
+// This file decides what a window keeps behind a clock for other processes that lag.
+
+const (
+	// A clock holds up to slackBytes behind it, over all variables, and between minSlack and maxSlack slabs.
+	slackBytes = 256 << 20
+	minSlack   = 2
+	maxSlack   = 256
+	// A process is at work for busyFor after it has moved, or has used the processor for
+	// busyCPU and a hundredth of the time. Some programs close their files at every level.
+	busyFor = time.Second
+	busyCPU = 500 * time.Microsecond
 )
 
-// reopenGrace is how long a process that closed its files still counts as
-// reading: some programs reopen at every level.
-const reopenGrace = 2 * time.Second
-
 // Reader is a process that reads. Values for one process are equal; nil is an unknown one.
-type Reader interface{ Alive() bool }
-
-// Readers knows which processes are reading. Reads that the kernel answers from
-// its own cache are never seen, so this is the only sign of a process that
-// follows closely behind another.
-type Readers struct {
-	mu   sync.Mutex
-	uses map[Reader]*use
+type Reader interface {
+	Alive() bool
+	// CPUTime is how long its threads have run.
+	CPUTime() time.Duration
 }
 
-type use struct {
-	open   int
+// A trace is what a window knows of one process.
+type trace struct {
+	slab, column int // of its last read
+	tick         int // the window's at that read, or never
+
+	unseen int // open files through which it may read unseen
 	closed time.Time
+
+	cpu       time.Duration
+	sampled   time.Time
+	busyUntil time.Time
 }
 
-// Open records that a process opened a file, and returns the function to call when it closes it.
-func (r *Readers) Open(reader Reader) (closed func()) {
+// Unseen records that a process has opened a file whose reads may not all reach the window, and returns the
+// function to call when it closes the file. Such a process may follow behind a clock with no sign but that it is at work.
+func (w *Window) Unseen(reader Reader) (closed func()) {
 	if reader == nil {
 		return func() {}
 	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	u := r.uses[reader]
-	if u == nil {
-		r.forgetGone()
-		if r.uses == nil {
-			r.uses = map[Reader]*use{}
-		}
-		u = &use{}
-		r.uses[reader] = u
-	}
-	u.open++
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	t := w.traceOf(reader)
+	t.unseen++
 	return func() {
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		u.open--
-		u.closed = time.Now()
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		t.unseen--
+		t.closed = time.Now()
 	}
 }
 
-func (r *Readers) count() int {
-	if r == nil {
-		return 0
+func (w *Window) traceOf(reader Reader) *trace {
+	t := w.traces[reader]
+	if t == nil {
+		for other, t := range w.traces {
+			if t.unseen == 0 && !other.Alive() {
+				delete(w.traces, other)
+			}
+		}
+		t = &trace{tick: never}
+		w.traces[reader] = t
 	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if len(r.uses) > 1 {
-		r.forgetGone()
-	}
-	return len(r.uses)
+	return t
 }
 
-func (r *Readers) forgetGone() {
-	for reader, u := range r.uses {
-		if u.open == 0 && (time.Since(u.closed) > reopenGrace || !reader.Alive()) {
-			delete(r.uses, reader)
+func (w *Window) trace(touch Touch) {
+	if touch.Reader == nil {
+		return
+	}
+	t := w.traceOf(touch.Reader)
+	if t.tick != never && t.slab != touch.Slabs.Start && len(w.traces) > 1 {
+		t.busyUntil = time.Now().Add(busyFor)
+	}
+	t.slab, t.column, t.tick = touch.Slabs.Start, touch.Chunks[0].Column, w.tick
+}
+
+// busy tells a process that lags from one that is idle.
+func (t *trace) busy(reader Reader, now time.Time) bool {
+	if t.busyUntil.Sub(now) > busyFor/2 {
+		return true
+	}
+	cpu, elapsed := reader.CPUTime(), now.Sub(t.sampled)
+	worked := !t.sampled.IsZero() && cpu-t.cpu > max(busyCPU, elapsed/100)
+	if worked {
+		t.busyUntil = now.Add(busyFor)
+	}
+	if worked || elapsed > busyFor {
+		t.cpu, t.sampled = cpu, now
+	}
+	return now.Before(t.busyUntil)
+}
+
+// allowForLag sets each clock's slack, given the bytes in one slab of all footprints.
+func (w *Window) allowForLag(slabBytes int64) {
+	affordable := w.cache.Budget*3/4/slabBytes - int64(2+w.Ahead)
+	limit := int(max(min(max(slackBytes/slabBytes, minSlack), maxSlack, affordable), 0))
+	for _, k := range w.clocks {
+		k.slack = 0
+	}
+	now := time.Now()
+	for reader, t := range w.traces {
+		if len(w.traces) == 1 || !t.busy(reader, now) {
+			continue
+		}
+		unseen, alive := t.unseen > 0 || now.Sub(t.closed) < busyFor, false
+		for _, k := range w.clocks {
+			lag := w.lag(k, t, unseen, limit)
+			if reader != k.reader && lag > k.slack && (alive || reader.Alive()) {
+				k.slack, alive = lag, true
+			}
 		}
 	}
+}
+
+// lag is how many slabs to hold behind a clock for another process.
+func (w *Window) lag(k *clock, t *trace, unseen bool, limit int) int {
+	behind := (w.slab(k.back) - t.slab) * k.forward()
+	if k.looped && behind < -maxStep {
+		behind += w.source.Time.Count()
+	}
+	near := t.tick != never && -maxStep <= behind && behind <= limit
+	switch {
+	case unseen && (near || w.tick-t.tick > 4*len(w.clocks)):
+		return limit
+	case near && k.has(t.column):
+		return min(behind+1, limit) // It may read a bracket too.
+	}
+	return 0
 }

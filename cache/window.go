@@ -8,24 +8,9 @@ import (
 	"github.com/halofs/halofs/nd"
 )
 
-const (
-	// Processes that share a clock drift apart, so it then holds up to slackBytes
-	// behind it, over all variables, and between minSlack and maxSlack slabs.
-	slackBytes = 256 << 20
-	minSlack   = 2
-	maxSlack   = 256
-	// keepAfter is how often a retired slab must be asked for again before it is left to the LRU.
-	keepAfter = 2
-)
-
 // WindowOptions configures a Window.
 type WindowOptions struct {
-	Slabs   int // along time
-	Ahead   int // slabs to prefetch for each clock
-	Readers *Readers
-	// Retiring, if set, is told of each run of slabs just before it is evicted, and
-	// whether the slabs on either side stay. It must not block or call the window.
-	Retiring func(slabs nd.Range, staysBefore, staysAfter bool)
+	Ahead int // slabs to prefetch for each clock, at least
 }
 
 // A Window keeps one source's chunks around each reader's clock: the two slabs
@@ -35,24 +20,25 @@ type Window struct {
 	WindowOptions
 	cache  *Cache
 	source *Source
+	slabs  int
 
-	mu      sync.Mutex
-	clocks  []*clock         // the one read last comes first
-	tick    int              // counts moves and new clocks
-	live    map[int]struct{} // slabs to retire once no clock holds them
-	history []slabHistory    // nil until a clock first moves or begins
-	slack   int              // slabs held behind each clock for processes that lag
+	mu          sync.Mutex
+	clocks      []*clock // the one read last comes first
+	tick        int      // counts moves and new clocks
+	traces      map[Reader]*trace
+	live        map[int]liveSlab
+	history     []slabHistory // nil until a clock first moves or begins
+	retirements int
+	// The ticks at which a read last skipped slabs, and came back to one.
+	skipped, overtaken int
 }
 
-// slabHistory tells a series that is read once from one that is read again and again.
-type slabHistory struct {
-	retired  bool
-	revivals uint8 // times that it was wanted again after being retired, up to keepAfter
-}
-
-// NewWindow returns a window on source, with no clocks yet.
+// NewWindow returns a window on a source along time, with no clocks yet.
 func (c *Cache) NewWindow(source *Source, options WindowOptions) *Window {
-	return &Window{WindowOptions: options, cache: c, source: source, live: map[int]struct{}{}}
+	return &Window{
+		WindowOptions: options, cache: c, source: source, slabs: source.Time.Count(),
+		traces: map[Reader]*trace{}, live: map[int]liveSlab{}, skipped: never, overtaken: never,
+	}
 }
 
 // Touch describes a read that is about to happen.
@@ -60,71 +46,123 @@ type Touch struct {
 	Reader Reader
 	Chunks []Key    // all that the read needs, by ascending slab
 	Slabs  nd.Range // those of their slabs that show where the reader is
-	// Doubtful says that the read may be the kernel's read-ahead from a slab nearby.
-	Doubtful bool
+	// Share is how many levels' worth of cells the read takes, or 0 if that is not known.
+	Share float64
+	// Sampled says that only some of the reader's reads are seen, so that its columns tell nothing of which clock is its own.
+	Sampled bool
 	// Lead is how many slabs the read may run ahead of the reader.
 	Lead int
 }
 
-// Move tells the caller of Touch where the read's clock is heading.
+// A Move is what follows from a read. Whoever gets one applies it.
 type Move struct {
-	Moved    bool
-	Upcoming []int // the slabs being prefetched for it, if it moved
+	Moved    bool       // the read moved a clock
+	Upcoming []int      // the slabs to be prefetched for its clock
+	Leaving  []nd.Range // the slabs to be evicted
+
+	window  *Window
+	linger  bool
+	front   Key // the read's last chunk, if the rest of the footprint is to be prefetched beside it
+	columns []int
 }
 
-// Touch follows a read: it moves a clock or starts one, retires the slabs that
-// no clock holds any more, and prefetches.
+// Touch follows a read: it moves a clock or starts one, and retires the slabs that no clock holds any more.
 func (w *Window) Touch(t Touch) Move {
+	w.visit(t)
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	for slab := t.Chunks[0].Slab; slab <= t.Chunks[len(t.Chunks)-1].Slab; slab++ {
-		w.live[slab] = struct{}{}
-		if t.Slabs.Contains(slab) && !t.Doubtful {
-			w.revive(slab)
-		}
-	}
-	if w.cache.Distant {
-		w.noteLatePrefetch(t.Chunks[0])
-		w.noteLatePrefetch(t.Chunks[len(t.Chunks)-1])
-	}
+	w.noteLatePrefetch(t.Chunks[0])
+	w.noteLatePrefetch(t.Chunks[len(t.Chunks)-1])
 	k, changed := w.clockFor(t)
-	if k == nil {
-		return Move{}
+	w.hold(t.Chunks)
+	for slab := t.Slabs.Start; slab < t.Slabs.Stop; slab++ {
+		w.revive(slab)
+		w.live[slab] = liveSlab{read: true, share: w.live[slab].share + t.Share/float64(t.Slabs.Len())}
 	}
-	k.reader, k.active, k.trail = t.Reader, w.tick, max(k.trail, t.Lead)
-	if !t.Doubtful {
-		k.sure = k.moves
-	}
+	w.trace(t)
+	k.reader, k.active, k.lead = t.Reader, w.tick, max(k.lead, t.Lead)
 	if i := slices.Index(w.clocks, k); i > 0 {
 		copy(w.clocks[1:], w.clocks[:i])
 		w.clocks[0] = k
 	}
 
-	var columns []int
-	for _, key := range t.Chunks {
-		if t.Slabs.Contains(key.Slab) && w.extendFootprint(k, key) {
-			columns = append(columns, key.Column)
+	move := Move{Moved: changed && k.moves > 0, window: w, linger: !t.Sampled}
+	w.noteLostBracket(k, t.Chunks[0])
+	confirms := k.moves == 0 || t.Sampled || k.touchedBefore(t.Chunks)
+	move.columns = w.extendFootprint(k, t, changed)
+	if changed {
+		w.tick++
+		w.dropStaleClocks(k)
+		k.confirmed = false
+		k.predict(w.depth(k))
+		move.Leaving = w.retire()
+	}
+	if confirms && !k.confirmed {
+		k.confirmed = true
+		move.columns = slices.Sorted(maps.Keys(k.columns))
+		if i := slices.IndexFunc(t.Chunks, func(key Key) bool { return key.Slab == w.slab(k.front) }); i >= 0 && k.moves > 0 {
+			move.front = t.Chunks[i]
 		}
 	}
-	if !changed {
-		if len(columns) > 0 { // Most reads add none, and then allocate nothing.
-			w.prefetch(w.slabsAt(k, k.upcoming), columns)
-		}
-		return Move{}
+	if k.confirmed && len(move.columns) > 0 { // Most reads add none, and then allocate nothing.
+		move.Upcoming = w.slabsAt(k, k.upcoming)
 	}
+	return move
+}
 
-	w.tick++
-	w.dropStaleClocks(k)
-	w.trimFootprint(k)
-	k.predict(w.depth(k, t.Slabs.Len()))
-	w.retire()
-	columns = slices.Sorted(maps.Keys(k.footprint))
-	upcoming := w.slabsAt(k, k.upcoming)
-	if k.moves > 0 {
-		w.prefetch([]int{w.slab(k.front)}, columns)
+// Apply evicts and prefetches. Until then, the caller can still get at the slabs that are leaving.
+func (m Move) Apply() {
+	w := m.window
+	if len(m.Leaving)+len(m.columns) == 0 {
+		return
 	}
-	w.prefetch(upcoming, columns)
-	return Move{Moved: k.moves > 0, Upcoming: upcoming}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, run := range m.Leaving {
+		for slab := run.Start; slab < run.Stop; slab++ {
+			w.evict(slab, m.linger)
+		}
+	}
+	if m.front.Source != nil {
+		w.prefetch(m.front, m.columns)
+	}
+	for _, slab := range m.Upcoming {
+		w.prefetch(Key{Source: w.source, Slab: slab}, m.columns)
+	}
+}
+
+// visit tells the cache of a read, so that it can share out a short budget.
+func (w *Window) visit(t Touch) {
+	c := w.cache
+	var next []Key
+	var tooLarge []*entry
+	c.mu.Lock()
+	woke := c.noteRead(t.Chunks[len(t.Chunks)-1])
+	if w.source.Time.Longest() > 1 {
+		next, tooLarge = c.visit(t.Chunks, woke)
+	}
+	c.mu.Unlock()
+	for _, e := range tooLarge {
+		c.crop(e)
+	}
+	if w.Ahead > 0 && len(next) > 0 {
+		c.Prefetch(next...)
+	}
+}
+
+// Hold has chunks retired in due course, for a read that shows nothing of where its reader is.
+func (w *Window) Hold(chunks []Key) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.hold(chunks)
+}
+
+func (w *Window) hold(chunks []Key) {
+	for slab := chunks[0].Slab; slab <= chunks[len(chunks)-1].Slab; slab++ {
+		if _, ok := w.live[slab]; !ok {
+			w.live[slab] = liveSlab{}
+		}
+	}
 }
 
 // Keep says that chunks of an upcoming slab will be read where no Touch will
@@ -133,28 +171,32 @@ func (w *Window) Keep(chunks []Key) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for _, k := range w.clocks {
-		for _, key := range chunks {
-			if w.covers(k.held(0), key.Slab) && k.moves > 0 {
-				w.extendFootprint(k, key)
-			}
+		if slabs := one(chunks[0].Slab); k.moves > 0 && w.covers(k.held(0), slabs.Start) {
+			w.extendFootprint(k, Touch{Chunks: chunks, Slabs: slabs}, false)
 		}
 	}
 }
 
-// Awaits reports whether a clock is heading for a slab that it has not reached yet.
-func (w *Window) Awaits(slab int) bool {
+// A Bracket is the two slabs that a clock stands between, which may be the same.
+type Bracket struct {
+	Back, Front int
+	Direction   int // +1 or -1; 0 until it first moves
+}
+
+// AppendBrackets appends those of all clocks to a list.
+func (w *Window) AppendBrackets(list []Bracket) []Bracket {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return slices.ContainsFunc(w.clocks, func(k *clock) bool { return w.headsFor(k, slab) })
+	for _, k := range w.clocks {
+		list = append(list, Bracket{w.slab(k.back), w.slab(k.front), k.direction})
+	}
+	return list
 }
 
-// headsFor reports whether a slab is one of those being prefetched for a clock.
-func (w *Window) headsFor(k *clock, slab int) bool {
-	return slices.ContainsFunc(k.upcoming, func(position int) bool { return position == slab || k.looped && w.slab(position) == slab })
-}
+func one(i int) nd.Range { return nd.Range{Start: i, Stop: i + 1} }
 
 // slab is the slab at a position, which may have looped.
-func (w *Window) slab(position int) int { return (position%w.Slabs + w.Slabs) % w.Slabs }
+func (w *Window) slab(position int) int { return (position%w.slabs + w.slabs) % w.slabs }
 
 func (w *Window) covers(positions nd.Range, slab int) bool {
 	return w.slab(slab-positions.Start) < positions.Len()
@@ -171,149 +213,88 @@ func (w *Window) slabsAt(k *clock, positions []int) []int {
 	return slabs
 }
 
-func (w *Window) revive(slab int) {
-	if w.history != nil && w.history[slab].retired {
-		w.history[slab] = slabHistory{revivals: min(w.history[slab].revivals+1, keepAfter)}
-	}
-	w.live[slab] = struct{}{}
-}
-
-// extendFootprint reports whether the column is new to the clock.
-func (w *Window) extendFootprint(k *clock, key Key) bool {
-	_, known := k.footprint[key.Column]
-	if !known && w.cache.footprints() > w.cache.Budget {
-		return false // So much could not be prefetched, and tiny chunks would fill the memory with columns.
-	}
-	k.footprint[key.Column] = k.moves
-	if !known {
-		w.resize(k, k.footprintBytes+w.columnBytes(key.Column))
-	}
-	return !known
-}
-
-// trimFootprint forgets the columns that the reader has left.
-func (w *Window) trimFootprint(k *clock) {
-	for column, move := range k.footprint {
-		if k.moves-move > 2 {
-			delete(k.footprint, column)
-			w.resize(k, k.footprintBytes-w.columnBytes(column))
-		}
-	}
-}
-
-// columnBytes takes the second slab as typical, since a subset crops the first.
-func (w *Window) columnBytes(column int) int64 {
-	return int64(max(w.source.Size(0, column), w.source.Size(min(1, w.Slabs-1), column))) + entryOverhead
-}
-
-func (c *Cache) footprints() int64 {
+// extendFootprint returns the columns that are new to the clock. At a move, it forgets those that the reader has left.
+func (w *Window) extendFootprint(k *clock, t Touch, moved bool) (fresh []int) {
+	c := w.cache
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.footprintBytes
+	before := k.bytes
+	for _, key := range t.Chunks {
+		if t.Slabs.Contains(key.Slab) && c.touchColumn(&k.footprint, w.source, key.Column, k.moves) {
+			fresh = append(fresh, key.Column)
+		}
+	}
+	if moved {
+		c.noteMove(w.source)
+		if k.confirmed {
+			c.trim(&k.footprint, w.source, k.moves-2)
+		} else {
+			c.trim(&k.footprint, w.source, k.moves-1)
+		}
+	}
+	w.source.demand.footprint += k.bytes - before
+	return fresh
 }
 
-func (w *Window) resize(k *clock, bytes int64) {
-	w.cache.mu.Lock()
-	defer w.cache.mu.Unlock()
-	w.cache.footprintBytes += bytes - k.footprintBytes
-	k.footprintBytes = bytes
+// noteLostBracket reports a shortage if a reader comes back to a level of its bracket that has been evicted.
+func (w *Window) noteLostBracket(k *clock, key Key) {
+	if k.back == k.front || key.Slab != w.slab(k.back) || !k.has(key.Column) {
+		return
+	}
+	c := w.cache
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.find(key) == nil {
+		c.noteShortage(c.needs().enough)
+	}
 }
 
-// noteLatePrefetch marks the clocks whose prefetch of a chunk that is needed now has not ended. That need
-// not be at a move: the last page of one slab has the first cells of the next.
+// noteLatePrefetch marks the clocks whose prefetch of a chunk that is needed now has not ended.
 func (w *Window) noteLatePrefetch(key Key) {
 	for _, k := range w.clocks {
-		if w.headsFor(k, key.Slab) {
-			k.waited = k.waited || w.cache.isPending(key)
+		if slices.ContainsFunc(k.upcoming, func(position int) bool { return position == key.Slab || k.looped && w.slab(position) == key.Slab }) {
+			w.cache.mu.Lock()
+			e := w.cache.find(key)
+			k.waited = k.waited || e != nil && e.state != ready
+			w.cache.mu.Unlock()
 		}
 	}
 }
 
-// depth is how many slabs to prefetch for a clock that has just moved by a read of span slabs.
-func (w *Window) depth(k *clock, span int) int {
+// depth is how many slabs to prefetch for a clock that has just moved. While
+// its reader has to wait, that grows until it keeps every core or connection busy.
+func (w *Window) depth(k *clock) int {
 	if w.Ahead == 0 {
 		return 0
 	}
 	c := w.cache
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.Distant {
-		for _, e := range c.slabs[slabKey{w.source, w.slab(k.front)}] {
-			k.waited = k.waited || e.state != ready
+	c.eachInSlab(slabKey{w.source, w.slab(k.front)}, func(e *entry) { k.waited = k.waited || e.state != ready })
+	if k.waited {
+		useful, further := (c.maxBackground()-1)/max(len(k.columns), 1)+1, k.ahead+1
+		if c.Distant {
+			useful, further = useful+1, 2*k.ahead
 		}
-	}
-	if k.waited && k.ahead < maxAhead {
-		k.ahead++
+		// It goes no further than the reader has come, which bounds the waste when the reader stops.
+		k.ahead = max(k.ahead, min(further, useful, k.moves))
 	}
 	k.waited = false
 	// Every clock's bracket comes before any clock's prefetch.
-	affordable := int(c.Budget/max(c.footprintBytes, 1)) - 2
-	return max(min(max(k.ahead, span), affordable, w.Slabs), 0)
+	affordable := int(c.Budget/c.footprints()) - 2
+	return max(min(max(k.ahead, k.span), affordable, w.slabs), 0)
 }
 
-func (w *Window) prefetch(slabs, columns []int) {
-	if w.Ahead == 0 || len(columns) == 0 {
+// prefetch takes the slab and levels of a key, in each of some columns.
+func (w *Window) prefetch(key Key, columns []int) {
+	if w.Ahead == 0 || !w.held(key.Slab) {
 		return
 	}
+	w.revive(key.Slab)
 	keys := make([]Key, len(columns))
-	for _, slab := range slabs {
-		w.revive(slab)
-		for i, column := range columns {
-			keys[i] = Key{w.source, slab, column}
-		}
-		w.cache.Prefetch(keys...)
+	for i, column := range columns {
+		key.Column = column
+		keys[i] = key
 	}
-}
-
-func (w *Window) held(slab int) bool {
-	for _, k := range w.clocks {
-		positions := k.kept(w.slack)
-		if !k.looped {
-			positions = positions.Intersect(nd.Range{Stop: w.Slabs})
-		}
-		if w.covers(positions, slab) || k.striding() && slices.Contains(k.upcoming, slab) {
-			return true
-		}
-	}
-	return false
-}
-
-// retire evicts the slabs that no clock holds.
-func (w *Window) retire() {
-	w.cache.mu.Lock()
-	slabBytes, spare := w.cache.footprintBytes, w.cache.Budget*3/4-w.cache.charged
-	w.cache.mu.Unlock()
-
-	w.slack = 0
-	if w.Readers.count() > len(w.clocks) {
-		affordable := w.cache.Budget*3/4/max(slabBytes, 1) - int64(2+w.Ahead)
-		w.slack = int(max(min(max(slackBytes/max(slabBytes, 1), minSlack), maxSlack, affordable), 0))
-	}
-	if w.history == nil {
-		w.history = make([]slabHistory, w.Slabs)
-	}
-
-	var retired []int
-	for slab := range w.live {
-		if w.held(slab) {
-			continue
-		}
-		delete(w.live, slab)
-		// A series that is read again and again stays while it leaves room for the windows.
-		if w.history[slab].revivals < keepAfter || spare <= 0 {
-			w.history[slab].retired = true
-			retired = append(retired, slab)
-		}
-	}
-	slices.Sort(retired)
-	for _, run := range nd.RunsOf(retired) {
-		if w.Retiring != nil {
-			_, before := w.live[run.Start-1]
-			_, after := w.live[run.Stop]
-			w.Retiring(run, before, after)
-		}
-		for slab := run.Start; slab < run.Stop; slab++ {
-			w.cache.evictSlab(w.source, slab)
-		}
-	}
+	w.cache.Prefetch(keys...)
 }

@@ -3,46 +3,61 @@ package cache
 import (
 	"math/rand/v2"
 	"slices"
+	"sync"
 	"testing"
+	"time"
 
+	"github.com/halofs/halofs/internal/testing/testenv"
 	"github.com/halofs/halofs/nd"
 )
 
-type process struct{ dead bool }
+type process struct {
+	dead, idle bool
+	cpu        time.Duration
+}
 
 func (p *process) Alive() bool { return !p.dead }
 
-// series is a window on a source with two columns, and the most slabs that it ever held.
+func (p *process) CPUTime() time.Duration {
+	if !p.idle {
+		p.cpu += time.Second
+	}
+	return p.cpu
+}
+
+// series is a window on a source, of two columns unless a test says otherwise, and the most slabs that it ever held.
 type series struct {
 	*testing.T
 	*Window
 	source  *fakeSource
-	readers Readers
 	most    int
+	columns int
 }
 
 func newSeries(t *testing.T, slabs, budgetSlabs int) *series {
-	s := &series{T: t, source: newSource()}
-	s.Window = newCache(t, 2*budgetSlabs).NewWindow(&s.source.Source, WindowOptions{Slabs: slabs, Ahead: 1, Readers: &s.readers})
+	s := &series{T: t, source: newSource(), columns: 2}
+	s.source.Time = nd.Regular(slabs, 1)
+	s.Window = newCache(t, 2*budgetSlabs).NewWindow(&s.source.Source, WindowOptions{Ahead: 1})
 	return s
 }
 
 func (s *series) visit(by Reader, slabs ...int) {
 	for _, slab := range slabs {
-		s.visitColumn(by, slab, 0)
-		s.visitColumn(by, slab, 1)
+		for column := range s.columns {
+			s.visitColumn(by, slab, column)
+		}
 	}
 }
 
 func (s *series) visitColumn(by Reader, slab, column int) {
 	key := s.source.key(slab, column)
-	s.Touch(Touch{Reader: by, Chunks: []Key{key}, Slabs: nd.Range{Start: slab, Stop: slab + 1}})
+	s.Touch(Touch{Reader: by, Chunks: []Key{key}, Slabs: one(slab), Share: 1 / float64(s.columns)}).Apply()
 	read(s.T, s.cache, key)
 	s.cache.Settle()
 	s.most = max(s.most, len(s.resident()))
 }
 
-func (s *series) resident() []int { return s.cache.ResidentSlabs()[&s.source.Source] }
+func (s *series) resident() []int { return s.cache.ResidentLevels()[&s.source.Source].Indices() }
 
 func (s *series) expect(mostLoads, mostSlabs int) {
 	s.Helper()
@@ -198,7 +213,7 @@ func TestProcessesThatDriftApartShareOneLoad(t *testing.T) {
 	s := newSeries(t, 100, 100)
 	ranks := []*process{{}, {}, {}, {}}
 	for _, rank := range ranks {
-		defer s.readers.Open(rank)()
+		defer s.Unseen(rank)()
 	}
 	for start := 0; start < 100; start += 10 {
 		for _, rank := range ranks {
@@ -220,7 +235,7 @@ func TestPrefetchFollowsTheFootprint(t *testing.T) {
 			t.Errorf("loaded column %d of slab %d, far from the reader", column, slab)
 		}
 	}
-	if !s.cache.Peek(s.source.key(20, 1), func([]byte) {}) {
+	if !s.cache.Peek(s.source.key(20, 1), func(Chunk) {}) {
 		t.Error("the reader's column was not prefetched")
 	}
 }
@@ -231,42 +246,6 @@ func TestBudgetOfTwoSlabsGoesWithoutPrefetch(t *testing.T) {
 		s.visit(nil, level, level+1, level, level+1)
 	}
 	s.expect(1, 2)
-}
-
-func TestReadAheadIsNoMove(t *testing.T) {
-	s := newSeries(t, 40, 100)
-	s.visit(nil, 4, 5)
-	s.Touch(Touch{Chunks: []Key{s.source.key(6, 0)}, Slabs: nd.Range{Start: 6, Stop: 7}, Doubtful: true})
-	s.cache.Settle()
-	s.expectResident(4, 5, 6)
-}
-
-func TestReadAheadFromTheNextSlabIsNoStride(t *testing.T) {
-	for _, step := range []int{1, -1} {
-		s := newSeries(t, 40, 100)
-		s.visit(nil, 20-2*step, 20-step, 20)
-		beyond := 20 + 2*step
-		s.Touch(Touch{Chunks: []Key{s.source.key(beyond, 0)}, Slabs: nd.Range{Start: beyond, Stop: beyond + 1}, Doubtful: true})
-		for level := 1; level < 10; level++ {
-			s.visit(nil, 20+level*step)
-		}
-		s.expect(1, 3)
-	}
-}
-
-func TestLateReadAheadLeavesTheWindowAsItWas(t *testing.T) {
-	s := newSeries(t, 100, 100)
-	for level := 2; level < 90; level++ {
-		s.visit(nil, level-1, level)
-		s.expectResident(level-1, level, level+1)
-		if level%20 == 0 {
-			late := Touch{Chunks: []Key{s.source.key(level-2, 0)}, Slabs: nd.Range{Start: level - 2, Stop: level - 1}}
-			if s.Touch(late).Moved {
-				t.Errorf("a read of slab %d moved the clock at %d", level-2, level)
-			}
-			s.visit(nil, level-2)
-		}
-	}
 }
 
 func TestReaderOfThreeLevelsWidensItsWindowAtTheSecondLookBack(t *testing.T) {
@@ -289,15 +268,17 @@ func TestAnyReadsLeaveTheAccountsRight(t *testing.T) {
 		for range 300 {
 			by := processes[random.IntN(len(processes))]
 			by.dead = random.IntN(8) == 0
-			at = s.slab(at + []int{0, 1, 1, 1, -1, -2, 2, 7, random.IntN(s.Slabs)}[random.IntN(9)])
-			touch := Touch{Reader: by, Slabs: nd.Range{Start: at, Stop: min(at+1+random.IntN(8)/6, s.Slabs)}, Doubtful: random.IntN(3) == 0}
+			at = s.slab(at + []int{0, 1, 1, 1, -1, -2, 2, 7, random.IntN(s.slabs)}[random.IntN(9)])
+			touch := Touch{Reader: by, Slabs: nd.Range{Start: at, Stop: min(at+1+random.IntN(8)/6, s.slabs)}, Sampled: random.IntN(3) == 0}
 			for slab := at; slab < touch.Slabs.Stop; slab++ {
 				touch.Chunks = append(touch.Chunks, s.source.key(slab, random.IntN(2)))
 			}
-			closed := s.readers.Open(by)
-			for _, slab := range s.Touch(touch).Upcoming {
-				if slab < 0 || slab >= s.Slabs {
-					t.Fatalf("slab %d of %d is upcoming", slab, s.Slabs)
+			closed := s.Unseen(by)
+			move := s.Touch(touch)
+			move.Apply()
+			for _, slab := range move.Upcoming {
+				if slab < 0 || slab >= s.slabs {
+					t.Fatalf("slab %d of %d is upcoming", slab, s.slabs)
 				}
 			}
 			read(t, s.cache, touch.Chunks[0])
@@ -306,39 +287,191 @@ func TestAnyReadsLeaveTheAccountsRight(t *testing.T) {
 		s.cache.Settle()
 		var columns int64
 		for _, k := range s.clocks {
-			columns += int64(len(k.footprint))
+			columns += int64(len(k.columns))
 		}
 		const charge = chunkSize + entryOverhead
-		if c := s.cache; c.footprintBytes != columns*charge || c.charged != int64(c.recent.Len())*charge || c.charged > c.Budget {
-			t.Fatalf("%d bytes are counted for %d columns, and %d of %d for %d chunks", c.footprintBytes, columns, c.charged, c.Budget, c.recent.Len())
+		if c := s.cache; s.source.demand.footprint != columns*charge || c.charged != int64(c.recent.Len()+c.spare.Len())*charge || c.charged > c.Budget {
+			t.Fatalf("%d bytes are counted for %d columns, and %d of %d for %d chunks", s.source.demand.footprint, columns, c.charged, c.Budget, c.recent.Len())
 		}
 	}
 }
 
-func TestADistantWindowReachesFurtherOnlyAfterAWait(t *testing.T) {
+func TestAReaderOfOneLevelOrOfBoxesHereAndThereCausesNoOtherLoad(t *testing.T) {
 	s := newSeries(t, 40, 100)
-	s.cache.Distant = true
-	s.visit(nil, 0, 1, 2, 3)
-	before := len(s.resident())
-	s.visit(nil, 4, 5, 6)
-	if got := len(s.resident()); got != before {
-		t.Fatalf("holds %d slabs, and held %d, though every prefetch came in time", got, before)
+	s.columns = 6
+	s.visit(nil, 30, 30)
+	for slab := 5; slab < 11; slab++ {
+		s.visitColumn(nil, slab, slab)
+		s.visitColumn(nil, slab, slab)
 	}
+	if got := s.cache.Stats().Decoded; got != 12 {
+		t.Errorf("%d loads for 12 chunks", got)
+	}
+}
 
-	// The next move prefetches a slab that is needed at once, as by a page that two slabs share.
-	slow, arrive := slices.Max(s.resident())+1, make(chan struct{})
-	s.source.before = func(slab, _ int) error {
-		if slab == slow {
-			<-arrive
+func TestStationsOneAfterAnotherLoadExactlyTheirChunks(t *testing.T) {
+	for _, slabs := range []int{1, 2, 3, 5, 60} {
+		for _, backward := range []bool{false, true} {
+			for _, processEach := range []bool{false, true} {
+				s, by := newSeries(t, slabs, 400), &process{}
+				s.columns = 100
+				for _, column := range []int{7, 3, 7, 9, 3, 4, 5, 7} {
+					if processEach {
+						by.dead = true
+						by = &process{}
+					}
+					for i := range slabs {
+						if backward {
+							i = slabs - 1 - i
+						}
+						s.visitColumn(by, i, column)
+					}
+				}
+				if got := int(s.cache.Stats().Decoded); got != 5*slabs {
+					t.Errorf("backward %t, a process each %t: %d loads for 5 columns of %d slabs", backward, processEach, got, slabs)
+				}
+			}
 		}
-		return nil
 	}
-	s.Touch(Touch{Chunks: []Key{s.source.key(7, 0)}, Slabs: nd.Range{Start: 7, Stop: 8}})
-	s.Touch(Touch{Chunks: []Key{s.source.key(7, 0), s.source.key(slow, 0)}, Slabs: nd.Range{Start: 7, Stop: 8}})
-	close(arrive)
-	s.cache.Settle()
-	s.visit(nil, 8, 9, 10)
-	if got := len(s.resident()); got != before+1 {
-		t.Errorf("holds %d slabs after one wait, want %d", got, before+1)
+}
+
+func TestProcessesWithColumnsOfTheirOwnAreEachPrefetchedFor(t *testing.T) {
+	s, ranks := newSeries(t, 100, 400), []*process{{}, {}, {}}
+	s.columns = 1 // So that no rank's chunks stay for a second station.
+	for start := 0; start < 100; start += 10 {
+		for column, rank := range ranks {
+			for slab := start; slab < start+10; slab++ {
+				if slab > 2 && !s.cache.Has(s.source.key(slab, column)) {
+					t.Fatalf("slab %d was not prefetched for rank %d", slab, column)
+				}
+				s.visitColumn(rank, slab, column)
+			}
+		}
+	}
+	s.expect(1, 100)
+}
+
+// Threads take chunks in order, and get to them in another.
+func TestThreadsThatOvertakeEachOtherLoadEachChunkOnce(t *testing.T) {
+	for seed := range uint64(120) {
+		const slabs, threads = 60, 10
+		random, s := rand.New(rand.NewPCG(seed, 3)), newSeries(t, slabs, 1000)
+		s.columns = []int{1, 2, 3, 9}[seed%4]
+		var taken []int
+		for next := 0; next < slabs*s.columns || len(taken) > 0; {
+			for ; len(taken) < threads && next < slabs*s.columns; next++ {
+				taken = append(taken, next)
+			}
+			i := min(random.IntN(len(taken)), random.IntN(len(taken)))
+			s.visitColumn(nil, taken[i]/s.columns, taken[i]%s.columns)
+			taken = slices.Delete(taken, i, i+1)
+		}
+		// The first thread to be late may find its slab gone.
+		if int(s.cache.Stats().Decoded) > (slabs+1)*s.columns || s.most > maxDisorder+8 {
+			t.Errorf("seed %d: %d loads of %d chunks, %d held", seed, s.cache.Stats().Decoded, slabs*s.columns, s.most)
+		}
+	}
+}
+
+func TestOnlyAProcessThatLagsWidensAWindow(t *testing.T) {
+	for name, c := range map[string]struct {
+		other        process
+		unseen, read bool
+		least, most  int
+	}{
+		"idle, with a file mapped":    {other: process{idle: true}, unseen: true, least: 3, most: 3},
+		"idle, after one read":        {other: process{idle: true}, read: true, least: 3, most: 3},
+		"at work on something else":   {least: 3, most: 3},
+		"at work, with a file mapped": {unseen: true, least: 40, most: 40},
+		"at work, after one read":     {read: true, least: 40, most: 40},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s, leader := newSeries(t, 40, 100), &process{}
+			if c.unseen {
+				defer s.Unseen(&c.other)()
+			}
+			if c.read {
+				s.visit(&c.other, 0)
+			}
+			for slab := range 40 {
+				s.visit(leader, slab)
+			}
+			if s.most < c.least || s.most > c.most {
+				t.Errorf("held %d slabs, want %d to %d", s.most, c.least, c.most)
+			}
+		})
+	}
+}
+
+func TestALaggardKeepsOnlyTheSlabsUpToItself(t *testing.T) {
+	s, leader, laggard := newSeries(t, 100, 100), &process{}, &process{}
+	s.visit(laggard, 0)
+	s.visit(leader, 0, 1, 2, 3, 4)
+	for slab := 5; slab < 100; slab++ {
+		s.visit(leader, slab)
+		s.visit(laggard, slab-4)
+	}
+	s.expect(1, 8)
+}
+
+// The loads of this test end only when the reader waits, as if they took long.
+func TestAReaderThatWaitsGetsEveryCoreOrManyRequests(t *testing.T) {
+	for _, distant := range []bool{false, true} {
+		const slabs = 300
+		s := newSeries(t, slabs, 400)
+		s.cache.Distant = distant
+		var mu sync.Mutex
+		arrived, running, most := make(chan struct{}), 0, 0
+		s.source.before = func(int, int) error {
+			mu.Lock()
+			running++
+			most = max(most, running)
+			wait := arrived
+			mu.Unlock()
+			<-wait
+			return nil
+		}
+		arrive := func() {
+			testenv.Eventually(t, "the loads have begun", func() bool {
+				s.cache.mu.Lock()
+				defer s.cache.mu.Unlock()
+				mu.Lock()
+				defer mu.Unlock()
+				return int64(running)*chunkSize == s.source.Source.loads.weight
+			})
+			mu.Lock()
+			defer mu.Unlock()
+			close(arrived)
+			arrived, running = make(chan struct{}), 0
+		}
+		for slab := range slabs {
+			key := s.source.key(slab, 0)
+			s.Touch(Touch{Chunks: []Key{key}, Slabs: one(slab)}).Apply()
+			s.cache.Prefetch(key)
+			for !s.cache.Peek(key, func(Chunk) {}) {
+				arrive()
+			}
+		}
+		arrive()
+		if want := min(s.cache.maxBackground(), 64); most < want {
+			t.Errorf("distant %t: %d loads ran at once, want %d", distant, most, want)
+		}
+		s.expect(1, slabs)
+	}
+}
+
+func TestASecondPassOverADistantSeriesLoadsNothingWhileThereIsRoom(t *testing.T) {
+	for _, c := range []struct{ slabs, read, mostLoads, mostHeld int }{{60, 60, 1, 60}, {1000, 10, 1, 12}, {1000, 1000, 2, 80}} {
+		s := newSeries(t, c.slabs, 100)
+		s.cache.Distant = true
+		for pass := range 2 {
+			for slab := range c.read {
+				s.visit(nil, slab)
+			}
+			if pass == 0 && c.slabs > 100 && s.most > 100/8+3 {
+				t.Errorf("%+v: the first pass held %d slabs", c, s.most)
+			}
+		}
+		s.expect(c.mostLoads+c.read/1000, c.mostHeld)
 	}
 }

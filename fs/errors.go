@@ -20,6 +20,9 @@ import (
 
 // fail picks the errno for an error. The reader sees only that number, so the cause is logged.
 func (f *FileSystem) fail(path string, err error) fuse.Status {
+	if errors.Is(err, errKilled) {
+		return fuse.EINTR
+	}
 	if err != tree.ErrNoEntry { //nolint:errorlint // Only a wrapped one has a reason to give.
 		f.failures.report(path, err)
 	}

@@ -1,9 +1,8 @@
 package fs
 
 import (
-	"sync"
+	"sync/atomic"
 	"syscall"
-	"time"
 
 	"github.com/hanwen/go-fuse/v2/fuse"
 
@@ -15,10 +14,14 @@ type openFile struct {
 	path    string
 	size    int64
 	counted bool
+	pages   tree.Pages // nil for a Live file
+
+	read   atomic.Int64 // bytes asked for
+	ticket atomic.Uint64
 }
 
 // Open implements fuse.RawFileSystem. The mount is read-only, so the kernel refuses writers itself.
-func (f *FileSystem) Open(_ <-chan struct{}, in *fuse.OpenIn, out *fuse.OpenOut) fuse.Status {
+func (f *FileSystem) Open(interrupt <-chan struct{}, in *fuse.OpenIn, out *fuse.OpenOut) fuse.Status {
 	known := f.inodes.get(in.NodeId)
 	file := known.node.(tree.File)
 	caching, thread := file.Caching(), int(in.Pid)
@@ -27,11 +30,12 @@ func (f *FileSystem) Open(_ <-chan struct{}, in *fuse.OpenIn, out *fuse.OpenOut)
 	if caching != tree.Live {
 		opener.Pages = pages{f, known.path}
 	}
-	handle, err := file.Open(f.ctx, opener)
-	if err != nil {
+	request := f.newRequest(interrupt, in.Pid)
+	handle, err := file.Open(request, opener)
+	if err := request.finish(err); err != nil {
 		return f.fail(known.path, err)
 	}
-	out.Fh = f.files.add(&openFile{Handle: handle, path: known.path, size: handle.Size(), counted: caching != tree.Live})
+	out.Fh = f.files.add(&openFile{Handle: handle, path: known.path, size: handle.Size(), counted: caching != tree.Live, pages: opener.Pages})
 	f.inodes.countOpens(in.NodeId, 1)
 
 	out.OpenFlags = fuse.FOPEN_NOFLUSH | fuse.FOPEN_KEEP_CACHE
@@ -39,38 +43,6 @@ func (f *FileSystem) Open(_ <-chan struct{}, in *fuse.OpenIn, out *fuse.OpenOut)
 		out.OpenFlags |= fuse.FOPEN_DIRECT_IO
 	}
 	return fuse.OK
-}
-
-// Read implements fuse.RawFileSystem. The kernel takes a short reply for the end
-// of the file, so a read gives all that was asked for or fails.
-func (f *FileSystem) Read(_ <-chan struct{}, in *fuse.ReadIn, buffer []byte) (fuse.ReadResult, fuse.Status) {
-	file, offset := f.files.get(in.Fh), int64(in.Offset)
-	data := buffer[:min(max(file.size-offset, 0), int64(in.Size))]
-	if len(data) == 0 {
-		return newReply(data), fuse.OK
-	}
-	start := time.Now()
-	err := f.readAt(file, data, offset)
-	if err != nil {
-		data = nil
-	}
-	if file.counted && f.options.OnRead != nil {
-		f.options.OnRead(len(data), time.Since(start), err)
-	}
-	if err != nil {
-		return nil, f.fail(file.path, err)
-	}
-	return newReply(data), fuse.OK
-}
-
-// readAt turns a panic into an error, so that it counts as a failed read.
-func (f *FileSystem) readAt(file *openFile, data []byte, offset int64) (err error) {
-	defer func() {
-		if value := recover(); value != nil {
-			err = f.failures.panicked(value)
-		}
-	}()
-	return file.ReadAt(f.ctx, data, offset)
 }
 
 // Release implements fuse.RawFileSystem.
@@ -85,26 +57,6 @@ func (f *FileSystem) Release(_ <-chan struct{}, in *fuse.ReleaseIn) {
 // Ioctl implements fuse.RawFileSystem, for programs that ask whether a file is a terminal.
 func (f *FileSystem) Ioctl(<-chan struct{}, *fuse.IoctlIn, []byte, *fuse.IoctlOut, []byte) fuse.Status {
 	return fuse.Status(syscall.ENOTTY)
-}
-
-// reply is fuse.ReadResultData without the allocation.
-type reply struct{ data []byte }
-
-var replies = sync.Pool{New: func() any { return new(reply) }}
-
-func newReply(data []byte) *reply {
-	r := replies.Get().(*reply)
-	r.data = data
-	return r
-}
-
-func (r *reply) Bytes([]byte) ([]byte, fuse.Status) { return r.data, fuse.OK }
-
-func (r *reply) Size() int { return len(r.data) }
-
-func (r *reply) Done() {
-	r.data = nil
-	replies.Put(r)
 }
 
 // pages is the kernel's cache of one file. The kernel's refusals need no

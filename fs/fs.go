@@ -3,7 +3,7 @@
 // It implements go-fuse's raw interface: the tree is read-only and a path always
 // names the same content, so an inode is just a path, and a read allocates nothing.
 //
-// Requests run under the mount's context and ignore the kernel's interrupts. Any
+// A request heeds the kernel's interrupt only if its caller is being killed. Any
 // handled signal raises one, and few programs retry a read that fails with EINTR.
 package fs
 
@@ -12,6 +12,7 @@ import (
 	"errors"
 	"log"
 	"os"
+	"sync/atomic"
 	"time"
 
 	"github.com/hanwen/go-fuse/v2/fuse"
@@ -29,8 +30,12 @@ const (
 
 // Options configure a FileSystem.
 type Options struct {
-	// MaxRead caps the bytes of one request. Each waiting reader holds a buffer of that size.
+	// MaxRead caps the bytes of one request.
 	MaxRead int
+	// MaxReading caps the bytes of the reads that run at once, besides half as many that are stuck. Others wait, and hold no buffer.
+	MaxReading int
+	// OnCached, if set, hears of every read that fills the kernel's page cache.
+	OnCached func(file tree.Pages, offset, length int64)
 	// OnRead, if set, hears of every read but those of Live files.
 	OnRead func(bytes int, elapsed time.Duration, err error)
 	// Log gets each distinct failure once.
@@ -51,6 +56,10 @@ type FileSystem struct {
 	files    handleTable[*openFile]
 	dirs     handleTable[*openDir]
 
+	// A read runs in the quick lane. If it is stuck there while others wait, it starts again in the slow one.
+	quick, slow lane
+	tickets     atomic.Uint64
+
 	// Set by Init, before any other request.
 	server        *fuse.Server
 	mapsDirectIO  bool
@@ -69,6 +78,8 @@ func New(root tree.Dir, options Options) *FileSystem {
 		mounted:       time.Now(),
 		failures:      newFailureLog(options.Log),
 		inodes:        newInodeTable(root),
+		quick:         lane{room: options.MaxReading, stopsStuck: true},
+		slow:          lane{room: options.MaxReading / 2},
 	}
 }
 
@@ -76,7 +87,7 @@ func New(root tree.Dir, options Options) *FileSystem {
 func (f *FileSystem) MountOptions() *fuse.MountOptions {
 	return &fuse.MountOptions{
 		MaxWrite:                 f.options.MaxRead,
-		MaxBackground:            64,
+		MaxBackground:            1024, // Once that many reads for the page cache are stalled, all others wait in the kernel.
 		DisableReadDirPlus:       true, // Or a plain ls would build every tile.
 		DisableSplice:            true,
 		DisableXAttrs:            true,
@@ -103,15 +114,16 @@ func (f *FileSystem) OnUnmount() { f.cancel() }
 func (f *FileSystem) Inodes() int { return f.inodes.len() }
 
 // Lookup implements fuse.RawFileSystem.
-func (f *FileSystem) Lookup(_ <-chan struct{}, in *fuse.InHeader, name string, out *fuse.EntryOut) fuse.Status {
+func (f *FileSystem) Lookup(interrupt <-chan struct{}, in *fuse.InHeader, name string, out *fuse.EntryOut) fuse.Status {
 	parent := f.inodes.get(in.NodeId)
 	path := parent.path + "/" + name
 	validity := forever
 	if _, live := parent.node.(tree.LiveDir); live {
 		validity = 0
 	}
-	node, err := parent.node.(tree.Dir).Lookup(f.ctx, name)
-	if err != nil {
+	request := f.newRequest(interrupt, in.Pid)
+	node, err := parent.node.(tree.Dir).Lookup(request, name)
+	if err := request.finish(err); err != nil {
 		status := f.fail(path, err)
 		if status != fuse.ENOENT {
 			return status

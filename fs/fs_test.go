@@ -56,7 +56,7 @@ func (b *lockedBuffer) count(text string) int {
 func serve(t *testing.T, root tree.Dir, adjust ...func(*FileSystem)) *served {
 	t.Helper()
 	s := &served{point: t.TempDir()}
-	s.FileSystem = New(root, Options{MaxRead: 1 << 20, Log: log.New(&s.log, "", 0), OnRead: func(n int, _ time.Duration, err error) {
+	s.FileSystem = New(root, Options{MaxRead: 1 << 20, MaxReading: 8 << 20, Log: log.New(&s.log, "", 0), OnRead: func(n int, _ time.Duration, err error) {
 		s.countedBytes.Add(int64(n))
 		if err != nil {
 			s.failedReads.Add(1)

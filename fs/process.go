@@ -6,6 +6,9 @@ import (
 	"os"
 	"strconv"
 	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/halofs/halofs/views/tree"
 )
@@ -20,13 +23,23 @@ type process struct {
 // Thread 0 stands for every caller outside the server's PID namespace.
 func processOf(thread int) tree.Process {
 	p := process{id: thread}
-	_, rest, _ := bytes.Cut(readProc(thread, "status"), []byte("\nTgid:\t"))
-	group, _, _ := bytes.Cut(rest, []byte("\n"))
-	if id, err := strconv.Atoi(string(group)); err == nil {
+	if id, err := strconv.Atoi(statusOf(thread, "Tgid")); err == nil {
 		p.id = id
 		p.started, _ = startOf(id)
 	}
 	return p
+}
+
+// isDying reports whether a thread has SIGKILL pending. The kernel gives it to every thread of a process that any signal ends.
+func isDying(thread int) bool {
+	pending, _ := strconv.ParseUint(statusOf(thread, "SigPnd"), 16, 64)
+	return pending&(1<<(syscall.SIGKILL-1)) != 0
+}
+
+func statusOf(thread int, field string) string {
+	_, rest, _ := bytes.Cut(readProc(thread, "status"), []byte("\n"+field+":\t"))
+	value, _, _ := bytes.Cut(rest, []byte("\n"))
+	return string(value)
 }
 
 func (p process) Alive() bool {
@@ -35,6 +48,15 @@ func (p process) Alive() bool {
 	}
 	started, running := startOf(p.id)
 	return running && started == p.started
+}
+
+func (p process) CPUTime() time.Duration {
+	const ofAllThreads = 2
+	var used unix.Timespec
+	if p.id == 0 || unix.ClockGettime(^int32(p.id)<<3|ofAllThreads, &used) != nil { // The clock that clock_getcpuclockid(3) gives.
+		return 0
+	}
+	return time.Duration(used.Nano())
 }
 
 // startOf returns a process's start time, and whether it has a thread left.

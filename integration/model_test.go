@@ -189,7 +189,7 @@ func (s *schedule) runOnTheTree(t *testing.T, source string, counts *model.Count
 		t.Fatal(err)
 	}
 	defer tree.Close()
-	k := &kernel{root: tree.Root(), pushed: pushed, dropped: dropped}
+	k := &kernel{root: tree.Root(), onCached: tree.CountPages, pushed: pushed, dropped: dropped}
 	s.run(t, counts, k.newProcess)
 	if err := k.verdict(); err != nil {
 		t.Error(err)

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"syscall"
+	"time"
 
 	"github.com/halofs/halofs/internal/testing/model"
 	"github.com/halofs/halofs/views"
@@ -17,6 +18,7 @@ import (
 // read-around, and checks every page that enters it, whether asked for or pushed.
 type kernel struct {
 	root            tree.Dir
+	onCached        func(file tree.Pages, offset, length int64)
 	pushed, dropped *atomic.Int64 // pages of data
 
 	mu     sync.Mutex // guards the rest, and every pageCache
@@ -36,6 +38,9 @@ func (k *kernel) newProcess() model.FileSystem { return &process{k} }
 type process struct{ kernel *kernel }
 
 func (*process) Alive() bool { return true }
+
+// CPUTime shows a process that is always at work.
+func (*process) CPUTime() time.Duration { return time.Duration(time.Now().UnixNano()) }
 
 func (p *process) List(path string) (names []string, err error) {
 	node, err := tree.Walk(context.Background(), p.kernel.root, path)
@@ -177,6 +182,7 @@ func (f *treeFile) fetch(start, stop int64) ([]byte, error) {
 		return nil, err
 	}
 	f.cache.add(start, data)
+	f.cache.kernel.onCached(f.cache, start, int64(len(data)))
 	return data, nil
 }
 

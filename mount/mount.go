@@ -23,6 +23,7 @@ import (
 type Tree interface {
 	Root() tree.Dir
 	CountRead(bytes int, err error)
+	CountPages(file tree.Pages, offset, length int64)
 	Stats() views.Stats
 }
 
@@ -85,8 +86,10 @@ func start(served Tree, point string, options Options) (_ *Server, err error) {
 	}
 
 	files := fs.New(served.Root(), fs.Options{
-		MaxRead: maxRead,
-		Log:     options.Log,
+		MaxRead:    maxRead,
+		MaxReading: int(max(options.Memory/16, leastReading)),
+		OnCached:   served.CountPages,
+		Log:        options.Log,
 		OnRead: func(bytes int, elapsed time.Duration, err error) {
 			served.CountRead(bytes, err)
 			options.Metrics.observeRead(elapsed)
@@ -110,7 +113,10 @@ const (
 	largestRead  = 1 << 20
 )
 
-// maxReadFor keeps the buffers of 64 waiting readers within a sixteenth of the budget, or 16 MiB.
+// The reads that run at once take a sixteenth of the budget for their buffers, or leastReading.
+const leastReading = 8 << 20
+
+// maxReadFor lets 64 reads run at once, or 32 under a small budget.
 func maxReadFor(memory int64) int {
 	size := min(max(memory/(16*64), smallestRead), largestRead)
 	return 1 << (bits.Len64(uint64(size)) - 1)

@@ -14,6 +14,14 @@ func (r Range) Len() int { return r.Stop - r.Start }
 // Contains reports whether i is in r.
 func (r Range) Contains(i int) bool { return r.Start <= i && i < r.Stop }
 
+// Covers reports whether every index of other is in r.
+func (r Range) Covers(other Range) bool { return r.Start <= other.Start && other.Stop <= r.Stop }
+
+// Hull is the shortest range that covers both.
+func (r Range) Hull(other Range) Range {
+	return Range{min(r.Start, other.Start), max(r.Stop, other.Stop)}
+}
+
 // Intersect returns the indices in both ranges, as a range of length 0 if there are none.
 func (r Range) Intersect(other Range) Range {
 	start := max(r.Start, other.Start)

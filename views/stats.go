@@ -20,6 +20,8 @@ type Stats struct {
 	ResidentBytes     int64 `json:"resident_bytes"`
 	PeakResidentBytes int64 `json:"peak_resident_bytes"`
 	BudgetBytes       int64 `json:"budget_bytes"`
+	// NeededBytes is the budget that would keep chunks from being decoded again. It is 0 while the budget does.
+	NeededBytes int64 `json:"needed_bytes"`
 	// CacheHits and CacheMisses count uses of a chunk that found it decoded, and that waited for it.
 	CacheHits   int64  `json:"cache_hits"`
 	CacheMisses int64  `json:"cache_misses"`
@@ -45,7 +47,7 @@ func (t *Tree) Stats() Stats {
 	cached := t.cache.Stats()
 	stats := Stats{
 		ChunksDecoded: cached.Decoded, ResidentBytes: cached.Resident, PeakResidentBytes: cached.PeakResident,
-		BudgetBytes: t.cache.Budget, CacheHits: cached.Hits, CacheMisses: cached.Misses,
+		BudgetBytes: t.cache.Budget, NeededBytes: cached.Needed, CacheHits: cached.Hits, CacheMisses: cached.Misses,
 		ServedBytes: t.served.Load(), ReadErrors: t.readErrors.Load(),
 		PID: os.Getpid(), Source: t.dataset.Name, NumPyValues: "physical",
 		Series: map[string]Series{}, ResidentLevels: map[string][]int{},

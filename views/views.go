@@ -13,6 +13,7 @@ import (
 	"github.com/halofs/halofs/internal/store"
 	"github.com/halofs/halofs/nd"
 	"github.com/halofs/halofs/views/internal/haloview"
+	"github.com/halofs/halofs/views/internal/pagecache"
 	"github.com/halofs/halofs/views/internal/timeview"
 	"github.com/halofs/halofs/views/space"
 	"github.com/halofs/halofs/views/tree"
@@ -34,6 +35,7 @@ type Tree struct {
 	dataset *dataset.Dataset
 	options Options
 	cache   *cache.Cache
+	pages   *pagecache.Budget
 	time    *timeview.View // nil without a time axis
 	root    tree.Folder
 
@@ -48,6 +50,7 @@ func New(ctx context.Context, ds *dataset.Dataset, options Options) (*Tree, erro
 	}
 	reader.Prefetch = options.Prefetch
 	t := &Tree{dataset: ds, options: options, cache: reader.Cache()}
+	t.pages = pagecache.NewBudget(options.Memory, func(bytes int) { t.CountRead(bytes, nil) })
 	if err := t.build(reader); err != nil {
 		t.Close()
 		return nil, err
@@ -85,9 +88,7 @@ func (t *Tree) build(reader *region.Reader) error {
 	}
 	t.root = tree.Folder{"stats.json": statsFile{t}, "halo": halo}
 	if len(t.dataset.Times) > 0 {
-		t.time, err = timeview.New(t.dataset, reader, timeview.Options{
-			OnPush: func(bytes int) { t.CountRead(bytes, nil) },
-		})
+		t.time, err = timeview.New(t.dataset, reader, t.pages)
 		if err != nil {
 			return err
 		}
@@ -113,3 +114,6 @@ func (t *Tree) CountRead(bytes int, err error) {
 		t.readErrors.Add(1)
 	}
 }
+
+// CountPages records that a read has put a range of a file into the kernel's page cache, which the budget covers.
+func (t *Tree) CountPages(file tree.Pages, offset, length int64) { t.pages.Add(file, offset, length) }

@@ -2,6 +2,7 @@ package views
 
 import (
 	"testing"
+	"time"
 
 	"github.com/halofs/halofs/dataset"
 	"github.com/halofs/halofs/dataset/array"
@@ -19,6 +20,8 @@ func (noPages) Store(int64, []byte) {}
 type liveProcess struct{}
 
 func (liveProcess) Alive() bool { return true }
+
+func (liveProcess) CPUTime() time.Duration { return 0 }
 
 // newSeries has a plain variable U and a packed one V, with levels large enough to be pushed.
 func newSeries(t *testing.T) *Tree {

@@ -32,20 +32,22 @@ func (f Follower) Context(parent context.Context) context.Context {
 	return &following{parent, f}
 }
 
-// Reads says that the reader now reads chunks of v, which are distinct and ascend by slab
-// and then by column. Only a caller that goes to the cache without a Region needs it.
-func (f Follower) Reads(v *dataset.Variable, chunks []cache.Key) {
-	f.reads(f.reader.chunked(v), chunks)
+// Reads says that the reader now reads a number of cells of v, out of chunks that are distinct and ascend
+// by slab and then by column. Only a caller that goes to the cache without a Region needs it.
+func (f Follower) Reads(v *dataset.Variable, chunks []cache.Key, cells int) {
+	f.reads(f.reader.chunked(v), chunks, cells)
 }
 
-func (f Follower) reads(c *chunked, chunks []cache.Key) {
+func (f Follower) reads(c *chunked, chunks []cache.Key, cells int) {
 	if c.window == nil {
 		return
 	}
+	share := float64(cells) / float64(c.levelCells) / float64(len(chunks))
 	// Slabs that lie apart may belong to different clocks.
 	for start, i := 0, 1; start < len(chunks); i++ {
 		if i == len(chunks) || chunks[i].Slab > chunks[i-1].Slab+1 {
-			c.window.Touch(cache.Touch{Reader: f.process, Chunks: chunks[start:i], Slabs: nd.Range{Start: chunks[start].Slab, Stop: chunks[i-1].Slab + 1}})
+			slabs := nd.Range{Start: chunks[start].Slab, Stop: chunks[i-1].Slab + 1}
+			c.window.Touch(cache.Touch{Reader: f.process, Chunks: chunks[start:i], Slabs: slabs, Share: share * float64(i-start)}).Apply()
 			start = i
 		}
 	}

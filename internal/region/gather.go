@@ -16,6 +16,7 @@ import (
 type gather struct {
 	*Region
 	first  int
+	cells  int         // in the batch
 	keys   []cache.Key // distinct and ascending
 	pieces []piece     // in the order of keys
 	next   int         // the first piece not yet copied
@@ -27,6 +28,7 @@ type gather struct {
 	sides   []nd.Range // for each dimension of box, its spans
 	current []nd.Dim
 	index   []int
+	shifted []nd.Span // a piece's spans along time, in a chunk that holds only some levels
 }
 
 type piece struct {
@@ -59,8 +61,9 @@ func (r *Region) gather(first, count int, use func(*gather) bool) bool {
 func (g *gather) nextBatch(at, stop int) int {
 	g.keys, g.pieces, g.next = g.keys[:0], g.pieces[:0], 0
 	g.spans, g.chunks, g.dims = g.spans[:0], g.chunks[:0], g.dims[:0]
-	for at < stop && len(g.pieces) < maxPieces {
+	for g.cells = 0; at < stop && len(g.pieces) < maxPieces; {
 		at += g.nextBox(at, stop)
+		g.cells += g.box.Cells()
 		for d := range g.shape {
 			g.cutSide(d)
 		}
@@ -70,11 +73,16 @@ func (g *gather) nextBatch(at, stop int) int {
 		return cmp.Or(cmp.Compare(a.key.Slab, b.key.Slab), cmp.Compare(a.key.Column, b.key.Column))
 	})
 	for _, p := range g.pieces {
-		g.keys = append(g.keys, p.key)
+		if last := len(g.keys) - 1; last >= 0 && sameChunk(g.keys[last], p.key) {
+			g.keys[last].Levels = g.keys[last].Levels.Hull(p.key.Levels)
+		} else {
+			g.keys = append(g.keys, p.key)
+		}
 	}
-	g.keys = slices.Compact(g.keys)
 	return at
 }
+
+func sameChunk(a, b cache.Key) bool { return a.Slab == b.Slab && a.Column == b.Column }
 
 func resize[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
 
@@ -150,7 +158,7 @@ func (g *gather) addPieces(d int) {
 			g.current[k].SrcStride = stride
 			stride *= g.chunked.variable.Chunks[k].Chunk(g.index[k]).Len()
 		}
-		g.pieces = append(g.pieces, piece{g.chunked.key(g.index), len(g.dims)})
+		g.pieces = append(g.pieces, piece{g.currentKey(), len(g.dims)})
 		g.dims = append(g.dims, g.current...)
 		return
 	}
@@ -165,9 +173,45 @@ func (g *gather) addPieces(d int) {
 	}
 }
 
-// copyOut copies the pieces of one chunk. It is called for each of keys in turn.
-func (g *gather) copyOut(dst []byte, key cache.Key, chunk []byte) {
-	for ; g.next < len(g.pieces) && g.pieces[g.next].key == key; g.next++ {
-		nd.CopySpans(dst, chunk, g.dims[g.pieces[g.next].dims:][:len(g.shape)], g.cellSize())
+// currentKey names the current piece's chunk, and the levels that the piece takes from it.
+func (g *gather) currentKey() cache.Key {
+	key := g.chunked.key(g.index)
+	if v := g.chunked.variable; v.Time != nil {
+		first := g.chunked.Time.Chunk(key.Slab).Start
+		for i, span := range g.current[v.TimeDim].Spans {
+			levels := nd.Range{Start: first + span.From, Stop: first + span.From + span.Len}
+			if i > 0 {
+				levels = levels.Hull(key.Levels)
+			}
+			key.Levels = levels
+		}
 	}
+	return key
+}
+
+// copyOut copies the pieces of one chunk. It is called for each of keys in turn.
+func (g *gather) copyOut(dst []byte, key cache.Key, chunk cache.Chunk) {
+	for ; g.next < len(g.pieces) && sameChunk(g.pieces[g.next].key, key); g.next++ {
+		dims := g.dims[g.pieces[g.next].dims:][:len(g.shape)]
+		if g.chunked.variable.Time != nil {
+			g.narrow(dims, g.chunked.Time.Chunk(key.Slab), chunk.Levels)
+		}
+		nd.CopySpans(dst, chunk.Data, dims, g.cellSize())
+	}
+}
+
+// narrow turns a piece of a chunk of all levels into the same piece of one that holds only some.
+func (g *gather) narrow(dims []nd.Dim, all, held nd.Range) {
+	if held == all {
+		return
+	}
+	time := g.chunked.variable.TimeDim
+	for d := range time {
+		dims[d].SrcStride = dims[d].SrcStride / all.Len() * held.Len()
+	}
+	g.shifted = append(g.shifted[:0], dims[time].Spans...) // Other pieces share these.
+	for i := range g.shifted {
+		g.shifted[i].From -= held.Start - all.Start
+	}
+	dims[time].Spans = g.shifted
 }

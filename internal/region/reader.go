@@ -5,6 +5,7 @@ package region
 import (
 	"context"
 	"fmt"
+	"log"
 	"slices"
 	"sync"
 
@@ -19,8 +20,6 @@ import (
 type Reader struct {
 	// Prefetch is how many levels are decoded ahead of each clock. It is set before any variable is used.
 	Prefetch int
-	// Readers is the processes that may read from the page cache, unseen.
-	Readers cache.Readers
 
 	cache     *cache.Cache
 	variables sync.Map // *dataset.Variable to *chunked
@@ -32,7 +31,14 @@ func New(ds *dataset.Dataset, budget int64) (*Reader, error) {
 		return nil, option.Errorf("--memory is too small to decode one chunk of %s, of shape %v: it needs at least %s",
 			largest.Name, largest.Chunks.Largest(), roundUp(need))
 	}
-	return &Reader{cache: cache.New(cache.Options{Budget: budget, Distant: ds.Remote, Patience: ds.Patience()})}, nil
+	return &Reader{cache: cache.New(cache.Options{Budget: budget, Distant: ds.Remote, Patience: ds.Patience(), Warn: warn})}, nil
+}
+
+func warn(needed int64) { log.Print(Shortage(needed)) }
+
+// Shortage explains cache.Stats.Needed.
+func Shortage(needed int64) string {
+	return option.Sprintf("chunks are decoded more than once, as those in use do not fit; --memory %s would avoid that", roundUp(needed))
 }
 
 // MinBudget is the memory that decoding any one chunk of ds takes, and the variable that needs the most.
@@ -73,9 +79,10 @@ func (r *Reader) chunked(v *dataset.Variable) *chunked {
 // chunked translates between a variable's chunk indices and cache keys.
 type chunked struct {
 	cache.Source
-	variable *dataset.Variable
-	columns  []int         // chunks along each dimension, with 1 for time
-	window   *cache.Window // nil unless it is a data variable along time
+	variable   *dataset.Variable
+	columns    []int         // chunks along each dimension, with 1 for time
+	window     *cache.Window // nil unless it is a data variable along time
+	levelCells int
 }
 
 func (r *Reader) newChunked(v *dataset.Variable) *chunked {
@@ -93,10 +100,14 @@ func (r *Reader) newChunked(v *dataset.Variable) *chunked {
 			return v.ReadChunk(ctx, c.index(slab, column), dst)
 		},
 	}
-	if v.IsData && v.Time != nil && v.ChunkBytes() > 0 {
-		axis := v.Chunks[v.TimeDim]
-		ahead := (r.Prefetch + axis.Longest() - 1) / axis.Longest()
-		c.window = r.cache.NewWindow(&c.Source, cache.WindowOptions{Slabs: axis.Count(), Ahead: ahead, Readers: &r.Readers})
+	if v.Time == nil {
+		return c
+	}
+	c.Time = v.Chunks[v.TimeDim]
+	c.Runs = func(column int) int { return v.Chunks.Chunk(c.index(0, column))[:v.TimeDim].Cells() }
+	if v.IsData && v.ChunkBytes() > 0 {
+		c.levelCells = nd.Cells(v.Shape()) / c.Time.Len()
+		c.window = r.cache.NewWindow(&c.Source, cache.WindowOptions{Ahead: (r.Prefetch + c.Time.Longest() - 1) / c.Time.Longest()})
 	}
 	return c
 }

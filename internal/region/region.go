@@ -43,13 +43,13 @@ func (r *Region) Read(ctx context.Context, dst []byte, first int) (err error) {
 	follower, _ := ctx.Value(followerKey{}).(*Follower)
 	r.gather(first, len(dst)/r.cellSize(), func(g *gather) bool {
 		if follower != nil {
-			follower.reads(r.chunked, g.keys)
+			follower.reads(r.chunked, g.keys, g.cells)
 		}
 		for i, expected := 0, 0; i < len(g.keys) && err == nil; i++ {
 			if i == expected && i+1 < len(g.keys) {
 				expected += r.cache.Expect(g.keys[i:])
 			}
-			err = r.cache.Use(g.keys[i], func(chunk []byte) { g.copyOut(dst, g.keys[i], chunk) })
+			err = r.cache.Use(ctx, g.keys[i], func(chunk cache.Chunk) { g.copyOut(dst, g.keys[i], chunk) })
 		}
 		return err == nil
 	})
@@ -60,7 +60,7 @@ func (r *Region) Read(ctx context.Context, dst []byte, first int) (err error) {
 func (r *Region) Peek(dst []byte, first int) bool {
 	return r.gather(first, len(dst)/r.cellSize(), func(g *gather) bool {
 		return !slices.ContainsFunc(g.keys, func(key cache.Key) bool {
-			return !r.cache.Peek(key, func(chunk []byte) { g.copyOut(dst, key, chunk) })
+			return !r.cache.Peek(key, func(chunk cache.Chunk) { g.copyOut(dst, key, chunk) })
 		})
 	})
 }
@@ -82,4 +82,9 @@ func (r *Region) Prefetch() {
 // Release evicts every chunk that the region touches.
 func (r *Region) Release() {
 	r.Chunks(0, nd.Cells(r.shape), func(keys []cache.Key) { r.cache.Evict(keys...) })
+}
+
+// Spare lets every chunk that the region touches stay until anything else wants its room.
+func (r *Region) Spare() {
+	r.Chunks(0, nd.Cells(r.shape), func(keys []cache.Key) { r.cache.Spare(keys...) })
 }

@@ -38,20 +38,22 @@ type tileID struct {
 // PolicyOptions says who reads the tiles.
 type PolicyOptions struct {
 	NoPrefetch bool
-	// Workers is how many tiles the caller itself reads at once. It is 0 where other programs read them.
+	// Workers is how many tiles the caller itself reads at once, in a single pass. It is 0 where other programs read them.
 	Workers int
 }
 
 // A Policy decides what the cache holds during passes. It decodes ahead of a
-// reader that goes in plan order, and evicts each source chunk once every tile
-// that needs it has been read. It is safe for concurrent use.
+// reader that goes in plan order, and lets go of each source chunk once every tile that
+// needs it has been read. That chunk is evicted unless it may well be read again. It is safe for concurrent use.
 type Policy struct {
 	reader *region.Reader
-	ahead  int // tiles to prefetch
+	ahead  int  // tiles to prefetch
+	once   bool // each tile is read once
 
 	mu     sync.Mutex // guards the rest, and is taken before the cache's lock
 	ledger *ledger
 	recent *lru.Cache[tileID, struct{}] // the tiles begun last
+	habits *lru.Cache[string, *habits]  // by the name of the pass
 	// Programs often open one tile twice, or in two formats. So a finished
 	// tile's chunks are only released when another tile begins.
 	finished []*Visit
@@ -59,7 +61,7 @@ type Policy struct {
 
 // NewPolicy returns a policy for the cache that reader reads ds through.
 func NewPolicy(ds *dataset.Dataset, reader *region.Reader, options PolicyOptions) *Policy {
-	p := &Policy{reader: reader, ledger: newLedger()}
+	p := &Policy{reader: reader, ledger: newLedger(), once: options.Workers > 0}
 	switch {
 	case options.NoPrefetch:
 	case ds.Remote:
@@ -68,6 +70,7 @@ func NewPolicy(ds *dataset.Dataset, reader *region.Reader, options PolicyOptions
 		p.ahead = 1
 	}
 	p.recent, _ = lru.New[tileID, struct{}](recentTiles) // Fails only for a size below 1.
+	p.habits, _ = lru.New[string, *habits](maxPasses)
 	return p
 }
 
@@ -96,11 +99,21 @@ func (v *Visit) Begin() {
 	p.mu.Lock()
 	p.releaseFinished(v)
 	inOrder := p.recent.Contains(tileID{v.id.pass, v.id.place - 1})
+	p.habitsOf(v.pass).begin(v.id.place, !inOrder && !p.recent.Contains(tileID{v.id.pass, v.id.place + 1}) && !p.recent.Contains(v.id))
 	p.recent.Add(v.id, struct{}{})
 	p.mu.Unlock()
 	if inOrder && p.ahead > 0 {
 		v.prefetch()
 	}
+}
+
+func (p *Policy) habitsOf(pass Pass) *habits {
+	h, ok := p.habits.Get(pass.Name)
+	if !ok {
+		h = newHabits(pass)
+		p.habits.Add(pass.Name, h)
+	}
+	return h
 }
 
 // Finish says that the tile's cells have been read. It does nothing before Begin.
@@ -159,7 +172,7 @@ func (v *Visit) watch(cells tree.Content) tree.Content {
 	return tree.Cells(int(cells.Size()), 1, func(ctx context.Context, dst []byte, offset int) error {
 		v.Begin()
 		err := cells.ReadAt(ctx, dst, int64(offset))
-		if v.unread.Add(-int64(len(dst))) <= 0 {
+		if err == nil && v.unread.Add(-int64(len(dst))) <= 0 {
 			v.Finish()
 		}
 		return err

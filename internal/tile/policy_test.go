@@ -95,7 +95,7 @@ func TestLargeTilesKeepOnlyTheChunksOnTheirRims(t *testing.T) {
 func TestAChunkStaysForTheTileThatBeginsNext(t *testing.T) {
 	v := zeros("v", "y x", nd.RegularGrid([]int{2, 6}, []int{2, 6}))
 	plan := testenv.Must(planner.New(planner.Spec{Stored: v.Chunks, Tiles: nd.RegularGrid([]int{2, 6}, []int{2, 2})}))
-	if stats := readTiles(t, plan, []int{0, 1, 2, 0, 1, 2}, false, PolicyOptions{}, v); stats.Decoded != 1 || stats.Resident != 0 {
+	if stats := readTiles(t, plan, []int{0, 1, 2, 0, 1, 2}, false, PolicyOptions{Workers: 1}, v); stats.Decoded != 1 || stats.Resident != 0 {
 		t.Errorf("two passes over one chunk: %+v", stats)
 	}
 }

@@ -4,15 +4,22 @@ import (
 	"slices"
 
 	"github.com/halofs/halofs/dataset"
+	"github.com/halofs/halofs/internal/region"
 	"github.com/halofs/halofs/nd"
 	"github.com/halofs/halofs/planner"
 	"github.com/halofs/halofs/planner/raster"
 )
 
-// release crosses a finished tile off the bundles near it, and evicts those that no tile needs any more.
-// It spares those of next, the tile that is beginning, if there is one. A bundle that also
+// release crosses a finished tile off the bundles near it, and lets go of those that no tile needs any more.
+// It leaves those of next, the tile that is beginning, if there is one. A bundle that also
 // serves a tile which nobody reads, as at the ends of a piece of a plan, is left to the cache's budget.
 func (v *Visit) release(next *Visit) {
+	habits := v.policy.habitsOf(v.pass)
+	habits.release(v.id.place)
+	letGo := (*region.Region).Release
+	if v.policy.mayStay(habits) {
+		letGo = (*region.Region).Spare
+	}
 	first, near := v.pass.Variables[0], v.near(v.chunk.Owned, v.chunk.Cells)
 	for k, variable := range v.pass.Variables {
 		bundles := v.bundles(variable)
@@ -21,7 +28,7 @@ func (v *Visit) release(next *Visit) {
 			id, bundle := bundleID{v.id.pass, k, nd.Ravel(index, counts)}, bundles.Chunk(index)
 			unneeded := v.crossOff(id, align(nd.Whole(first.Shape()), first, bundle, variable), near)
 			if unneeded && (next == nil || next.id.pass != id.pass || !touches(Align(next.chunk.Cells, first, variable), bundle)) {
-				v.policy.reader.Region(variable, nd.Select(bundle)).Release()
+				letGo(v.policy.reader.Region(variable, nd.Select(bundle)))
 			}
 		}
 	}

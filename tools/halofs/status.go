@@ -18,6 +18,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/halofs/halofs/internal/quote"
+	"github.com/halofs/halofs/internal/region"
 	"github.com/halofs/halofs/nd"
 	"github.com/halofs/halofs/views"
 )
@@ -110,6 +111,9 @@ func drawStatus(stats views.Stats, columns int) string {
 	row("memory", "%s%s  %s of %s", strings.Repeat(barFull, filled), strings.Repeat(barEmpty, barWidth-filled),
 		sizeText(stats.ResidentBytes), sizeText(stats.BudgetBytes))
 	row("peak", "%s", sizeText(stats.PeakResidentBytes))
+	if stats.NeededBytes > 0 {
+		row("short", "%s", region.Shortage(stats.NeededBytes))
+	}
 	hitRate := "unused so far"
 	if uses := stats.CacheHits + stats.CacheMisses; uses > 0 {
 		hitRate = fmt.Sprintf("%.1f%% hits", 100*float64(stats.CacheHits)/float64(uses))

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"time"
 )
 
 // ErrNoEntry means that a folder has no such name. A wrapped one says why.
@@ -94,6 +95,8 @@ func (by Opener) Who() Process {
 // Process is a reading process. Values for one process are equal.
 type Process interface {
 	Alive() bool
+	// CPUTime is how long its threads have run, or 0 if that is not known.
+	CPUTime() time.Duration
 }
 
 // Pages is the kernel's cache of one file. Values for one file are equal. The

@@ -169,27 +169,23 @@ func TestAFileIsTheSameHoweverItIsRead(t *testing.T) {
 	}
 }
 
-func TestAPassInAnyOrderDecodesEachChunkOnceAndFreesIt(t *testing.T) {
+func TestPassesInAnyOrderDecodeEachChunkOnce(t *testing.T) {
 	for seed := range uint64(300) {
 		random := rand.New(rand.NewPCG(seed, 3))
 		m := randomModel(random)
 		shuffled := seed%2 == 0
 		f := m.show(t, Options{NoPrefetch: shuffled})
 		paths := f.tiles(fmt.Sprint(m.halo, "/v"), tile.NPY)
-		if shuffled {
-			random.Shuffle(len(paths), func(i, j int) { paths[i], paths[j] = paths[j], paths[i] })
+		for range 2 {
+			if shuffled {
+				random.Shuffle(len(paths), func(i, j int) { paths[i], paths[j] = paths[j], paths[i] })
+			}
+			for _, path := range paths {
+				f.read(path)
+			}
 		}
-		for _, path := range paths {
-			f.read(path)
-		}
-		// Beginning a tile of another variable ends the pass.
-		f.read("0/lat/0.npy")
-		stats := f.stats()
-		if want := nd.Cells(m.stored.Counts()); int(stats.Decoded) != want {
-			t.Fatalf("seed %d: %d decodes of %d chunks in %+v", seed, stats.Decoded, want, m)
-		}
-		if lat := int64(8 * m.length("lat")); stats.Resident != lat {
-			t.Fatalf("seed %d: %d bytes are held after the pass, want only lat's %d", seed, stats.Resident, lat)
+		if got, want := int(f.stats().Decoded), nd.Cells(m.stored.Counts()); got != want {
+			t.Fatalf("seed %d: %d decodes of %d chunks in %+v", seed, got, want, m)
 		}
 	}
 }

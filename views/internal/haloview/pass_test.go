@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"sync"
@@ -23,6 +24,7 @@ const (
 	chunkSide               = 64
 	chunkBytes              = 4 * chunkSide * chunkSide
 	threeRows               = 3 * chunkColumns * chunkBytes
+	mostRows                = 11 * chunkColumns * chunkBytes // a budget that the whole does not fit
 )
 
 // terrain has the variables U and V, whose longitude covers the given degrees.
@@ -54,7 +56,7 @@ func TestListingStatAndOpenDecodeNothing(t *testing.T) {
 
 func TestAPassDecodesEachChunkOnceWithinThreeRows(t *testing.T) {
 	for _, degrees := range []float64{40, 360} {
-		for _, budget := range []int64{threeRows, 1 << 30} {
+		for _, budget := range []int64{threeRows, mostRows} {
 			for _, formats := range [][]tile.Format{{tile.NPY}, {tile.NPY, tile.GeoTIFF, tile.NPY}} {
 				f := terrain(t, settings{budget: budget}, degrees)
 				for _, path := range f.tiles("1/U", tile.NPY) {
@@ -70,15 +72,49 @@ func TestAPassDecodesEachChunkOnceWithinThreeRows(t *testing.T) {
 	}
 }
 
-func TestABackwardPassAndASecondOneStayWithinThreeRows(t *testing.T) {
-	f := terrain(t, settings{}, 40)
-	paths := f.tiles("2/U", tile.NPY)
-	slices.Reverse(paths)
-	for _, path := range slices.Concat(paths, paths) {
-		f.read(path)
-	}
-	if stats := f.stats(); stats.Decoded != 2*chunkRows*chunkColumns || stats.PeakResident > threeRows {
-		t.Errorf("%+v", stats)
+// large is a variable of 256 MiB in 32 × 32 chunks, which fits the budget but is not worth keeping for one pass.
+func large(t *testing.T, remote bool) folder {
+	v := &array.Array{Name: "v", Dims: []string{"y", "x"}, DType: array.Uint8, Chunks: grid(16384, 512, 16384, 512)}
+	v.ReadChunk = func(context.Context, []int, []byte) error { return nil }
+	ds := testenv.Must(dataset.New(t.Context(), "large", array.OneGroup(nil, v), dataset.Options{}))
+	ds.Remote = remote
+	return showDataset(t, settings{}, ds)
+}
+
+func TestWhatStaysOfALargeSource(t *testing.T) {
+	const tiles, tileBytes = 96, 512 * 512
+	for name, c := range map[string]struct {
+		remote bool
+		order  func(paths []string) []string
+		first  int64 // chunks held in the first pass
+		again  int64 // decodes in three passes, beyond one for each tile
+	}{
+		"in order": {order: func(paths []string) []string { return paths[len(paths)-tiles:] }, first: 4, again: tiles},
+		"backward": {first: 4, again: tiles, order: func(paths []string) []string {
+			slices.Reverse(paths)
+			return paths[:tiles]
+		}},
+		"at random": {first: tiles + 8, again: 8, order: func(paths []string) []string {
+			rand.New(rand.NewPCG(1, 1)).Shuffle(len(paths), func(i, j int) { paths[i], paths[j] = paths[j], paths[i] })
+			return paths[:tiles]
+		}},
+		"remote": {remote: true, order: func(paths []string) []string { return paths[len(paths)-tiles:] }, first: tiles},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := large(t, c.remote)
+			paths := c.order(f.tiles("0/v", tile.NPY))
+			for pass := range 3 {
+				for _, path := range paths {
+					f.read(path)
+				}
+				if held := f.stats().PeakResident / tileBytes; pass == 0 && held > c.first {
+					t.Errorf("the first pass held %d chunks", held)
+				}
+			}
+			if got := f.stats().Decoded; got > tiles+c.again {
+				t.Errorf("three passes decoded %d chunks for %d tiles", got, tiles)
+			}
+		})
 	}
 }
 
@@ -142,7 +178,7 @@ func TestARemoteSourceIsPrefetchedFurther(t *testing.T) {
 func TestAPassAlongACellAxisDecodesEachChunkOnce(t *testing.T) {
 	const levels, chunks, chunkCells = 3, 192, 256
 	healpix := func() folder {
-		return show(t, settings{},
+		return show(t, settings{budget: 2 * 4 * chunks * chunkCells},
 			even("time", levels, 0, 1, "units", "days since 2021-03-01"),
 			numbered("v", "time cell", grid(levels, 1, chunks*chunkCells, chunkCells), "grid_mapping", "crs"),
 			numbered("crs", "", nil, "grid_mapping_name", "healpix", "healpix_nside", int64(64), "healpix_order", "nest"))

@@ -3,7 +3,6 @@ package timeview
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -82,35 +81,4 @@ func (f levelFile) Open(ctx context.Context, by tree.Opener) (tree.Handle, error
 		return nil, err
 	}
 	return file.Open(ctx, by)
-}
-
-// windowDir is window/: links to the levels that are resident now.
-type windowDir struct{ view *View }
-
-func (d windowDir) levels() []int {
-	var levels []int
-	for v, resident := range d.view.ResidentLevels() {
-		if v.Time == d.view.axis {
-			levels = append(levels, resident...)
-		}
-	}
-	slices.Sort(levels)
-	return slices.Compact(levels)
-}
-
-func (d windowDir) Lookup(_ context.Context, name string) (tree.Node, error) {
-	if level, ok := d.view.levelNamed(name); ok {
-		slabs := d.view.cells.Cache().ResidentSlabs()
-		for v, t := range d.view.tracks {
-			if v.Time == d.view.axis && slices.Contains(slabs[d.view.cells.Source(v)], t.axis.Find(level)) {
-				return tree.Link("../levels/" + name), nil
-			}
-		}
-	}
-	return nil, tree.ErrNoEntry
-}
-
-func (d windowDir) List() tree.Listing {
-	levels := d.levels()
-	return tree.Listing{Len: len(levels), At: func(i int) (string, tree.Kind) { return d.view.LevelName(levels[i]), tree.KindLink }}
 }

@@ -1,4 +1,4 @@
-package timeview
+package pagecache
 
 import (
 	"context"
@@ -9,9 +9,6 @@ import (
 	"github.com/halofs/halofs/views/tree"
 )
 
-// readAhead is how far the kernel may read from a page fault or a small read.
-const readAhead = 256 << 10
-
 const (
 	head = iota
 	tail
@@ -20,14 +17,15 @@ const (
 // edges keeps the end of a retired slab while the slab beside it is in use. The
 // kernel reads around a page fault, and that must not decode the slab again.
 type edges struct {
-	*track
+	*feeder
+	size   int          // of a stored cell
 	source cache.Source // its columns are head and tail; it never loads
 	length int          // cells in an edge
 }
 
-func newEdges(t *track) *edges {
+func newEdges(f *feeder, size int) *edges {
 	// --float32 shows a cell of 8 bytes in 4.
-	return &edges{track: t, length: readAhead / min(t.variable.DType.Size, 4)}
+	return &edges{feeder: f, size: size, length: readAhead / min(size, 4)}
 }
 
 func (e *edges) key(slab, side int) cache.Key {
@@ -44,10 +42,10 @@ func (e *edges) cellsAt(slab, side int) nd.Range {
 
 // save copies the edges of slabs that are about to be evicted, and lets go of those that lay beside them.
 func (e *edges) save(slabs nd.Range, staysBefore, staysAfter bool) {
-	if e.axis.Longest()*e.levelCells <= e.length {
+	if e.pages == nil || e.axis.Longest()*e.levelCells <= e.length {
 		return // The window holds such small slabs for longer instead.
 	}
-	e.view.cells.Cache().Evict(e.key(slabs.Start-1, tail), e.key(slabs.Stop, head))
+	e.cache.Evict(e.key(slabs.Start-1, tail), e.key(slabs.Stop, head))
 	if staysBefore {
 		e.saveOne(slabs.Start, head)
 	}
@@ -58,9 +56,9 @@ func (e *edges) save(slabs nd.Range, staysBefore, staysAfter bool) {
 
 func (e *edges) saveOne(slab, side int) {
 	cells := e.cellsAt(slab, side)
-	data := buffers.Get(cells.Len() * e.variable.DType.Size)
+	data := buffers.Get(cells.Len() * e.size)
 	if e.whole.Peek(data, cells.Start) {
-		e.view.cells.Cache().Offer(e.key(slab, side), data)
+		e.cache.Offer(e.key(slab, side), data)
 	} else {
 		buffers.Put(data)
 	}
@@ -68,7 +66,7 @@ func (e *edges) saveOne(slab, side int) {
 
 // content is the variable's stored cells, taken from the edges where these have them.
 func (e *edges) content() tree.Content {
-	size := e.variable.DType.Size
+	size := e.size
 	return tree.Cells(e.axis.Len()*e.levelCells, size, func(ctx context.Context, dst []byte, first int) error {
 		read := nd.Range{Start: first, Stop: first + len(dst)/size}
 		rest := read
@@ -84,8 +82,8 @@ func (e *edges) content() tree.Content {
 
 // copyOut serves the part of a read that lies in one slab, if an edge has all of it.
 func (e *edges) copyOut(dst []byte, read nd.Range, slab, side int) (part nd.Range, ok bool) {
-	part, edge, size := read.Intersect(e.cellsOf(one(slab))), e.cellsAt(slab, side), e.variable.DType.Size
-	return part, part.Intersect(edge) == part && e.view.cells.Cache().Peek(e.key(slab, side), func(data []byte) {
-		copy(dst[(part.Start-read.Start)*size:], data[(part.Start-edge.Start)*size:(part.Stop-edge.Start)*size])
+	part, edge, size := read.Intersect(e.cellsOf(one(slab))), e.cellsAt(slab, side), e.size
+	return part, part.Intersect(edge) == part && e.cache.Peek(e.key(slab, side), func(chunk cache.Chunk) {
+		copy(dst[(part.Start-read.Start)*size:], chunk.Data[(part.Start-edge.Start)*size:(part.Stop-edge.Start)*size])
 	})
 }

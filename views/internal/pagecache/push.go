@@ -1,16 +1,13 @@
-package timeview
+package pagecache
 
 import (
 	"context"
 	"maps"
 	"slices"
-	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/halofs/halofs/cache"
 	"github.com/halofs/halofs/internal/buffers"
-	"github.com/halofs/halofs/nd"
 	"github.com/halofs/halofs/views/tree"
 )
 
@@ -28,21 +25,15 @@ const (
 	maxPushWait = 50 * time.Millisecond
 )
 
-// A feeder manages the kernel's pages of one variable in a series file. It drops
-// those behind the clocks, and pushes in those of the next slab, which costs far
-// less than the page faults that would fetch them.
-type feeder struct {
-	*track
-	extent
-	file  tree.Content
-	reach atomic.Int64 // how far ahead of a reader the kernel has shown that it may read
-
-	mu      sync.Mutex // taken after the track's
-	pages   tree.Pages
+// A pusher is what a feeder knows of where readers touch a slab.
+type pusher struct {
 	touched map[int64]struct{} // granules that readers ask for, counted from a slab's start
 	entry   int64              // where in a slab readers enter it
-	moves   int
-	pushes  map[int]*push // by slab, until they end
+	pushes  map[int]*push      // by slab, until they end
+}
+
+func newPusher() pusher {
+	return pusher{touched: map[int64]struct{}{}, pushes: map[int]*push{}, entry: -maxPushed}
 }
 
 // A push puts the granules of one slab that readers are likely to touch into the page cache.
@@ -53,63 +44,8 @@ type push struct {
 	done    chan struct{}
 }
 
-// span is a range of bytes in the file.
-type span struct{ start, stop int64 }
-
-func (s span) overlaps(other span) bool { return s.start < other.stop && other.start < s.stop }
-
-func newFeeder(t *track, file tree.Content, e extent) *feeder {
-	return &feeder{track: t, extent: e, file: file, touched: map[int64]struct{}{}, pushes: map[int]*push{}, entry: -maxPushed}
-}
-
-func (f *feeder) slabBytes() int64 { return int64(f.axis.Longest()*f.levelCells) * f.cellSize }
-
-func (f *feeder) spanOf(cells nd.Range) span { return span{f.at(cells.Start), f.at(cells.Stop)} }
-
-func pageFloor(offset int64) int64 { return offset &^ (pageSize - 1) }
-func pageCeil(offset int64) int64  { return pageFloor(offset + pageSize - 1) }
-
-// drop removes retired slabs from the page cache, and reports whether the kernel has read the file at all.
-func (f *feeder) drop(slabs nd.Range, staysBefore, staysAfter bool) bool {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if f.pages == nil {
-		return false
-	}
-	maps.DeleteFunc(f.pushes, func(slab int, _ *push) bool { return slabs.Contains(slab) })
-	pages, s := f.pages, f.spanOf(f.cellsOf(slabs))
-	if staysBefore {
-		s.start = pageCeil(s.start)
-	}
-	if staysAfter {
-		s.stop = pageFloor(s.stop)
-	}
-	if s.start < s.stop {
-		f.chores.add(func() { pages.Drop(s.start, s.stop-s.start) })
-	}
-	return true
-}
-
-// observe learns from a read in a slab, starts the next push if the read moved a
-// clock, and waits for a push of this slab, so that the reader does not race it fault by fault.
-func (f *feeder) observe(pages tree.Pages, read nd.Range, slab int, move cache.Move) {
-	if pages == nil {
-		return
-	}
-	if done := f.record(pages, f.spanOf(read), slab, move); done != nil {
-		timeout := time.NewTimer(maxPushWait)
-		defer timeout.Stop()
-		select {
-		case <-done:
-		case <-timeout.C:
-		}
-	}
-}
-
-func (f *feeder) record(pages tree.Pages, read span, slab int, move cache.Move) (wait <-chan struct{}) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	f.pages = pages
+// planPushes notes a read in a slab, and starts the next push if the read moved a clock. It returns the end of a push to wait for, or nil.
+func (f *feeder) planPushes(read span, slab int, move cache.Move) (wait <-chan struct{}) {
 	if f.slabBytes() < minPushed || f.slabBytes() > maxPushed {
 		return nil
 	}
@@ -118,10 +54,10 @@ func (f *feeder) record(pages tree.Pages, read span, slab int, move cache.Move) 
 		if middle := (read.start+read.stop)/2 - bounds.start; max(middle-f.entry, f.entry-middle) > tripwire {
 			f.entry = middle
 		}
-		if f.moves == 0 {
+		if f.moves == 1 {
 			f.schedule(slab) // No move foretold this one.
 		}
-		if f.moves++; f.moves%resampleEvery != 0 && len(move.Upcoming) > 0 {
+		if f.moves%resampleEvery != 0 && len(move.Upcoming) > 0 {
 			f.schedule(move.Upcoming[0])
 		}
 		if f.moves%resampleEvery == 1 && f.moves > 1 {
@@ -144,11 +80,14 @@ func (f *feeder) record(pages tree.Pages, read span, slab int, move cache.Move) 
 }
 
 func (f *feeder) schedule(slab int) {
-	if f.pushes[slab] != nil {
-		return
+	if f.pushes[slab] != nil || 3*granule*int64(len(f.touched)) > f.budget.limit {
+		return // It would push out pages that are in use.
 	}
 	p := &push{slab: slab, done: make(chan struct{})}
 	f.pushes[slab] = p
+	if !f.slabs[slab] {
+		f.slabs[slab] = false
+	}
 	bounds := f.spanOf(f.cellsOf(one(slab)))
 	var spans []span
 	if _, ok := f.touched[0]; ok {
@@ -167,7 +106,7 @@ func (f *feeder) schedule(slab int) {
 		}
 	}
 	pages := f.pages
-	f.chores.add(func() { f.run(p, pages, spans) })
+	f.budget.chores.add(pages, func() { f.run(p, pages, spans) })
 }
 
 func (f *feeder) run(p *push, pages tree.Pages, spans []span) {
@@ -218,12 +157,11 @@ func (f *feeder) claim(p *push, s span) (block span, ok bool) {
 func (f *feeder) write(pages tree.Pages, block span, buffer []byte) {
 	cells, prefetched := f.under(block.start, len(buffer)), true
 	f.whole.Chunks(cells.Start, cells.Len(), func(keys []cache.Key) {
-		if prefetched = prefetched && f.view.cells.Cache().Has(keys); prefetched {
+		if prefetched = prefetched && f.cache.Has(keys...); prefetched {
 			f.window.Keep(keys)
 		}
 	})
 	if prefetched && f.file.ReadAt(context.Background(), buffer, block.start) == nil {
-		pages.Store(block.start, buffer)
-		f.view.OnPush(len(buffer))
+		f.budget.store(pages, block.start, buffer)
 	}
 }
