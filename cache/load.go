@@ -110,17 +110,23 @@ func (c *Cache) await(ctx context.Context, e *entry) error {
 	c.dispatch()
 	patience := stall.Limit(c.Patience, l.weight)
 	for e.state == queued || e.state == loading {
-		if e.state == loading {
-			since = l.began
-		} else if progress := c.progressBefore(e); progress.After(since) {
-			since = progress
+		progress := l.began
+		if e.state == queued {
+			progress = c.progressBefore(e)
 		}
-		left := patience - time.Since(since)
+		quiet := time.Since(progress)
+		left := patience - quiet
+		if e.state == queued {
+			left = max(left, patience-time.Since(since))
+		}
 		if left <= 0 {
 			return stall.Err
 		}
 		c.mu.Unlock()
-		err := wait(ctx, l.done, left)
+		if quiet >= stalledAfter {
+			stall.Report(ctx)
+		}
+		err := wait(ctx, l.done, min(left, stalledAfter))
 		c.mu.Lock()
 		if err != nil {
 			return err

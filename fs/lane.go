@@ -5,14 +5,6 @@ import (
 	"slices"
 	"sort"
 	"sync"
-	"time"
-)
-
-// A lane that has reads waiting checks every laneTick that its running ones are not stuck:
-// that some have ended since the last tick, and that none has run for maxTicks.
-const (
-	laneTick = 100 * time.Millisecond
-	maxTicks = 20
 )
 
 var errStuck = errors.New("the read holds up others")
@@ -23,18 +15,15 @@ type lane struct {
 
 	mu      sync.Mutex
 	room    int
-	running []*request
+	running int
 	waiting []*request // by ticket
-	ended   bool       // a read has, since the last tick
-	ticking bool
 }
 
 // A seat is a request's place in a lane.
 type seat struct {
+	lane     *lane
 	bytes    int
 	ticket   uint64 // the lowest goes first
-	index    int    // in running
-	ticks    int    // that it has run for
 	admitted chan struct{}
 }
 
@@ -42,11 +31,7 @@ type seat struct {
 func (l *lane) tryToEnter(r *request) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if len(l.waiting) > 0 || !l.hasRoom(r) {
-		return false
-	}
-	l.admit(r)
-	return true
+	return len(l.waiting) == 0 && l.admit(r)
 }
 
 // enter waits until the read may run. Unless that fails, it must leave.
@@ -56,10 +41,6 @@ func (l *lane) enter(r *request) error {
 	at := sort.Search(len(l.waiting), func(i int) bool { return l.waiting[i].ticket > r.ticket })
 	l.waiting = slices.Insert(l.waiting, at, r)
 	l.admitWaiting()
-	if l.stopsStuck && !l.ticking {
-		l.ticking = true
-		time.AfterFunc(laneTick, l.tick)
-	}
 	l.mu.Unlock()
 
 	select {
@@ -81,43 +62,37 @@ func (l *lane) enter(r *request) error {
 func (l *lane) leave(r *request) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	last := len(l.running) - 1
-	l.running[r.index], l.running[last].index = l.running[last], r.index
-	l.running = slices.Delete(l.running, last, last+1)
+	l.running--
 	l.room += r.bytes
-	l.ended = l.ended || r.Err() == nil
 	l.admitWaiting()
 }
 
-func (l *lane) hasRoom(r *request) bool { return r.bytes <= l.room || len(l.running) == 0 }
-
-func (l *lane) admit(r *request) {
-	r.index, r.ticks = len(l.running), 0
-	l.running = append(l.running, r)
+func (l *lane) admit(r *request) bool {
+	if r.bytes > l.room && l.running > 0 {
+		return false
+	}
+	l.running++
 	l.room -= r.bytes
+	return true
 }
 
 func (l *lane) admitWaiting() {
-	for len(l.waiting) > 0 && l.hasRoom(l.waiting[0]) {
-		l.admit(l.waiting[0])
+	for len(l.waiting) > 0 && l.admit(l.waiting[0]) {
 		close(l.waiting[0].admitted)
 		l.waiting = slices.Delete(l.waiting, 0, 1)
 	}
 }
 
-func (l *lane) tick() {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.ticking = len(l.waiting) > 0
-	if !l.ticking {
+// Stuck implements stall.Listener. It stops a read that others wait behind.
+func (r *request) Stuck() {
+	l := r.lane
+	if l == nil || !l.stopsStuck {
 		return
 	}
-	for _, r := range l.running {
-		r.ticks++
-		if r.ticks > 1 && !l.ended || r.ticks > maxTicks {
-			r.stop(errStuck)
-		}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if len(l.waiting) > 0 {
+		r.cancellable()
+		r.cancel(errStuck)
 	}
-	l.ended = false
-	time.AfterFunc(laneTick, l.tick)
 }

@@ -23,21 +23,27 @@ type process struct {
 // Thread 0 stands for every caller outside the server's PID namespace.
 func processOf(thread int) tree.Process {
 	p := process{id: thread}
-	if id, err := strconv.Atoi(statusOf(thread, "Tgid")); err == nil {
+	if id, err := strconv.Atoi(fieldOf(readProc(thread, "status"), "Tgid")); err == nil {
 		p.id = id
 		p.started, _ = startOf(id)
 	}
 	return p
 }
 
-// isDying reports whether a thread has SIGKILL pending. The kernel gives it to every thread of a process that any signal ends.
+// isDying reports whether a thread has a signal pending that will end it.
 func isDying(thread int) bool {
-	pending, _ := strconv.ParseUint(statusOf(thread, "SigPnd"), 16, 64)
-	return pending&(1<<(syscall.SIGKILL-1)) != 0
+	const harmless = 1<<syscall.SIGCHLD | 1<<syscall.SIGCONT | 1<<syscall.SIGURG | 1<<syscall.SIGWINCH |
+		1<<syscall.SIGSTOP | 1<<syscall.SIGTSTP | 1<<syscall.SIGTTIN | 1<<syscall.SIGTTOU
+	status := readProc(thread, "status")
+	signals := func(field string) uint64 {
+		set, _ := strconv.ParseUint(fieldOf(status, field), 16, 64)
+		return set << 1 // Its first bit is signal 1.
+	}
+	return (signals("SigPnd")|signals("ShdPnd"))&^(harmless|signals("SigBlk")|signals("SigIgn")|signals("SigCgt")) != 0
 }
 
-func statusOf(thread int, field string) string {
-	_, rest, _ := bytes.Cut(readProc(thread, "status"), []byte("\n"+field+":\t"))
+func fieldOf(status []byte, field string) string {
+	_, rest, _ := bytes.Cut(status, []byte("\n"+field+":\t"))
 	value, _, _ := bytes.Cut(rest, []byte("\n"))
 	return string(value)
 }

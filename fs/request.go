@@ -5,6 +5,8 @@ import (
 	"errors"
 	"sync"
 	"time"
+
+	"github.com/halofs/halofs/internal/stall"
 )
 
 // killPoll is how often an interrupted caller is looked at again. The kernel
@@ -14,7 +16,7 @@ const killPoll = 50 * time.Millisecond
 var errKilled = errors.New("the caller is being killed")
 
 // A request is the context of one call from the kernel. It ends with the mount, when its caller is being
-// killed, or when it is stopped. Most calls never wait, so it costs nothing until it is first asked for Done.
+// killed, or when it is stuck in the way of others. Most calls never wait, so it costs nothing until it is first asked for Done.
 type request struct {
 	context.Context // the mount's
 	interrupt       <-chan struct{}
@@ -31,8 +33,15 @@ var requests = sync.Pool{New: func() any { return new(request) }}
 // newRequest returns a request that the caller finishes.
 func (f *FileSystem) newRequest(interrupt <-chan struct{}, thread uint32) *request {
 	r := requests.Get().(*request)
-	r.Context, r.interrupt, r.thread = f.ctx, interrupt, int(thread)
+	r.Context, r.interrupt, r.thread, r.seat = f.ctx, interrupt, int(thread), seat{}
 	return r
+}
+
+func (r *request) Value(key any) any {
+	if key == (stall.ListenerKey{}) {
+		return r
+	}
+	return r.Context.Value(key)
 }
 
 func (r *request) Done() <-chan struct{} { return r.cancellable().Done() }
@@ -54,11 +63,6 @@ func (r *request) cancellable() context.Context {
 		go r.watchForKill()
 	}
 	return r.waited
-}
-
-func (r *request) stop(cause error) {
-	r.cancellable()
-	r.cancel(cause)
 }
 
 // watchForKill ends the request of a caller that cannot die before it has its answer.

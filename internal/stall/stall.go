@@ -2,6 +2,7 @@
 package stall
 
 import (
+	"context"
 	"errors"
 	"time"
 
@@ -48,4 +49,18 @@ func Run(limit time.Duration, work func() error) error {
 	go func() { result <- contain.Panics(work)() }()
 	defer Start(limit, func() { result <- Err }).Stop()
 	return <-result
+}
+
+// ListenerKey is the key under which a context may hold a Listener.
+type ListenerKey struct{}
+
+// A Listener hears, again and again, that the work under a context waits for something
+// which makes no progress. It may then end the context, to free what the work holds.
+type Listener interface{ Stuck() }
+
+// Report tells a context's Listener, if it has one.
+func Report(ctx context.Context) {
+	if listener, ok := ctx.Value(ListenerKey{}).(Listener); ok {
+		listener.Stuck()
+	}
 }
