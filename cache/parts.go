@@ -287,6 +287,9 @@ func (c *Cache) findTooLarge(s *Source, list []*entry) []*entry {
 	return list
 }
 
+// stillGrowing reports whether chunks are being cut for a reader that may not have shown all its columns yet.
+func (d *demand) stillGrowing() bool { return d.fit > 0 && d.places[0].moves < 2 }
+
 // holdsWhole reports whether a chunk is of the slab in use, and that slab's chunks fit whole.
 func (d *demand) holdsWhole(key Key) bool {
 	p, s := d.places[0], key.Source

@@ -25,8 +25,11 @@ type slabHistory struct {
 // A liveSlab is one to retire once no clock holds it.
 type liveSlab struct {
 	read  bool
-	share float64 // levels' worth of its cells that have been read
-	left  int     // the tick at which it was retired but for its unread chunks, or 0
+	share float64 // levels' worth of its cells that have been read at one visit
+	visit int     // the tick at which that began
+	by    Reader
+	again bool // that reader had been here before
+	left  int  // the tick at which it was retired but for its unread chunks, or 0
 }
 
 func (w *Window) wasRetired(slab int) bool {
@@ -39,6 +42,15 @@ func (w *Window) revive(slab int) {
 	}
 	live := w.live[slab]
 	live.left = 0
+	w.live[slab] = live
+}
+
+func (w *Window) noteShare(slab int, by Reader, share float64) {
+	live := w.live[slab]
+	if !live.read || w.tick-live.visit > maxLookBack {
+		live = liveSlab{read: true, visit: w.tick, by: by, again: live.read && live.by == by}
+	}
+	live.share += share
 	w.live[slab] = live
 }
 
@@ -121,7 +133,7 @@ func (w *Window) mayStay(slab int, footprints int64) bool {
 	if !partial {
 		bytes = max(bytes, footprints)
 	}
-	return c.worthKeeping(float64(bytes)*float64(w.slabs), revivals > 0)
+	return c.worthKeeping(float64(bytes)*float64(w.slabs), revivals > 0 || partial && w.live[slab].again)
 }
 
 // evict removes a retired slab's chunks, but for the unread ones if they may linger for a thread that is late.
@@ -140,10 +152,12 @@ func (w *Window) evict(slab int, linger bool) {
 	defer c.mu.Unlock()
 	delete(w.live, slab)
 	c.eachInSlab(slabKey{w.source, slab}, func(e *entry) {
-		if linger && !e.used {
+		switch {
+		case e.used && c.spare.Contains(e): // It stays from an earlier pass.
+		case linger && !e.used:
 			c.makeSpare(e)
 			w.live[slab] = live
-		} else {
+		default:
 			c.remove(e)
 		}
 	})

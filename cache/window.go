@@ -77,7 +77,7 @@ func (w *Window) Touch(t Touch) Move {
 	w.hold(t.Chunks)
 	for slab := t.Slabs.Start; slab < t.Slabs.Stop; slab++ {
 		w.revive(slab)
-		w.live[slab] = liveSlab{read: true, share: w.live[slab].share + t.Share/float64(t.Slabs.Len())}
+		w.noteShare(slab, t.Reader, t.Share/float64(t.Slabs.Len()))
 	}
 	w.trace(t)
 	k.reader, k.active, k.lead = t.Reader, w.tick, max(k.lead, t.Lead)
@@ -87,7 +87,7 @@ func (w *Window) Touch(t Touch) Move {
 	}
 
 	move := Move{Moved: changed && k.moves > 0, window: w, linger: !t.Sampled}
-	w.noteLostBracket(k, t.Chunks[0])
+	w.noteLostChunk(k, t.Chunks[0])
 	confirms := k.moves == 0 || t.Sampled || k.touchedBefore(t.Chunks)
 	move.columns = w.extendFootprint(k, t, changed)
 	if changed {
@@ -236,16 +236,17 @@ func (w *Window) extendFootprint(k *clock, t Touch, moved bool) (fresh []int) {
 	return fresh
 }
 
-// noteLostBracket reports a shortage if a reader comes back to a level of its bracket that has been evicted.
-func (w *Window) noteLostBracket(k *clock, key Key) {
-	if k.back == k.front || key.Slab != w.slab(k.back) || !k.has(key.Column) {
+// noteLostChunk reports a shortage if a reader comes back to a chunk of its bracket that has been evicted.
+func (w *Window) noteLostChunk(k *clock, key Key) {
+	move, known := k.columns[key.Column]
+	if !known || move < k.moves && key.Slab != w.slab(k.back) {
 		return
 	}
 	c := w.cache
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.find(key) == nil {
-		c.noteShortage(c.needs().enough)
+	if c.find(key) == nil && !w.source.demand.stillGrowing() {
+		c.noteShortage(max(c.needs().enough, c.footprints()))
 	}
 }
 

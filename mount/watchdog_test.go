@@ -43,11 +43,12 @@ func (s *stuckTree) Root() tree.Dir {
 	return tree.Folder{"file": s}
 }
 
-func (*stuckTree) CountRead(int, error)                {}
 func (*stuckTree) CountPages(tree.Pages, int64, int64) {}
-func (*stuckTree) Stats() views.Stats                  { return views.Stats{} }
-func (*stuckTree) Size() int64                         { return 4096 }
-func (*stuckTree) Caching() tree.Caching               { return tree.Cached }
+
+func (*stuckTree) CountRead(int, error)  {}
+func (*stuckTree) Stats() views.Stats    { return views.Stats{} }
+func (*stuckTree) Size() int64           { return 4096 }
+func (*stuckTree) Caching() tree.Caching { return tree.Cached }
 
 func (s *stuckTree) Open(_ context.Context, by tree.Opener) (tree.Handle, error) {
 	s.pages <- by.Pages
