@@ -3,7 +3,10 @@ package series
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/halofs/halofs/dataset/array"
 )
@@ -52,13 +55,22 @@ func (c *joiner) varying(ctx context.Context, lead *array.Array) (int, error) {
 	// The files are spread evenly, and include the middle one and the last.
 	count := min(max(comparedAtOpening/bytesOf(lead)/2*2, 2), len(c.members))
 	compared := map[int]bool{c.lead: true}
+	differs, failures := make([]bool, len(c.members)), make([]error, len(c.members))
+	var comparisons errgroup.Group // side by side, since each may wait for a server
+	comparisons.SetLimit(min(1+comparedAtMost/bytesOf(lead), ActiveFiles/2))
 	for n := 1; n <= count; n++ {
 		if i := (n*len(c.members) - 1) / count; c.entries[i] != nil && !compared[i] {
-			if same, err := expected.metBy(ctx, c.members[i]); err != nil || !same {
-				return i, err
-			}
 			compared[i] = true
+			comparisons.Go(func() error {
+				same, err := expected.metBy(ctx, c.members[i])
+				differs[i], failures[i] = err != nil || !same, err
+				return nil
+			})
 		}
+	}
+	_ = comparisons.Wait()
+	if i := slices.Index(differs, true); i >= 0 {
+		return i, failures[i]
 	}
 	for i, m := range c.members {
 		if c.entries[i] != nil && !compared[i] {
