@@ -40,9 +40,9 @@ func Open(ctx context.Context, source string, options Options) (*Dataset, error)
 
 func newDataset(name string, options Options) *Dataset {
 	d := &Dataset{Name: name, Traffic: new(store.Traffic), options: options}
-	options.Remote.Traffic = d.Traffic
+	options.Remote.Traffic, options.Remote.Cache = d.Traffic, localPath(options.Remote.Cache)
 	d.opener = anywhere.New(options.Remote)
-	d.netcdf = netcdf.NewPool(2*series.ActiveFiles, options.Appending)
+	d.netcdf = netcdf.NewPool(series.DistantFiles, options.Appending)
 	return d
 }
 
@@ -58,7 +58,7 @@ func (d *Dataset) openSource(ctx context.Context, source string) (array.Source, 
 	case source == "":
 		return nil, errors.New("the source's path is empty")
 	case kerchunk.Is(source):
-		references, err := kerchunk.Open(ctx, d.opener, source)
+		references, err := kerchunk.Open(ctx, d.opener, source, d.options.RemoteProtocol)
 		if err != nil {
 			return nil, err
 		}

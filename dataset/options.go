@@ -57,6 +57,8 @@ type Options struct {
 	Appending bool
 
 	Remote RemoteOptions
+	// RemoteProtocol, "s3" or "gs", is the scheme of the files that Kerchunk references name as bucket/key.
+	RemoteProtocol string
 	// Progress is called while a series of files is opened.
 	Progress func(done, total int)
 }
@@ -85,6 +87,9 @@ func (o Options) series() series.Options {
 }
 
 func (o Options) check() error {
+	if o.Remote.CacheSize != 0 && o.Remote.Cache == "" {
+		return option.Errorf("--cache-size needs a folder in --cache")
+	}
 	if o.Values == Stored && o.FillMissing != nil {
 		return option.Errorf("--fill-missing gives physical values, so it cannot go with --values stored")
 	}

@@ -44,6 +44,12 @@ func TestRemote(t *testing.T) {
 
 	t.Run("every kind of source", o.everySource)
 	t.Run("shards are read in part", o.shardsInPart)
+	t.Run("a level of a large NetCDF file", o.levelOfALargeFile)
+	t.Run("globs", o.globs)
+	t.Run("a second mount with a cache", o.secondMount)
+	t.Run("a cache of a source that changes", o.cacheOfAChangedSource)
+	t.Run("a cache that is shared, damaged and full", o.troubledCache)
+	t.Run("absent chunks that are denied", o.deniedChunks)
 	t.Run("through faults", o.throughFaults)
 	t.Run("an outage", o.outage)
 	t.Run("a store that changes", o.changes)
@@ -133,7 +139,7 @@ func (o *remoteOcean) shardsInPart(t *testing.T) {
 func (o *remoteOcean) throughFaults(t *testing.T) {
 	proxy := remotetest.StartProxy(t, o.s3.Endpoint)
 	proxy.InjectAtRandom(2)
-	for _, source := range []string{"s3://private/bare.zarr", "s3://private/sharded.zarr"} {
+	for _, source := range []string{"s3://private/bare.zarr", "s3://private/sharded.zarr", "s3://private/*.nc"} {
 		o.wantSeries(t, mounttest.Mount(t, source, "--endpoint", proxy.URL, "--timeout", "9s"))
 	}
 	if !proxy.DealtEveryFault() {
@@ -223,12 +229,18 @@ func (o *remoteOcean) sweepOfAChangedSource(t *testing.T) {
 
 func (o *remoteOcean) refusals(t *testing.T) {
 	for want, args := range map[string][]string{
-		"bucket does not exist":     {"s3://nowhere/plain.zarr"},
-		"set AWS_ACCESS_KEY_ID":     {"s3://private/plain.zarr", "--anonymous"},
-		"is not a Zarr store":       {"s3://private/nothing.zarr"},
-		"zarr.consolidate_metadata": {"s3://unlisted/bare.zarr", "--anonymous"},
-		"cannot be listed":          {o.s3.Endpoint + "/public/bare.zarr"},
-		"local file":                {"s3://private/ocean.json"},
+		"bucket does not exist":         {"s3://nowhere/plain.zarr"},
+		"set AWS_ACCESS_KEY_ID":         {"s3://private/plain.zarr", "--anonymous"},
+		"is not a Zarr store":           {"s3://private/nothing.zarr"},
+		"zarr.consolidate_metadata":     {"s3://unlisted/bare.zarr", "--anonymous"},
+		"cannot be listed":              {o.s3.Endpoint + "/public/bare.zarr"},
+		"no file matches":               {"s3://private/*.cdf"},
+		"does not exist":                {"s3://private/absent.nc"},
+		"s3:ListBucket":                 {"s3://unlisted/*.nc", "--anonymous"},
+		"needs the s3:// or gs:// form": {o.s3.Endpoint + "/public/*.nc"},
+		"--cache-size needs":            {"s3://private/ocean.nc", "--cache-size", "1G"},
+		"--cache: mkdir":                {"s3://private/ocean.nc", "--cache", "/dev/null/cache"},
+		"local file":                    {"s3://private/ocean.json"},
 	} {
 		_, err := mounttest.Try(t, args[0], args[1:]...)
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "\n") {
@@ -262,7 +274,7 @@ func (o *remoteOcean) secrets(t *testing.T) {
 		secrets = append(secrets, u.Query().Get("X-Amz-Signature"))
 	}
 
-	for _, source := range []string{signedURL, "s3://private/plain.zarr", references} {
+	for _, source := range []string{signedURL, "s3://private/plain.zarr", references, target} {
 		address := unusedAddress(t)
 		m := mounttest.Mount(t, source, "--endpoint", s3Proxy.URL, "--timeout", "1s", "--metrics", address)
 		for _, proxy := range []*remotetest.Proxy{webProxy, s3Proxy} {

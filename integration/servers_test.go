@@ -90,6 +90,9 @@ FileETag INode MTime Size
 </Proxy>
 ProxyPass /balanced balancer://copies
 Redirect /moved /one
+<Location /untagged>
+	FileETag None
+</Location>
 `
 
 func TestApache(t *testing.T) {
@@ -107,11 +110,12 @@ func TestApache(t *testing.T) {
 	url := "http://" + address
 	copies := []string{o.copyTo(t, "one", "2020-01-01"), o.copyTo(t, "two", "2020-01-01")}
 	future := o.copyTo(t, "future", "next year")
+	o.copyTo(t, "untagged", "next year")
 
 	t.Run("no change", func(t *testing.T) {
 		var mounts []*mounttest.Mounted
-		for _, root := range []string{"/balanced", "/moved", "/future"} {
-			mounts = append(mounts, o.mountForms(t, url+root)...)
+		for _, root := range []string{"/balanced", "/moved", "/future", "/untagged"} {
+			mounts = append(append(mounts, o.mountForms(t, url+root)...), mounttest.Mount(t, url+root+"/ocean.nc"))
 		}
 		time.Sleep(1100 * time.Millisecond) // What Apache gives for a future date is now later than the mounts.
 		for _, m := range mounts {

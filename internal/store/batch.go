@@ -3,47 +3,65 @@ package store
 import (
 	"sync"
 	"sync/atomic"
+
+	"github.com/halofs/halofs/internal/contain"
 )
 
-// spare bounds the requests that all batches have under way, beside one for each caller.
+// spare bounds the requests that the process makes ahead of need or side by side, beside one for each Batch.
 var spare = make(chan struct{}, 128)
 
-// A Batch makes the requests of one read side by side while the process has room
-// for more, and otherwise in turn. So it never waits for another read that has stalled.
+// Ahead makes a request in the background, if there is room.
+func Ahead(request func()) {
+	select {
+	case spare <- struct{}{}:
+		go func() {
+			defer func() { <-spare }()
+			request()
+		}()
+	default:
+	}
+}
+
+// A Batch makes the requests of one read side by side while there is room,
+// and otherwise in turn. So it never waits for another read that has stalled.
 type Batch struct {
-	InTurn  bool // as suits a file system
+	own     chan struct{} // nil if requests are always made in turn
 	running sync.WaitGroup
 	failure atomic.Pointer[error]
 }
 
-// Do makes a request, unless one has failed.
-func (b *Batch) Do(request func() error) {
-	run := func() {
-		if b.failure.Load() != nil {
-			return
-		}
-		if err := request(); err != nil {
-			b.failure.CompareAndSwap(nil, &err)
-		}
+// NewBatch is for a server, or else for a file system, where only one read at a time pays.
+func NewBatch(remote bool) *Batch {
+	if remote {
+		return &Batch{own: make(chan struct{}, 1)}
 	}
-	if b.InTurn || !b.start(run) {
-		run()
-	}
+	return new(Batch)
 }
 
-// Try makes a request in the background if there is room. Its failure does not count.
-func (b *Batch) Try(request func()) { b.start(request) }
-
-func (b *Batch) start(run func()) bool {
+// Do makes a request, unless one has failed.
+func (b *Batch) Do(request func() error) {
+	if b.own == nil {
+		b.run(request)
+		return
+	}
+	room := b.own
 	select {
+	case room <- struct{}{}:
 	case spare <- struct{}{}:
-		b.running.Go(func() {
-			defer func() { <-spare }()
-			run()
-		})
-		return true
-	default:
-		return false
+		room = spare
+	}
+	b.running.Go(func() {
+		defer func() { <-room }()
+		b.run(contain.Panics(request))
+	})
+}
+
+func (b *Batch) run(request func() error) {
+	if b.failure.Load() != nil {
+		return
+	}
+	if err := request(); err != nil {
+		b.failure.CompareAndSwap(nil, new(err))
 	}
 }
 

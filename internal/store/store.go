@@ -20,6 +20,8 @@ var (
 	ErrChanged = errors.New("changed since it was opened")
 	// ErrGaveUp means that a server kept failing, which says nothing about the object.
 	ErrGaveUp = errors.New("gave up")
+	// ErrDenied is the fs.ErrPermission that a bucket also gives for an absent key, if it may not be listed.
+	ErrDenied = fmt.Errorf("%w", fs.ErrPermission)
 	// ErrUnlistable means that the store cannot enumerate keys, as plain HTTP cannot.
 	ErrUnlistable = errors.New("cannot be listed")
 )
@@ -56,6 +58,8 @@ type Traits struct {
 	Remote bool // it is a server, and not a file system
 	// Listable says that Walk works, unless the server denies it.
 	Listable bool
+	// DeniedIsAbsent says that the user vouches that ErrDenied on a chunk stands for ErrNotFound.
+	DeniedIsAbsent bool
 	// Immutable says that a key gives the same bytes every time, or an error. Its objects need no version.
 	Immutable bool
 	// References says that the objects are the chunks of other files, which as a rule are NetCDF.

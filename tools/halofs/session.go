@@ -19,7 +19,7 @@ import (
 )
 
 const sourceHelp = `SOURCE is a Zarr folder or zip, a NetCDF file, a folder or quoted pattern of NetCDF files that
-follow each other in time, a Kerchunk JSON file, or an http(s)://, s3:// or gs:// URL.`
+follow each other in time, or a Kerchunk JSON file. All but a zip may be at an http(s)://, s3:// or gs:// URL.`
 
 // mountFlags are the flags of every command that mounts.
 type mountFlags struct {

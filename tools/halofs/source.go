@@ -13,6 +13,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/halofs/halofs/dataset"
+	"github.com/halofs/halofs/internal/memory"
 	"github.com/halofs/halofs/internal/store/remote"
 )
 
@@ -46,6 +47,14 @@ func (f *sourceFlags) register(flags *pflag.FlagSet) {
 	flags.StringVar(&f.Remote.Profile, "profile", "", "the AWS profile `NAME` whose credentials to use")
 	flags.BoolVar(&f.Remote.Anonymous, "anonymous", false, "send no credentials, even if there are some")
 	flags.BoolVar(&f.Remote.InstanceRole, "instance-role", false, "ask the cloud machine's metadata service for credentials")
+	flags.BoolVar(&f.Remote.RequesterPays, "requester-pays", false, "accept the charges of an S3 bucket whose readers pay")
+	flags.BoolVar(&f.Remote.DeniedIsAbsent, "denied-is-absent", false, "take 403 on a Zarr chunk for an absent chunk, as a bucket that cannot be listed needs")
+	flags.StringVar(&f.RemoteProtocol, "remote-protocol", "", "the `SCHEME`, s3 or gs, of the files that Kerchunk references name as bucket/key")
+	flags.StringVar(&f.Remote.Cache, "cache", "", "keep what is fetched from servers in `DIR`, for this and later runs")
+	flags.Func("cache-size", "the `SIZE` that --cache may take (default: 20GiB)", func(text string) (err error) {
+		f.Remote.CacheSize, err = memory.Parse(text)
+		return err
+	})
 	flags.DurationVar(&f.Remote.Timeout, "timeout", remote.DefaultTimeout, "try a failing request to a server again for this `DURATION`, such as 5m; a file system may stall for twice as long")
 }
 

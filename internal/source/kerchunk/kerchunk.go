@@ -5,14 +5,20 @@
 package kerchunk
 
 import (
+	"bytes"
+	"compress/bzip2"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zstd"
 
 	"github.com/halofs/halofs/internal/buffers"
 	"github.com/halofs/halofs/internal/store"
@@ -27,7 +33,32 @@ const maxFileBytes = 1 << 30
 // Is reports whether a path or a URL names a reference file.
 func Is(source string) bool {
 	name := strings.ToLower(path.Base(remote.Redact(source)))
+	for _, suffix := range []string{".gz", ".bz2", ".zst", ".zstd"} {
+		name = strings.TrimSuffix(name, suffix)
+	}
 	return path.Ext(name) == ".json" && name != "zarr.json"
+}
+
+// decompress goes by the first bytes, since a server may have undone what the name says.
+func decompress(stored []byte) (_ []byte, err error) {
+	var text io.Reader = bytes.NewReader(stored)
+	switch string(stored[:min(len(stored), 2)]) {
+	case "\x1f\x8b":
+		text, err = gzip.NewReader(text)
+	case "BZ":
+		text = bzip2.NewReader(text)
+	case "\x28\xb5":
+		text, err = zstd.NewReader(text, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxFileBytes))
+	default:
+		return stored, nil
+	}
+	if err == nil {
+		stored, err = io.ReadAll(io.LimitReader(text, maxFileBytes+1))
+	}
+	if len(stored) > maxFileBytes {
+		err = fmt.Errorf("it is past the limit of %d bytes", maxFileBytes)
+	}
+	return stored, err
 }
 
 // Store is the store that a reference file describes.
@@ -39,7 +70,8 @@ type Store struct {
 }
 
 // Open reads the reference file at a path or a URL, and has the snapshot note the versions of the files that it names.
-func Open(ctx context.Context, opener *anywhere.Opener, location string) (_ *Store, err error) {
+// scheme, such as "s3", is that of the files that it names without one, or "".
+func Open(ctx context.Context, opener *anywhere.Opener, location, scheme string) (_ *Store, err error) {
 	s := &Store{name: remote.Redact(location), self: &target{location: location}}
 	if !s.self.isRemote() {
 		if s.self.location, err = filepath.Abs(location); err != nil {
@@ -51,7 +83,14 @@ func Open(ctx context.Context, opener *anywhere.Opener, location string) (_ *Sto
 		return nil, fmt.Errorf("%s: %w", s.self, err)
 	}
 	// The file's buffer is left to the collector: it is too large to keep for reuse.
-	if s.refs, err = parse(file.Data, defaultLimits); err != nil {
+	text, err := decompress(file.Data)
+	if err == nil {
+		s.refs, err = parse(text, defaultLimits)
+	}
+	if err == nil {
+		err = s.addSchemes(scheme)
+	}
+	if err != nil {
 		return nil, fmt.Errorf("%s: %w", s.name, err)
 	}
 	files := make([]*snapshot.File, len(s.refs.targets))

@@ -52,7 +52,7 @@ func open(t *testing.T, location string, options remote.Options) *Store {
 	t.Helper()
 	opener := anywhere.New(options)
 	t.Cleanup(func() { _ = opener.Close() })
-	s, err := Open(t.Context(), opener, location)
+	s, err := Open(t.Context(), opener, location, "")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -169,7 +169,7 @@ func TestRelativePaths(t *testing.T) {
 	write(t, "data", "current")
 	wantText(t, open(t, refs, remote.Options{}), "k", whole, "current")
 	write(t, filepath.Join(folder, "data"), "beside")
-	if _, err := Open(t.Context(), anywhere.New(remote.Options{}), refs); err == nil || !strings.Contains(err.Error(), "could be") {
+	if _, err := Open(t.Context(), anywhere.New(remote.Options{}), refs, ""); err == nil || !strings.Contains(err.Error(), "could be") {
 		t.Errorf("with a file in both places: %v", err)
 	}
 	t.Chdir(folder)
@@ -230,7 +230,7 @@ func TestReferencesFromAURLCannotNameLocalFiles(t *testing.T) {
 		`{"k": ["simplecache::file://` + file + `"]}`:                                  "not supported",
 	} {
 		server := serve(t, func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprint(w, refs) })
-		_, err := Open(t.Context(), anywhere.New(remote.Options{}), server+"/refs.json?sig=s3cr3t")
+		_, err := Open(t.Context(), anywhere.New(remote.Options{}), server+"/refs.json?sig=s3cr3t", "")
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "s3cr3t") {
 			t.Errorf("%s: got %v, want %q", refs, err, want)
 		}
@@ -275,4 +275,48 @@ func BenchmarkParse(b *testing.B) {
 			b.Fatal(err)
 		}
 	}
+}
+
+func TestCompressedReferences(t *testing.T) {
+	t.Chdir(t.TempDir())
+	write(t, "refs.json", `{"k": "hello"}`)
+	// fsspec chooses the compression by the name, as it does for Kerchunk's users.
+	testenv.Run(t, testenv.Python(t, "fsspec"), "-c", `import fsspec
+for suffix in ("gz", "bz2", "zst"):
+    with fsspec.open("refs.json." + suffix, "wb", compression="infer") as out:
+        out.write(open("refs.json", "rb").read())`)
+	for _, name := range []string{"refs.json.gz", "refs.json.bz2", "refs.json.zst"} {
+		stored := read(t, name)
+		if !Is(name) || stored[0] == '{' {
+			t.Errorf("%s is not taken for references, or was not compressed", name)
+		}
+		wantText(t, open(t, name, remote.Options{}), "k", whole, "hello")
+		if _, err := Open(t.Context(), anywhere.New(remote.Options{}), write(t, name, string(stored[:len(stored)-3])), ""); err == nil {
+			t.Errorf("%s opens although it is cut short", name)
+		}
+	}
+}
+
+func TestNamesWithoutAScheme(t *testing.T) {
+	remotetest.Isolate(t)
+	t.Chdir(t.TempDir())
+	const refs = `{"k": ["era5/2020/a.nc"]}`
+	options := remote.Options{Endpoint: serve(t, func(w http.ResponseWriter, r *http.Request) {
+		if strings.HasSuffix(r.URL.Path, ".json") {
+			fmt.Fprint(w, refs)
+		} else {
+			fmt.Fprint(w, r.URL.Path)
+		}
+	})}
+	wantText(t, open(t, "s3://bucket/refs.json", options), "k", whole, "/era5/2020/a.nc")
+	for _, location := range []string{write(t, "refs.json", refs), options.Endpoint + "/refs.json"} {
+		opener := anywhere.New(options)
+		defer opener.Close()
+		_, err := Open(t.Context(), opener, location, "")
+		testenv.WantError(t, err, `"era5/2020/a.nc"`, "--remote-protocol")
+		wantText(t, testenv.Must(Open(t.Context(), opener, location, "s3")), "k", whole, "/era5/2020/a.nc")
+	}
+	testenv.Check(t, os.MkdirAll("era5/2020", 0o700))
+	write(t, "era5/2020/a.nc", "local")
+	wantText(t, open(t, "refs.json", options), "k", whole, "local")
 }

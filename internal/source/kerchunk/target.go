@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/halofs/halofs/internal/option"
 	"github.com/halofs/halofs/internal/store/remote"
 	"github.com/halofs/halofs/internal/store/snapshot"
 )
@@ -19,6 +20,34 @@ type target struct {
 
 func (t *target) isRemote() bool { return remote.IsURL(t.location) }
 func (t *target) String() string { return remote.Redact(t.location) }
+
+// addSchemes completes the names that fsspec gives a bucket's files, which are only bucket/key.
+// References that lie in a bucket have its scheme. For others, a guess could read a stranger's bucket for a folder that is away.
+func (s *Store) addSchemes(scheme string) error {
+	if scheme == "" && remote.IsBucketURL(s.self.location) {
+		scheme, _, _ = strings.Cut(s.self.location, "://")
+	}
+	unplaced := 0
+	for _, t := range s.refs.targets {
+		top, _, nested := strings.Cut(t.location, "/")
+		switch {
+		case t.isRemote() || !nested || top == "" || top[0] == '.':
+		case scheme != "":
+			t.location = scheme + "://" + t.location
+		case s.self.isRemote() || !exists(top) && !exists(filepath.Join(filepath.Dir(s.self.location), top)):
+			unplaced++
+		}
+	}
+	if unplaced > 0 && unplaced == len(s.refs.targets) {
+		return option.Errorf("%q has no scheme, and is in no folder here: if it is in a bucket, give --remote-protocol with s3 or gs", withoutQuery(s.refs.targets[0].location))
+	}
+	return nil
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
 
 // resolve checks a target's location, and makes a path absolute.
 func (s *Store) resolve(ctx context.Context, client *remote.Client, t *target) (err error) {

@@ -48,14 +48,14 @@ func (s contiguous) read(file io.ReaderAt, box nd.Box, dst []byte) error {
 		_, err := file.ReadAt(dst, start)
 		return err
 	}
-	reads := store.Batch{InTurn: !s.distant}
+	reads := store.NewBatch(s.distant)
 	row := run * box[outer-1].Len()
 	for index := range nd.Whole(box[:outer-1].Shape()).Indices() {
 		at := start
 		for d, i := range index {
 			at += int64(i) * s.strides[d]
 		}
-		s.readRuns(&reads, file, dst[:row], at, run, s.strides[outer-1])
+		s.readRuns(reads, file, dst[:row], at, run, s.strides[outer-1])
 		dst = dst[row:]
 	}
 	return reads.Wait()

@@ -98,11 +98,8 @@ func (r *netcdf4Reader) readGroup(groupPath string, at hdf5.Address, object *hdf
 		return
 	}
 	r.visited[at] = true
-	// Writers such as xarray put each variable's header before its cells, far from the others.
-	for i := 0; r.expect != nil && i < len(object.Links); i++ {
-		r.expect(int64(object.Links[i].Target))
-	}
-	for _, link := range object.Links {
+	for i, link := range object.Links {
+		r.expectHeaders(object.Links, i)
 		name := validText(link.Name)
 		var child *hdf5.Object
 		err := link.Err
@@ -120,6 +117,18 @@ func (r *netcdf4Reader) readGroup(groupPath string, at hdf5.Address, object *hdf
 			r.readGroup(path.Join(groupPath, name), link.Target, child)
 		case child.Dataset != nil:
 			r.addDataset(link.Target, member{group: g, name: name, object: child, attrs: hdf5Attrs(child.Attrs)})
+		}
+	}
+}
+
+// expectHeaders keeps the requests for some links ahead of the one that is being read.
+// Writers such as xarray put each variable's header before its cells, far from the others.
+func (r *netcdf4Reader) expectHeaders(links []hdf5.Link, reading int) {
+	const ahead, usualBytes = 16, 6 << 10
+	for i := reading; r.expect != nil && i < min(reading+ahead, len(links)); i++ {
+		if reading == 0 || i == reading+ahead-1 {
+			r.expect(int64(links[i].Target))
+			r.expect(int64(links[i].Target) + usualBytes)
 		}
 	}
 }

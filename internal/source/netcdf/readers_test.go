@@ -7,14 +7,19 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"net/http"
+	"net/http/httptest"
+	"os"
 	"path"
 	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/halofs/halofs/dataset/array"
+	"github.com/halofs/halofs/internal/store/remote"
 	"github.com/halofs/halofs/internal/testing/testenv"
 )
 
@@ -133,8 +138,19 @@ func compareFiles(t *testing.T, pattern string, atLeast int) {
 			// Files that do not record the order of attributes have none.
 			ordered := !strings.HasSuffix(file, ".h5") && !strings.Contains(file, "untracked")
 			compareGroup(t, open(t, file), "", want[file], ordered)
+			compareGroup(t, openServed(t, file), "", want[file], ordered)
 		})
 	}
+}
+
+// openServed reads a file from a web server, and so by blocks and side by side.
+func openServed(t *testing.T, path string) array.Source {
+	content := testenv.Must(os.ReadFile(path))
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		http.ServeContent(w, r, "", time.Unix(1e9, 0), bytes.NewReader(content))
+	}))
+	t.Cleanup(server.Close)
+	return testenv.Must(openIn(t, NewPool(1, false), remote.NewClient(remote.Options{}), server.URL))
 }
 
 func checkRefusals(t *testing.T, file string, want map[string]string) {

@@ -17,8 +17,8 @@ import (
 	"github.com/halofs/halofs/dataset/array"
 )
 
-// ActiveFiles is how many files a series keeps the metadata of. It opens no more at once.
-const ActiveFiles = 64
+// ActiveFiles is how many files a series keeps the metadata of. DistantFiles is the most that it opens at once.
+const ActiveFiles, DistantFiles = 64, 128
 
 // File is one of the sources that a series joins.
 type File struct {
@@ -133,7 +133,7 @@ func (s *source) inParallel(ctx context.Context, count int, work func(ctx contex
 	// More than one for each core hides the latency of a network filesystem.
 	workers.SetLimit(min(4*runtime.GOMAXPROCS(0), ActiveFiles/2))
 	if s.options.Distant {
-		workers.SetLimit(ActiveFiles)
+		workers.SetLimit(DistantFiles)
 	}
 	for i := range count {
 		workers.Go(func() error { return work(ctx, i) })

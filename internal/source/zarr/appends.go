@@ -16,15 +16,15 @@ import (
 // metadata tells the snapshot where an array's document is, and what an append may do to it.
 func (c *catalog) metadata(n *node, shape []int) snapshot.Metadata {
 	key, inner, was := n.key, n.key, essence(n.fields)
-	if c.only != nil {
-		key = c.only.key
+	if c.only {
+		key = consolidatedDocument
 	}
 	return snapshot.Metadata{Key: key, Info: n.info, Compare: func(ctx context.Context) (longer bool, err error) {
 		doc, err := readDocument(ctx, c.store, key)
 		if err != nil {
 			return false, err
 		}
-		if c.only != nil {
+		if c.only {
 			doc.fields = doc.fields.Object("metadata").Object(inner)
 		}
 		now, err := lengths(doc.fields, "shape", 0)

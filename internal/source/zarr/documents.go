@@ -45,10 +45,35 @@ type node struct {
 // where nothing else does: to list a store that cannot be listed, and as the
 // documents of a store that has no others.
 type catalog struct {
-	store  store.Store
-	root   *node
-	only   *document              // the consolidated document, if the store has no other
-	inline map[string]array.Attrs // what it holds
+	store store.Store
+	root  *node
+	only  bool // the store has no other document than the consolidated one
+
+	mu           sync.Mutex
+	consolidated *consolidation
+}
+
+// consolidation is format 2's consolidated metadata.
+type consolidation struct {
+	document
+	holds map[string]array.Attrs // by key
+}
+
+// consolidation reads the document when it is first needed.
+func (c *catalog) consolidation(ctx context.Context) (*consolidation, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.consolidated == nil {
+		doc, err := readDocument(ctx, c.store, consolidatedDocument)
+		if err != nil {
+			return &consolidation{}, err
+		}
+		c.consolidated = &consolidation{doc, map[string]array.Attrs{}}
+		for _, entry := range doc.fields.Object("metadata") {
+			c.consolidated.holds[entry.Name], _ = entry.Value.(array.Attrs)
+		}
+	}
+	return c.consolidated, nil
 }
 
 func openCatalog(ctx context.Context, s store.Store) (*catalog, error) {
@@ -83,7 +108,7 @@ func (c *catalog) root2(ctx context.Context) (*node, error) {
 	if !mayBeAbsent(err) {
 		return root, err
 	}
-	only, onlyErr := c.read(ctx, consolidatedDocument)
+	only, onlyErr := c.consolidation(ctx)
 	if mayBeAbsent(onlyErr) {
 		return nil, err
 	} else if onlyErr != nil {
@@ -92,10 +117,7 @@ func (c *catalog) root2(ctx context.Context) (*node, error) {
 	if only.fields.Has("record_size") {
 		return nil, errors.New("references in Parquet are not supported: write them as Kerchunk JSON")
 	}
-	c.only, c.inline = &only, map[string]array.Attrs{}
-	for _, entry := range only.fields.Object("metadata") {
-		c.inline[entry.Name], _ = entry.Value.(array.Attrs)
-	}
+	c.only = true
 	return c.node2(ctx, "")
 }
 
@@ -146,13 +168,14 @@ func readDocument(ctx context.Context, s store.Store, key string) (document, err
 }
 
 func (c *catalog) read(ctx context.Context, key string) (document, error) {
-	if c.only == nil {
+	if !c.only {
 		return readDocument(ctx, c.store, key)
 	}
-	if c.inline[key] == nil {
+	all := c.consolidated
+	if all.holds[key] == nil {
 		return document{}, store.ErrNotFound
 	}
-	return document{key, c.only.info, c.inline[key], c.only.large}, nil
+	return document{key, all.info, all.holds[key], all.large}, nil
 }
 
 // node gives store.ErrNotFound if there is neither a group nor an array at nodePath.
@@ -202,6 +225,12 @@ func (c *catalog) node2(ctx context.Context, nodePath string) (*node, error) {
 	if err != nil {
 		return nil, err
 	}
+	if errors.Is(attrsErr, store.ErrDenied) {
+		// Attributes such as scale_factor must not go missing, so only the consolidated metadata can say that there are none.
+		if all, _ := c.consolidation(ctx); all.holds[doc.key] != nil && len(all.holds[path.Join(nodePath, attrsDocument)]) == 0 {
+			attrsErr = nil
+		}
+	}
 	if attrsErr != nil && !errors.Is(attrsErr, store.ErrNotFound) {
 		return nil, attrsErr
 	}
@@ -224,10 +253,10 @@ func (n *node) check(largeAttrs bool) error {
 // children names, in order, what may be members of a group. If they are
 // promised, consolidated metadata says that each is one.
 func (c *catalog) children(ctx context.Context, parent *node) (names []string, promised bool, err error) {
-	if c.only == nil {
+	if !c.only {
 		names, err = c.store.List(ctx, parent.path)
 	}
-	if promised = c.only != nil || errors.Is(err, store.ErrUnlistable); promised {
+	if promised = c.only || errors.Is(err, store.ErrUnlistable); promised {
 		var paths []string
 		paths, err = c.consolidatedPaths(ctx, parent, err)
 		for _, nodePath := range paths {
@@ -251,17 +280,13 @@ func (c *catalog) consolidatedPaths(ctx context.Context, parent *node, unlistabl
 			}
 		}
 	} else {
-		doc := c.only
-		if doc == nil {
-			read, err := c.read(ctx, consolidatedDocument)
-			if err != nil && !errors.Is(err, store.ErrNotFound) {
-				return nil, err
-			}
-			doc = &read
+		all, err := c.consolidation(ctx)
+		if err != nil && !mayBeAbsent(err) {
+			return nil, err
 		}
-		for _, entry := range doc.fields.Object("metadata") {
-			if found = true; path.Base(entry.Name) != attrsDocument {
-				paths = append(paths, path.Dir(entry.Name))
+		for key := range all.holds {
+			if found = true; path.Base(key) != attrsDocument {
+				paths = append(paths, path.Dir(key))
 			}
 		}
 	}

@@ -145,6 +145,23 @@ func TestADeniedKeyIsNeverAbsent(t *testing.T) {
 	}
 }
 
+func TestConsolidatedMetadataSettlesADeniedAttributesDocument(t *testing.T) {
+	meta := array2("|i1", "0")
+	m := newMemory(map[string]string{
+		".zgroup": group2, "bare/.zarray": meta, "scaled/.zarray": meta,
+		".zmetadata": `{"metadata": {".zgroup": ` + group2 + `, "bare/.zarray": ` + meta + `, "scaled/.zarray": ` + meta + `, "scaled/.zattrs": {"scale_factor": 2}}}`,
+	})
+	m.absent, m.unlistable = store.ErrDenied, true
+	group := get(openStore(t, m).Group(t.Context(), ""))(t)
+	if len(group.Arrays) != 1 || group.Arrays[0].Name != "bare" || len(group.Refused) != 1 || !errors.Is(group.Refused[0].Err, fs.ErrPermission) {
+		t.Errorf("got %q", summary(group))
+	}
+	m.put(".zmetadata", nil)
+	if _, err := zarr.Open(t.Context(), m); !errors.Is(err, fs.ErrPermission) {
+		t.Errorf("with nothing to settle it: got %v", err)
+	}
+}
+
 func TestGroupPathsStayInside(t *testing.T) {
 	source := openStore(t, withArray(array3("int8")))
 	for _, groupPath := range []string{"..", "a/../..", "nowhere", strings.Repeat("a/", 100)} {

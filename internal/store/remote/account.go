@@ -3,17 +3,16 @@ package remote
 import (
 	"cmp"
 	"context"
-	"errors"
+	"crypto/x509"
 	"fmt"
 	"net/url"
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
-	v4 "github.com/aws/aws-sdk-go-v2/aws/signer/v4"
+	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/credentials/ec2rolecreds"
 	"github.com/aws/aws-sdk-go-v2/credentials/endpointcreds"
-	"github.com/aws/aws-sdk-go-v2/credentials/processcreds"
 	"github.com/aws/smithy-go/logging"
 
 	"github.com/halofs/halofs/internal/option"
@@ -21,16 +20,44 @@ import (
 
 // An account is an S3 endpoint with the credentials that were given for it.
 type account struct {
-	endpoint    *url.URL // nil for Amazon's
-	region      string
-	credentials aws.CredentialsProvider // nil for anonymous access
-	signer      *v4.Signer              // never shared, as it remembers each key id's secret
+	endpoint      *url.URL // nil for Amazon's
+	region        string
+	keys          *keyring       // nil for anonymous access
+	authorities   *x509.CertPool // in place of the system's, if AWS_CA_BUNDLE or the profile names any
+	requesterPays bool
 }
 
 // loadAccount reads AWS's environment variables and configuration files.
 func loadAccount(ctx context.Context, options Options) (account, error) {
 	ctx, cancel := context.WithTimeout(ctx, options.Timeout)
 	defer cancel()
+	settings, err := loadSettings(ctx, options)
+	if err != nil {
+		return account{}, err
+	}
+	a := account{region: settings.Region, requesterPays: options.RequesterPays}
+	if !regionPattern.MatchString(a.region) {
+		return account{}, fmt.Errorf("AWS configuration: %q is not a region", a.region)
+	}
+	if endpoint := cmp.Or(options.Endpoint, configuredEndpoint(ctx, settings)); endpoint != "" {
+		if a.endpoint, err = parseEndpoint(endpoint); err != nil {
+			return account{}, err
+		}
+	}
+	if client, ok := settings.HTTPClient.(*awshttp.BuildableClient); ok {
+		a.authorities = client.GetTransport().TLSClientConfig.RootCAs
+	}
+	if settings.Credentials != nil {
+		a.keys = &keyring{options: options}
+		err = a.keys.take(ctx, settings)
+	} else if a.requesterPays {
+		err = option.Errorf("--requester-pays needs the credentials of the account that is to pay")
+	}
+	return a, err
+}
+
+// loadSettings gives no Credentials if there are none that may be used.
+func loadSettings(ctx context.Context, options Options) (aws.Config, error) {
 	// The SDK's chain ends at a metadata service. It calls these hooks if it gets
 	// that far, and contacts nothing until it is asked for the credentials.
 	fromMetadata := false
@@ -42,28 +69,16 @@ func loadAccount(ctx context.Context, options Options) (account, error) {
 		config.WithDefaultRegion("us-east-1"),
 		config.WithLogger(logging.Nop{}),
 	)
-	if err != nil {
-		return account{}, fmt.Errorf("AWS configuration: %s", oneLine(err))
-	}
-	a := account{region: settings.Region}
-	if !regionPattern.MatchString(a.region) {
-		return account{}, fmt.Errorf("AWS configuration: %q is not a region", a.region)
-	}
-	if endpoint := cmp.Or(options.Endpoint, configuredEndpoint(ctx, settings)); endpoint != "" {
-		if a.endpoint, err = parseEndpoint(endpoint); err != nil {
-			return account{}, err
-		}
-	}
+	forbidden := fromMetadata && !options.InstanceRole
 	switch {
-	case options.Anonymous:
-	case !fromMetadata || options.InstanceRole:
-		a.credentials = settings.Credentials
-		a.signer = v4.NewSigner(func(o *v4.SignerOptions) { o.DisableURIPathEscaping = true })
-		_, err = a.retrieve(ctx)
-	case assumesRole(settings):
-		err = option.Errorf("the AWS profile takes its credentials from this machine's role: give --instance-role to allow that")
+	case err != nil:
+		return settings, fmt.Errorf("AWS configuration: %s", oneLine(err))
+	case forbidden && !options.Anonymous && assumesRole(settings):
+		return settings, option.Errorf("the AWS profile takes its credentials from this machine's role: give --instance-role to allow that")
+	case forbidden || options.Anonymous:
+		settings.Credentials = nil
 	}
-	return a, err
+	return settings, nil
 }
 
 // configuredEndpoint looks in the environment and then in the profile, in each for S3's own setting first.
@@ -103,19 +118,6 @@ func assumesRole(settings aws.Config) bool {
 		}
 	}
 	return false
-}
-
-// retrieve returns the credentials, which the SDK caches and renews.
-func (a account) retrieve(ctx context.Context) (aws.Credentials, error) {
-	credentials, err := a.credentials.Retrieve(ctx)
-	if _, ok := errors.AsType[*processcreds.ProviderError](err); ok {
-		// This error may quote the program's output, secret and all.
-		return credentials, errors.New("no AWS credentials: the profile's credential_process failed, or printed something other than credentials")
-	}
-	if err != nil {
-		return credentials, fmt.Errorf("no AWS credentials: %s", oneLine(err))
-	}
-	return credentials, nil
 }
 
 func oneLine(err error) string { return strings.Join(strings.Fields(err.Error()), " ") }

@@ -2,6 +2,7 @@ package remote
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net/http"
@@ -26,9 +27,9 @@ var (
 // A bucket is a service that speaks S3's protocol, as Google's does too.
 type bucket struct {
 	account
-	name   string
-	google bool
-	moved  atomic.Pointer[string] // the region that the server named, if not the account's
+	bucketName string
+	google     bool
+	moved      atomic.Pointer[string] // the region that the server named, if not the account's
 }
 
 // bucket returns the one value for a name, so that its region is found out once.
@@ -39,7 +40,7 @@ func (c *Client) bucket(ctx context.Context, google bool, name string) (*bucket,
 	if b, ok := c.buckets[id]; ok {
 		return b, nil
 	}
-	b := &bucket{name: name, google: google}
+	b := &bucket{bucketName: name, google: google}
 	var err error
 	switch {
 	case google:
@@ -49,6 +50,7 @@ func (c *Client) bucket(ctx context.Context, google bool, name string) (*bucket,
 	default:
 		if b.account, err = loadAccount(ctx, c.options); err == nil {
 			c.account = &b.account
+			c.s3Transport.TLSClientConfig = &tls.Config{RootCAs: b.authorities}
 		}
 	}
 	if err != nil {
@@ -77,30 +79,38 @@ func (b *bucket) moveTo(region, tried string) bool {
 
 func (b *bucket) address(key string) *url.URL {
 	if b.endpoint != nil {
-		return join(*join(*b.endpoint, b.name), key)
+		return join(*join(*b.endpoint, b.bucketName), key)
 	}
 	region := b.currentRegion()
 	amazon := url.URL{Scheme: "https", Host: "s3." + region + ".amazonaws.com", Path: "/"}
 	if strings.HasPrefix(region, "cn-") {
 		amazon.Host += ".cn"
 	}
-	if !hostLabelPattern.MatchString(b.name) {
-		return join(*join(amazon, b.name), key)
+	if !hostLabelPattern.MatchString(b.bucketName) {
+		return join(*join(amazon, b.bucketName), key)
 	}
-	amazon.Host = b.name + "." + amazon.Host
+	amazon.Host = b.bucketName + "." + amazon.Host
 	return join(amazon, key)
 }
 
+// name leaves out Amazon's region, which is learnt on the way. China's buckets have names of their own.
+func (b *bucket) name(key string) string {
+	return fmt.Sprintf("%v %t %s/%s", b.endpoint, strings.HasPrefix(b.region, "cn-"), b.bucketName, key)
+}
+
 func (b *bucket) authorize(request *http.Request) error {
-	if b.credentials == nil {
+	if b.keys == nil {
 		return nil
 	}
-	credentials, err := b.retrieve(request.Context())
+	key, err := b.keys.get(request.Context())
 	if err != nil {
 		return err
 	}
+	if b.requesterPays {
+		request.Header.Set("X-Amz-Request-Payer", "requester")
+	}
 	request.Header.Set("X-Amz-Content-Sha256", emptyBodyHash)
-	if b.signer.SignHTTP(request.Context(), credentials, request, emptyBodyHash, "s3", b.currentRegion(), time.Now()) != nil {
+	if key.signer.SignHTTP(request.Context(), key.Credentials, request, emptyBodyHash, "s3", b.currentRegion(), time.Now()) != nil {
 		return errors.New("the request cannot be signed")
 	}
 	return nil
@@ -110,8 +120,16 @@ func (b *bucket) advice() string {
 	switch {
 	case b.google:
 		return option.Text("gs:// reads public buckets only; for a private one use s3:// with an HMAC key and --endpoint https://storage.googleapis.com")
-	case b.credentials == nil:
-		return option.Text("no credentials were sent: set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or give --profile or --instance-role")
+	case b.keys == nil:
+		return option.Text("no credentials were sent: set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or give --profile or --instance-role") + b.adviceOnCharges()
 	}
-	return option.Text("check that the credentials are current and meant for this endpoint, or give --anonymous for a public bucket")
+	return option.Text("check that the credentials are current and meant for this endpoint, or give --anonymous for a public bucket") + b.adviceOnCharges()
+}
+
+// adviceOnCharges goes with every denial, since S3 gives no other sign of a bucket whose readers pay.
+func (b *bucket) adviceOnCharges() string {
+	if b.requesterPays {
+		return ""
+	}
+	return option.Text(", and --requester-pays if it charges its readers")
 }

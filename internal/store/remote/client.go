@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"net/http"
 	"net/url"
 	"strings"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/halofs/halofs/internal/stall"
 	"github.com/halofs/halofs/internal/store"
+	"github.com/halofs/halofs/internal/store/diskcache"
 )
 
 const (
@@ -24,9 +26,11 @@ const (
 
 // A Client is a store.Getter whose keys are URLs, over shared connections. It is safe for concurrent use.
 type Client struct {
-	options   Options
-	transport *http.Transport
-	answered  atomic.Bool // some server has answered, so a failure to connect is no typing mistake
+	options     Options
+	transport   *http.Transport
+	s3Transport *http.Transport                  // may trust other authorities
+	cache       func() (*diskcache.Cache, error) // opened for the first URL; nil if there is none
+	answered    atomic.Bool                      // some server has answered, so a failure to connect is no typing mistake
 	// roots has each host that has given an object, alone and with the place to which it redirected a store's root.
 	roots   *lru.Cache[string, struct{}]
 	twins   *lru.Cache[twin, struct{}]
@@ -42,7 +46,14 @@ func NewClient(options Options) *Client {
 	if options.Timeout <= 0 {
 		options.Timeout = DefaultTimeout
 	}
-	c := &Client{options: options, transport: newTransport(options.Timeout / stallsPerTimeout), buckets: map[string]*bucket{}}
+	limit := options.Timeout / stallsPerTimeout
+	c := &Client{options: options, transport: newTransport(limit), s3Transport: newTransport(limit), buckets: map[string]*bucket{}}
+	c.cache = sync.OnceValues(func() (*diskcache.Cache, error) {
+		if options.Cache == "" {
+			return nil, nil
+		}
+		return diskcache.Open(options.Cache, cmp.Or(options.CacheSize, DefaultCacheSize))
+	})
 	c.roots, _ = lru.New[string, struct{}](maxRemembered)
 	c.twins, _ = lru.New[twin, struct{}](maxRemembered)
 	c.undated, _ = lru.New[uint64, struct{}](maxRemembered)
@@ -61,16 +72,21 @@ func (c *Client) Get(ctx context.Context, location string, r store.Request) (sto
 // Traits implements store.Getter.
 func (c *Client) Traits() store.Traits { return store.Traits{Remote: true} }
 
-// Close drops the idle connections.
+// Close drops the idle connections. The cache's folder is left to the garbage collector, as reads may still be under way.
 func (c *Client) Close() error {
 	c.transport.CloseIdleConnections()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.account != nil { // Any use fixes a transport's TLS settings.
+		c.s3Transport.CloseIdleConnections()
+	}
 	return nil
 }
 
 // A request is a GET that can be sent any number of times.
 type request struct {
 	place
-	query     string // in place of the service's own
+	query     string // of a listing
 	byteRange string
 	timer     *stall.Timer // of one attempt
 }
@@ -91,6 +107,7 @@ func (c *Client) send(ctx context.Context, r request) (*http.Response, error) {
 		home.RawQuery = cmp.Or(r.query, home.RawQuery)
 		target := cmp.Or(redirected, home)
 		atHome := target.Scheme == home.Scheme && target.Host == home.Host
+		isSigned := atHome && b != nil && b.keys != nil
 
 		response, err := c.roundTrip(ctx, r, target, atHome)
 		if err != nil {
@@ -103,9 +120,14 @@ func (c *Client) send(ctx context.Context, r request) (*http.Response, error) {
 		if response.StatusCode == http.StatusOK || response.StatusCode == http.StatusPartialContent {
 			c.roots.Add(home.Host, struct{}{})
 			c.roots.Add(home.Host+" "+root, struct{}{})
+			if isSigned {
+				b.keys.accepted.Store(true)
+			}
 			return response, nil
 		}
 		refusal := readRefusal(response)
+		// Only the place that gives the store's other objects can say that one is absent.
+		astray := b == nil && redirected != nil && !(keepsKey && (!c.roots.Contains(home.Host) || c.roots.Contains(home.Host+" "+root)))
 		switch {
 		case b != nil && atHome && b.moveTo(refusal.region, region):
 			redirected = nil
@@ -113,9 +135,14 @@ func (c *Client) send(ctx context.Context, r request) (*http.Response, error) {
 			if redirected, err = follow(target, refusal.location); err != nil {
 				return nil, err
 			}
-		case refusal.status == http.StatusNotFound && b == nil && redirected != nil && !(keepsKey && (!c.roots.Contains(home.Host) || c.roots.Contains(home.Host+" "+root))):
-			// Only the place that gives the store's other objects can say that one is absent.
+		case isSigned && refusal.isOfOldCredentials() && b.keys.expire():
+			return nil, &transientError{error: refusal.explain(b)}
+		case astray && refusal.status == http.StatusNotFound:
 			return nil, fmt.Errorf("redirected to a page that does not exist (%v), as after a login has expired", refusal)
+		case astray && refusal.status == http.StatusForbidden:
+			return nil, fmt.Errorf("%w (%v) after a redirect: %s", fs.ErrPermission, refusal, r.advice())
+		case r.query != "" && refusal.isOfListings():
+			return nil, fmt.Errorf("the bucket %w, as the server answers %v", store.ErrUnlistable, refusal)
 		default:
 			return nil, refusal.explain(r.service)
 		}
@@ -145,7 +172,11 @@ func (c *Client) roundTrip(ctx context.Context, r request, target *url.URL, with
 		header.Set("Range", r.byteRange)
 	}
 	c.options.Traffic.Add(ctx, 1, 0)
-	response, err := c.transport.RoundTrip(outgoing)
+	transport := c.transport
+	if b, ok := r.service.(*bucket); ok && !b.google {
+		transport = c.s3Transport
+	}
+	response, err := transport.RoundTrip(outgoing)
 	if err != nil {
 		if isLasting(err) {
 			return nil, err

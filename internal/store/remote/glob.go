@@ -29,7 +29,7 @@ type Match struct {
 
 // IsPattern reports whether a path or a URL has a wildcard.
 func IsPattern(location string) bool {
-	if IsURL(location) && !isBucketURL(location) {
+	if IsURL(location) && !IsBucketURL(location) {
 		return strings.Contains(Redact(location), "*") // The others have their own meanings there.
 	}
 	return strings.ContainsAny(location, wildcards)
@@ -42,7 +42,7 @@ func (c *Client) Glob(ctx context.Context, pattern string) ([]Match, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !isBucketURL(pattern) {
+	if !IsBucketURL(pattern) {
 		return nil, fmt.Errorf("a web server %w, so a pattern needs the s3:// or gs:// form of the address", store.ErrUnlistable)
 	}
 	root := strings.TrimSuffix(strings.TrimRight(pattern, "/"), p.key)
@@ -52,7 +52,9 @@ func (c *Client) Glob(ctx context.Context, pattern string) ([]Match, error) {
 			for i := range matches {
 				matches[i].Location += part
 			}
-		} else if matches, err = c.matchIn(ctx, p.service, matches, part); err != nil {
+		} else if matches, err = c.matchIn(ctx, p.service, matches, part); errors.Is(err, store.ErrUnlistable) {
+			return nil, fmt.Errorf("%w: %s", err, p.advice())
+		} else if err != nil {
 			return nil, err
 		}
 	}

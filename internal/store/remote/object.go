@@ -22,6 +22,21 @@ const maxSkippedBytes = 256 << 20
 
 var errRangeIgnored = fmt.Errorf("the server ignores byte ranges, and the part needed lies past the limit of %d MiB for that", maxSkippedBytes>>20)
 
+// get is the way of every request for an object: through the disk cache, find, getSettled and getOnce.
+func (c *Client) get(ctx context.Context, p place, r store.Request) (store.Object, error) {
+	fetch := func(r store.Request) (store.Object, error) { return c.find(ctx, p, r) }
+	if cache, _ := c.cache(); cache != nil { // locate has reported any error.
+		fetch = cache.Around(p.name(p.key), fetch)
+	}
+	object, err := fetch(r)
+	if r.Into != nil {
+		copy(r.Into, object.Data)
+		buffers.Put(object.Data)
+		object.Data = nil
+	}
+	return object, err
+}
+
 // getOnce takes whichever version answers.
 func (c *Client) getOnce(ctx context.Context, p place, span store.Request) (object store.Object, err error) {
 	r := request{place: p}
@@ -63,10 +78,11 @@ func (c *Client) getOnce(ctx context.Context, p place, span store.Request) (obje
 func byteRange(start, length int64) string { return fmt.Sprintf("bytes=%d-%d", start, start+length-1) }
 
 // ignoredSuffix recognises a server, such as Azure's, that takes only ranges with a start, and gives that start.
+// Azure tells anonymous readers nothing of ranges, so only a plain no counts.
 func ignoredSuffix(r request, span store.Request, response *http.Response) (start int64, ok bool) {
 	start = response.ContentLength + span.Offset
 	return start, strings.HasPrefix(r.byteRange, "bytes=-") && start > 0 &&
-		response.StatusCode == http.StatusOK && response.Header.Get("Accept-Ranges") == "bytes"
+		response.StatusCode == http.StatusOK && response.Header.Get("Accept-Ranges") != "none"
 }
 
 // encoding names how a body was compressed for the journey, or is "".

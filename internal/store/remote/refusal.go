@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"net/http"
 	"regexp"
+	"slices"
 	"strconv"
 	"time"
 
@@ -88,9 +89,11 @@ func (r refusal) explain(s service) error {
 		return fmt.Errorf("%v: set this machine's clock", r)
 	case r.code == "InvalidObjectState":
 		return fmt.Errorf("%v: the object is archived, and must be restored first", r)
-	case r.status == http.StatusForbidden && r.code == "AccessDenied":
-		return fmt.Errorf("%w (%v): %s; an absent key is denied too unless the bucket may be listed", fs.ErrPermission, r, s.advice())
-	case r.status == http.StatusUnauthorized || r.status == http.StatusForbidden || r.code == "ExpiredToken" || r.code == "InvalidToken":
+	case r.code == "UserProjectMissing":
+		return option.Errorf("%v: the bucket charges its readers, and --requester-pays is only for S3: copy the data with gcloud storage", r)
+	case r.status == http.StatusForbidden && (r.code == "AccessDenied" || r.code == ""):
+		return fmt.Errorf("%w (%v): %s; an absent key is denied too unless the bucket may be listed", store.ErrDenied, r, s.advice())
+	case r.status == http.StatusUnauthorized || r.status == http.StatusForbidden || r.isOfOldCredentials():
 		return fmt.Errorf("%w (%v): %s", fs.ErrPermission, r, s.advice())
 	case r.passes() && r.wait > 0:
 		return &transientError{fmt.Errorf("%v, asking to wait %v", r, r.wait), r.wait}
@@ -98,6 +101,15 @@ func (r refusal) explain(s service) error {
 		return &transientError{error: errors.New(r.String())}
 	}
 	return errors.New(r.String())
+}
+
+func (r refusal) isOfOldCredentials() bool {
+	return slices.Contains([]string{"ExpiredToken", "TokenRefreshRequired", "InvalidToken", "InvalidAccessKeyId"}, r.code)
+}
+
+// isOfListings recognises how a gateway that only serves objects answers a listing.
+func (r refusal) isOfListings() bool {
+	return r.code != "NoSuchBucket" && slices.Contains([]int{http.StatusNotFound, http.StatusMethodNotAllowed, http.StatusNotImplemented}, r.status)
 }
 
 // passes reports whether the server may answer otherwise in a moment.

@@ -14,8 +14,11 @@ import (
 	"github.com/halofs/halofs/internal/store"
 )
 
-// DefaultTimeout is the Timeout of Options that set none.
-const DefaultTimeout = time.Minute
+// The values of Options that are not set.
+const (
+	DefaultTimeout   = time.Minute
+	DefaultCacheSize = 20 << 30
+)
 
 // Options say how to reach a source. The zero value follows the environment.
 type Options struct {
@@ -28,6 +31,13 @@ type Options struct {
 	Anonymous bool
 	// InstanceRole allows asking the machine's or the container's metadata service for credentials.
 	InstanceRole bool
+	// RequesterPays accepts the charges of an S3 bucket whose readers pay.
+	RequesterPays bool
+	// DeniedIsAbsent takes a Zarr chunk that is denied for an absent one, as a bucket that cannot be listed needs.
+	DeniedIsAbsent bool
+	// Cache is a folder in which what is fetched is kept, up to CacheSize bytes, for this and later processes.
+	Cache     string
+	CacheSize int64
 	// Timeout is how long a failing request is tried again. One attempt is
 	// given up after a third of it without progress.
 	Timeout time.Duration
@@ -61,7 +71,7 @@ func (f *folder) Get(ctx context.Context, key string, span store.Request) (store
 
 func (f *folder) Traits() store.Traits {
 	_, isBucket := f.root.service.(*bucket)
-	return store.Traits{Remote: true, Listable: isBucket}
+	return store.Traits{Remote: true, Listable: isBucket, DeniedIsAbsent: f.client.options.DeniedIsAbsent}
 }
 
 func (f *folder) String() string { return f.name }

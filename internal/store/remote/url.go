@@ -9,9 +9,12 @@ import (
 	"net/url"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/aws/smithy-go/encoding/httpbinding"
+
+	"github.com/halofs/halofs/internal/option"
 )
 
 var (
@@ -24,7 +27,8 @@ var (
 // IsURL tells a URL, of any scheme, from a path.
 func IsURL(source string) bool { return schemePattern.MatchString(source) }
 
-func isBucketURL(location string) bool { return bucketScheme.MatchString(location) }
+// IsBucketURL tells s3:// and gs:// from the rest.
+func IsBucketURL(location string) bool { return bucketScheme.MatchString(location) }
 
 // Redact returns a source as it may be shown: a URL loses its user, password,
 // query and fragment, and a path stays as it is.
@@ -39,7 +43,7 @@ func Redact(source string) string {
 		return scheme + "…" // Perhaps a password with an unescaped slash, whose end cannot be told.
 	}
 	rest = rest[strings.LastIndex(authority, "@")+1:]
-	if !isBucketURL(source) || queryPattern.MatchString(rest) {
+	if !IsBucketURL(source) || queryPattern.MatchString(rest) {
 		rest = upTo(rest, "?#")
 	}
 	return scheme + strings.TrimRight(rest, "/")
@@ -56,6 +60,8 @@ func upTo(text, delimiters string) string {
 type service interface {
 	// address gives the URL of a key, which is that of the service's root for "".
 	address(key string) *url.URL
+	// name tells a key from those of all other services, and is the same in every process. It may hold a secret.
+	name(key string) string
 	// authorize adds the credentials to a request that goes to the service's own host.
 	authorize(*http.Request) error
 	// advice says what to do about a denied request.
@@ -85,12 +91,15 @@ func (p place) inside(folder string) place {
 
 // locate never repeats the location in an error, nor the errors of net/url, which do.
 func (c *Client) locate(ctx context.Context, location string) (place, error) {
+	if _, err := c.cache(); err != nil {
+		return place{}, option.Errorf("--cache: %w", err)
+	}
 	scheme, rest, _ := strings.Cut(location, "://")
 	switch scheme = strings.ToLower(scheme); {
 	case scheme == "http" || scheme == "https":
 		base, err := parseWebURL(location)
 		return place{service: website{base}}, err
-	case isBucketURL(location):
+	case IsBucketURL(location):
 		// As in the AWS and gcloud commands, the key is literal: % is no escape.
 		name, key, _ := strings.Cut(rest, "/")
 		if _, err := url.Parse("//" + name); strings.Contains(name, "@") || err != nil && strings.Contains(key, "@") {
@@ -130,6 +139,27 @@ func join(base url.URL, key string) *url.URL {
 type website struct{ base *url.URL }
 
 func (w website) address(key string) *url.URL { return join(*w.base, key) }
+
+// signatures has, by the parameter that marks each way to sign a URL, those that differ from one signing to the next.
+var signatures = map[string]*regexp.Regexp{
+	"X-Amz-Signature":  regexp.MustCompile(`^X-Amz-`),
+	"X-Goog-Signature": regexp.MustCompile(`^X-Goog-`),
+	"Signature":        regexp.MustCompile(`^(Signature|Expires|Policy|Key-Pair-Id|AWSAccessKeyId|GoogleAccessId|x-amz-security-token)=`),
+	"sv":               regexp.MustCompile(`^(sig|sv|sp|st|se|sr|si|sip|spr|skoid|sktid|skt|ske|sks|skv)=`), // Azure
+}
+
+// name keeps the rest of the query, which may be what chooses the file.
+func (w website) name(key string) string {
+	address := w.address(key)
+	query, parts := address.Query(), strings.Split(address.RawQuery, "&")
+	for mark, changing := range signatures {
+		if query.Has(mark) {
+			parts = slices.DeleteFunc(parts, changing.MatchString)
+		}
+	}
+	address.RawQuery = strings.Join(parts, "&")
+	return fmt.Sprintf("%q %s", w.base.User.Username(), address)
+}
 
 func (w website) authorize(request *http.Request) error {
 	if user := w.base.User; user != nil {

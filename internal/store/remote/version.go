@@ -80,7 +80,7 @@ func (c *Client) getSettled(ctx context.Context, p place, r store.Request) (stor
 	if err != nil || !isDatedNow(object.Info) {
 		return object, err
 	}
-	if id := store.Digest(p.address(p.key).String()+object.ETag, object.Size); !c.undated.Contains(id) {
+	if id := store.Digest(p.name(p.key)+object.ETag, object.Size); !c.undated.Contains(id) {
 		first := object
 		defer buffers.Put(first.Data)
 		if err := sleep(ctx, time.Second); err != nil {
@@ -121,9 +121,9 @@ const (
 // A twin is two versions of one URL that are known to be one file on two servers.
 type twin struct{ address, versions uint64 }
 
-// get looks for the version that is wanted. Servers behind one name may each have their own ETag for a file,
+// find looks for the version that is wanted. Servers behind one name may each have their own ETag for a file,
 // which in one answer looks just like a replacement. But a file that was replaced never answers again.
-func (c *Client) get(ctx context.Context, p place, r store.Request) (object store.Object, err error) {
+func (c *Client) find(ctx context.Context, p place, r store.Request) (object store.Object, err error) {
 	var other store.Object // the last answer that was not the one wanted
 	for attempt := 1; ; attempt++ {
 		if object, err = c.getSettled(ctx, p, r); err != nil || r.Want == nil || r.Want.Version.Same(object.Version) {
@@ -141,7 +141,7 @@ func (c *Client) get(ctx context.Context, p place, r store.Request) (object stor
 		}
 		buffers.Put(other.Data)
 		if other = object; attempt%attemptsPerConnection == 0 {
-			c.transport.CloseIdleConnections() // A balancer keeps a connection to one server.
+			_ = c.Close() // A balancer keeps a connection to one server.
 		}
 	}
 	if err == nil && !other.Answered.IsZero() && r.Want.Version.Same(object.Version) &&
@@ -149,14 +149,9 @@ func (c *Client) get(ctx context.Context, p place, r store.Request) (object stor
 		c.twins.Add(twinOf(p, object.Version, other.Version), struct{}{})
 	}
 	buffers.Put(other.Data)
-	if r.Into != nil {
-		copy(r.Into, object.Data)
-		buffers.Put(object.Data)
-		object.Data = nil
-	}
 	return object, err
 }
 
 func twinOf(p place, a, b store.Version) twin {
-	return twin{store.Digest(p.address(p.key).String()), a.Content ^ b.Content}
+	return twin{store.Digest(p.name(p.key)), a.Content ^ b.Content}
 }

@@ -175,6 +175,9 @@ func (f *File) Read(ctx context.Context, work func(*Reader) error) error {
 			return err
 		}
 		r := &Reader{Info: was, ctx: ctx, file: f}
+		if f.remote {
+			r.held = newBlockCache(heldBlockBytes)
+		}
 		outcome := cmp.Or(work(r), r.Err())
 		changed := errors.Is(r.Err(), store.ErrChanged)
 		if f.remote && !changed {

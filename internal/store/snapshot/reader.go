@@ -5,6 +5,7 @@ import (
 	"io"
 	"sync/atomic"
 
+	"github.com/halofs/halofs/internal/bytelru"
 	"github.com/halofs/halofs/internal/store"
 )
 
@@ -12,10 +13,11 @@ import (
 // Blocks are larger near a file's start, where metadata and coordinates lie as a rule. What is requested depends
 // on nothing but the read itself, so that a disk cache meets the same ranges in the next mount.
 const (
-	headBytes      = 1 << 20
+	headBytes      = 256 << 10
 	headBlockBytes = 64 << 10
 	blockBytes     = 16 << 10
-	keptBlockBytes = 16 << 20 // by one Snapshot
+	keptBlockBytes = 16 << 20  // by one Snapshot
+	heldBlockBytes = 640 << 10 // by one Reader, so that other files cannot push out what it is parsing
 	blockOverhead  = 160
 )
 
@@ -25,11 +27,18 @@ type blockKey struct {
 	start   int64
 }
 
+type blockCache = bytelru.Cache[blockKey, []byte]
+
+func newBlockCache(limit int) *blockCache {
+	return bytelru.New[blockKey](limit, func(block []byte) int { return len(block) + blockOverhead })
+}
+
 // Reader is one version of a File, for the time of one call of Read.
 type Reader struct {
 	*store.Info
 	ctx     context.Context
 	file    *File
+	held    *blockCache           // nil for a local file
 	failure atomic.Pointer[error] // a parser may keep the error to itself
 }
 
@@ -56,8 +65,8 @@ func (s scattered) ReadAt(dst []byte, offset int64) (int, error) { return s.read
 // Expect starts to fetch from a server what a small read at offset will need.
 func (r *Reader) Expect(offset int64) {
 	if r.file.remote && offset >= 0 && offset < r.Size {
-		if _, kept := r.file.snapshot.blocks.Get(r.blockAt(offset)); !kept {
-			new(store.Batch).Try(func() { _, _ = r.block(offset) })
+		if _, held := r.held.Get(r.blockAt(offset)); !held {
+			store.Ahead(func() { _, _ = r.block(offset) })
 		}
 	}
 }
@@ -107,9 +116,11 @@ func (r *Reader) blockAt(offset int64) blockKey {
 // block returns the bytes from offset to the end of its block.
 func (r *Reader) block(offset int64) ([]byte, error) {
 	key := r.blockAt(offset)
-	block, err := r.file.snapshot.blocks.Load(key, func() ([]byte, error) {
-		block := make([]byte, min(blockSizeAt(offset), r.Size-key.start))
-		return block, r.fetch(block, key.start)
+	block, err := r.held.Load(key, func() ([]byte, error) {
+		return r.file.snapshot.blocks.Load(key, func() ([]byte, error) {
+			block := make([]byte, min(blockSizeAt(offset), r.Size-key.start))
+			return block, r.fetch(block, key.start)
+		})
 	})
 	if err != nil {
 		return nil, err

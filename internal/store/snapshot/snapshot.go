@@ -16,7 +16,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/halofs/halofs/internal/buffers"
-	"github.com/halofs/halofs/internal/bytelru"
 	"github.com/halofs/halofs/internal/store"
 )
 
@@ -38,7 +37,7 @@ type Snapshot struct {
 	seen    atomic.Int64 // objects looked at in the background
 	listed  atomic.Int64 // the same, with a folder counting for more
 	turns   chan struct{}
-	blocks  *bytelru.Cache[blockKey, []byte]
+	blocks  *blockCache
 	watches sync.Map // by store and prefix
 
 	mu     sync.Mutex        // guards the rest, and each Watch's horizon
@@ -50,10 +49,9 @@ type Snapshot struct {
 // New takes the present moment as the state to keep to.
 func New() *Snapshot {
 	s := &Snapshot{
-		start: time.Now(), turns: make(chan struct{}, 4),
+		start: time.Now(), turns: make(chan struct{}, 4), blocks: newBlockCache(keptBlockBytes),
 		notes: map[uint64]note{}, served: map[uint64]uint32{},
 	}
-	s.blocks = bytelru.New[blockKey](keptBlockBytes, func(block []byte) int { return len(block) + blockOverhead })
 	s.ctx, s.stop = context.WithCancel(store.Uncounted(context.Background()))
 	s.opening = sync.OnceValues(func() (context.Context, context.CancelFunc) { return context.WithTimeout(s.ctx, openingPatience) })
 	return s

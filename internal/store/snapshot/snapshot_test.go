@@ -14,6 +14,8 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/halofs/halofs/internal/store"
 	"github.com/halofs/halofs/internal/store/remote"
 	"github.com/halofs/halofs/internal/testing/testenv"
@@ -286,6 +288,38 @@ func TestTimeSpentOnRetriesDoesNotMoveTheOpening(t *testing.T) {
 	if _, err := New().File(from, "file").Get(t.Context(), store.Part(0, 1)); !errors.Is(err, changed) {
 		t.Errorf("a file that was written while the server kept us waiting gives %v", err)
 	}
+}
+
+func TestChunksShareALookAtTheMetadataOnlyIfItIsSentAfterThem(t *testing.T) {
+	var looks, date atomic.Int64
+	var hold atomic.Pointer[chan struct{}]
+	date.Store(1e9)
+	w := watch(t, openURL(t, func(w http.ResponseWriter, r *http.Request) {
+		written := time.Unix(date.Load(), 0)
+		if looks.Add(1); hold.Load() != nil {
+			<-*hold.Load()
+		}
+		http.ServeContent(w, r, "", written, strings.NewReader("{}"))
+	}), false)
+	admit := func(key string) error { return w.Admit(t.Context(), key, Whole, store.Info{Backdatable: true}, nil) }
+	var chunks errgroup.Group
+	for i := range 100 {
+		chunks.Go(func() error { return admit(fmt.Sprint(i)) })
+	}
+	if check(t, chunks.Wait()); looks.Load() > 50 {
+		t.Errorf("%d requests for 100 chunks", looks.Load())
+	}
+
+	release, before := make(chan struct{}), looks.Load()
+	hold.Store(&release)
+	chunks.Go(func() error { return admit("early") })
+	testenv.Eventually(t, "the server has read the metadata", func() bool { return looks.Load() > before })
+	date.Store(2e8)
+	time.AfterFunc(50*time.Millisecond, func() { close(release) })
+	if err := admit("late"); !errors.Is(err, changed) {
+		t.Errorf("a chunk that came after the metadata was replaced gives %v", err)
+	}
+	check(t, chunks.Wait())
 }
 
 func TestNotesAreBoundedAndStillAllowOneVersion(t *testing.T) {

@@ -10,6 +10,9 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/singleflight"
+
+	"github.com/halofs/halofs/internal/option"
 	"github.com/halofs/halofs/internal/store"
 )
 
@@ -20,6 +23,7 @@ type Watch struct {
 	prefix   string
 	metadata Metadata
 	revision atomic.Pointer[revision]
+	looks    singleflight.Group // at the metadata
 	seed     maphash.Seed
 	horizon  time.Time // the opening, by the store's clock
 
@@ -79,6 +83,12 @@ func (w *Watch) Get(ctx context.Context, key string, r store.Request) (store.Obj
 		r.Want = &store.Info{Version: version}
 	}
 	object, err := w.store.Get(ctx, key, r)
+	if traits := w.store.Traits(); errors.Is(err, store.ErrDenied) && !traits.Immutable && !w.isKnownToExist(key) {
+		if !traits.DeniedIsAbsent {
+			return object, option.Errorf("%w; if this store has absent chunks, give --denied-is-absent", err)
+		}
+		err = store.ErrNotFound // Once access itself is lost, the metadata is denied too.
+	}
 	if errors.Is(err, store.ErrNotFound) && !w.store.Traits().Immutable {
 		if err := w.admitAbsent(ctx, key); err != nil {
 			return object, err
@@ -168,10 +178,16 @@ func (w *Watch) admitAbsent(ctx context.Context, key string) error {
 	if err != nil {
 		return err
 	}
-	if present, _ := w.wasListed(key); present || doubtful || s.note(id) != (note{}) {
+	if doubtful || w.isKnownToExist(key) {
 		return store.ErrChanged
 	}
 	return s.serve(id, servedAbsent)
+}
+
+func (w *Watch) isKnownToExist(key string) bool {
+	id := w.id(key, Whole)
+	listed, _ := w.wasListed(key)
+	return listed || w.snapshot.note(id) != note{} || w.snapshot.checksum(id)&1 != 0
 }
 
 // mayBeDeleted is false if the folder of a missing file has kept its entries, or else the listing is sure.
@@ -217,7 +233,7 @@ func (w *Watch) checkFolders(ctx context.Context, key string) (untouched bool, e
 // its metadata has been written again, and that no append accounts for that.
 func (w *Watch) checkMetadata(ctx context.Context) (rewritten bool, err error) {
 	m := &w.metadata
-	now, err := w.store.Get(ctx, m.Key, store.Request{Want: &m.Info})
+	now, err := w.lookAtMetadata(ctx)
 	last := w.revision.Load()
 	if err == nil && m.Info.Version.Same(now.Version) {
 		return false, nil
@@ -234,4 +250,25 @@ func (w *Watch) checkMetadata(ctx context.Context) (rewritten bool, err error) {
 		return false, fmt.Errorf("the array has vanished, or was unmounted: %s is gone", m.Key)
 	}
 	return err == nil && !last.appended, err
+}
+
+// gathering is how long a request for the metadata is held back, for other chunks that come at about the same time.
+const gathering = 2 * time.Millisecond
+
+// lookAtMetadata shares a request to a server only with those who come before it is sent. An earlier one would prove nothing.
+func (w *Watch) lookAtMetadata(ctx context.Context) (store.Object, error) {
+	request := store.Request{Want: &w.metadata.Info}
+	if !w.store.Traits().Remote {
+		return w.store.Get(ctx, w.metadata.Key, request)
+	}
+	select {
+	case look := <-w.looks.DoChan("", func() (any, error) {
+		time.Sleep(gathering)
+		w.looks.Forget("")
+		return w.store.Get(context.WithoutCancel(ctx), w.metadata.Key, request)
+	}):
+		return look.Val.(store.Object), look.Err
+	case <-ctx.Done():
+		return store.Object{}, ctx.Err()
+	}
 }
