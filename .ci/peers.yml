@@ -3,6 +3,7 @@ channels:
   - conda-forge
 dependencies:
   - python=3.12
+  - aiohttp
   - cftime
   - dask
   - distributed
@@ -12,6 +13,7 @@ dependencies:
   - healpy
   - kerchunk
   - netcdf4
+  - requests
   - rioxarray
   - scipy
   - tensorstore

@@ -29,6 +29,7 @@ func init() {
 		checks: []check{
 			{about: "time spent waiting, %", value: median(ours, "waiting_percent"), atMost: 10},
 			{about: "wait for the first two levels, s", value: median(ours, "first_wait_seconds")},
+			{about: "requests", value: median(ours, "source_reads")},
 			{about: "time that the " + window + " spent waiting, %", value: median(window, "waiting_percent")},
 		},
 	})

@@ -1,4 +1,4 @@
-"""Writes compressed NetCDF-4: make_netcdf.py PATH ocean|archive"""
+"""Writes compressed NetCDF-4: make_netcdf.py PATH ocean|archive|hourly"""
 
 import sys
 from datetime import datetime, timedelta
@@ -11,7 +11,7 @@ from make_ocean import CHUNKS, COLUMNS, ROWS, VARIABLES, current
 START = datetime(2021, 3, 1)
 
 
-def create(path: Path, origin: datetime, rows: int, columns: int) -> netCDF4.Dataset:
+def create(path: Path, origin: datetime, rows: int, columns: int, chunks: tuple[int, ...] = CHUNKS) -> netCDF4.Dataset:
     file = netCDF4.Dataset(path, "w")
     file.createDimension("time", None)
     file.createVariable("time", "f8", ("time",)).units = f"hours since {origin}"
@@ -20,9 +20,9 @@ def create(path: Path, origin: datetime, rows: int, columns: int) -> netCDF4.Dat
         axis = file.createVariable(name, "f8", (name,))
         axis.units = units
         axis[:] = first + np.arange(length) / 40
-    chunks = np.minimum(CHUNKS, (1, rows, columns)).tolist()
+    sizes = np.minimum(chunks, (1, rows, columns)).tolist()
     for name in VARIABLES:
-        file.createVariable(name, "f4", ("time", "lat", "lon"), compression="zlib", chunksizes=chunks).units = "m s-1"
+        file.createVariable(name, "f4", ("time", "lat", "lon"), compression="zlib", chunksizes=sizes).units = "m s-1"
     return file
 
 
@@ -44,5 +44,14 @@ def write_archive(folder: Path) -> None:
                 file[name][0] = rng.random((40, 50), dtype=np.float32)
 
 
+def write_hourly(folder: Path) -> None:
+    folder.mkdir()
+    for hour in range(200):
+        with create(folder / f"{hour:03}.nc", START + timedelta(hours=hour), 600, 750, (1, 300, 375)) as file:
+            file["time"][0] = 0
+            for name in VARIABLES:
+                file[name][0] = current(name, hour)[::2, ::2]
+
+
 if __name__ == "__main__":
-    {"ocean": write_ocean, "archive": write_archive}[sys.argv[2]](Path(sys.argv[1]))
+    {"ocean": write_ocean, "archive": write_archive, "hourly": write_hourly}[sys.argv[2]](Path(sys.argv[1]))
