@@ -44,6 +44,8 @@ func shuffleVector(dst, src []byte, size int) int {
 		return 0
 	}
 	switch dst = dst[:plane*size]; size {
+	case 2:
+		shuffle2(&dst[0], &src[0], plane, n)
 	case 4:
 		shuffle4(&dst[0], &src[0], plane, n)
 	case 8:
@@ -98,6 +100,9 @@ func interleave4(dst *byte, planes *[]byte, n int)
 
 //go:noescape
 func interleave8(dst *byte, planes *[]byte, n int)
+
+//go:noescape
+func shuffle2(dst, src *byte, plane, n int)
 
 //go:noescape
 func shuffle4(dst, src *byte, plane, n int)

@@ -68,6 +68,9 @@ loop:
 	NEXT(loop)
 
 // These orders group the bytes of a lane's elements by their place.
+DATA byPlace2<>+0(SB)/8, $0x0e0c0a0806040200
+DATA byPlace2<>+8(SB)/8, $0x0f0d0b0907050301
+GLOBL byPlace2<>(SB), RODATA|NOPTR, $16
 DATA byPlace4<>+0(SB)/8, $0x0d0905010c080400
 DATA byPlace4<>+8(SB)/8, $0x0f0b07030e0a0602
 GLOBL byPlace4<>(SB), RODATA|NOPTR, $16
@@ -80,6 +83,23 @@ GLOBL byPlace8<>(SB), RODATA|NOPTR, $16
 
 // PAIR stores to the next two planes, which lie BX apart.
 #define PAIR(a, b) VMOVDQU a, (DX); VMOVDQU b, (DX)(BX*1); LEAQ (DX)(BX*2), DX
+
+// func shuffle2(dst, src *byte, plane, n int)
+TEXT ·shuffle2(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), DI
+	MOVQ src+8(FP), SI
+	MOVQ plane+16(FP), BX
+	MOVQ n+24(FP), CX
+	XORQ AX, AX
+	VBROADCASTI128 byPlace2<>(SB), Y15
+
+loop:
+	GROUP(0, 32, X0, Y0); GROUP(16, 48, X1, Y1)
+	ZIPQ(Y0, Y1, Y2, Y3)
+	LEAQ (DI)(AX*1), DX
+	PAIR(Y2, Y3)
+	ADDQ $64, SI
+	NEXT(loop)
 
 // func shuffle4(dst, src *byte, plane, n int)
 TEXT ·shuffle4(SB), NOSPLIT, $0-32
