@@ -85,7 +85,7 @@ func withMargin(reach int) int { return reach + reach/2 + 1 }
 
 func (p *sampler) specOf(l layout) planner.Spec {
 	spec := p.plan.Spec()
-	spec.Halo, spec.Along = l.Halo, slices.Clone(l.Along)
+	spec.Halo, spec.Along = min(l.Halo, p.rings), slices.Clone(l.Along)
 	return spec
 }
 
@@ -94,7 +94,7 @@ func (p *sampler) findRings(ctx context.Context, l *layout) error {
 	reach, err := p.reach(ctx, spec, p.box, spec.Space)
 	switch {
 	case err == nil:
-		l.Halo, l.Found = withMargin(reach), slices.Clone(spec.Space)
+		p.rings, l.Halo, l.Found = reach, withMargin(reach), slices.Clone(spec.Space)
 		p.note("%s reaches %s at most, so tiles get a halo of %d", p.job.name, counted(reach, "ring"), l.Halo)
 		return nil
 	case !cutsSpace(spec) && spec.Pad == planner.Clip:

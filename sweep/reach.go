@@ -28,7 +28,6 @@ type search struct {
 	owned   nd.Box
 	dims    []int
 	onCells bool
-	trials  map[int]trial // by width
 }
 
 func widened(spec planner.Spec, dims []int, width int) planner.Spec {
@@ -45,12 +44,11 @@ func widened(spec planner.Spec, dims []int, width int) planner.Spec {
 // reach returns the narrowest halo, of at least 1, that gives the owned cells their final values.
 func (p *sampler) reach(ctx context.Context, spec planner.Spec, owned nd.Box, dims []int) (int, error) {
 	_, cellDim := p.plan.CellAxis()
-	s := &search{p, spec, owned, dims, dims[0] == cellDim, map[int]trial{}}
+	s := &search{p, spec, owned, dims, dims[0] == cellDim}
 	wide, widest := s.widths()
-	var first [2]trial
-	p.together(func() { first[0] = s.tryWidth(ctx, wide) }, func() { first[1] = s.tryWidth(ctx, 1) })
-	if s.trials[wide], s.trials[1] = first[0], first[1]; first[0].err != nil {
-		return 0, first[0].err
+	p.together(func() { s.at(ctx, wide) }, func() { s.at(ctx, 1) })
+	if err := s.at(ctx, wide).err; err != nil {
+		return 0, err
 	}
 	for ; ; wide = min(4*wide, widest) {
 		reference := s.at(ctx, wide)
@@ -78,15 +76,8 @@ func (p *sampler) reach(ctx context.Context, spec planner.Spec, owned nd.Box, di
 	}
 }
 
-func (s *search) tryWidth(ctx context.Context, width int) trial {
-	return s.try(ctx, widened(s.spec, s.dims, width), s.owned)
-}
-
 func (s *search) at(ctx context.Context, width int) trial {
-	if _, tried := s.trials[width]; !tried {
-		s.trials[width] = s.tryWidth(ctx, width)
-	}
-	return s.trials[width]
+	return s.try(ctx, widened(s.spec, s.dims, width), s.owned)
 }
 
 // edge is the width at which the sample holds all there is, or one more would begin a second turn round a seam.
@@ -132,13 +123,13 @@ func (s *search) settle(ctx context.Context, reference trial, width, limit int, 
 	for previous := 0; width <= limit && ctx.Err() == nil; {
 		depth, _ := s.compare(s.at(ctx, width), reference, exactly)
 		if depth == 0 {
-			if previous > 0 && (s.covers(s.trials[width]) || s.isLeap(ctx, previous, width, reference, exactly)) {
+			if previous > 0 && (s.covers(s.at(ctx, width)) || s.isLeap(ctx, previous, width, reference, exactly)) {
 				return 0
 			}
 			return width
 		}
 		// A changed cell that lies depth cells inside needs that much more halo. Where depth is unknown, it is a guess.
-		if s.onCells || s.trials[width].err != nil {
+		if s.onCells || s.at(ctx, width).err != nil {
 			depth = max(width/2, 1)
 		}
 		previous, width = width, width+depth
@@ -172,10 +163,10 @@ func (s *search) isLeap(ctx context.Context, previous, width int, reference tria
 	for _, d := range s.dims {
 		withRim, bare = withRim*(s.owned[d].Len()+2), bare*s.owned[d].Len()
 	}
-	if narrow := s.trials[1]; s.onCells && narrow.shape != nil {
+	if narrow := s.at(ctx, 1); s.onCells && narrow.shape != nil {
 		withRim = narrow.shape[s.dims[0]]
 	}
-	if _, share := s.compare(s.trials[previous], reference, exactly); share < allOver || 4*withRim > 7*bare {
+	if _, share := s.compare(s.at(ctx, previous), reference, exactly); share < allOver || 4*withRim > 7*bare {
 		return false
 	}
 	_, share := s.compare(s.at(ctx, width-1), reference, exactly)

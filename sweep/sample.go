@@ -33,6 +33,8 @@ type sampler struct {
 	job    *job
 	box    nd.Box // the sample's own cells
 	varied bool   // they are not all the same
+	rings  int    // the halo that is enough for it
+	trials sync.Map
 
 	mu                sync.Mutex // guards the rest, and job.sampled
 	smallest, largest timing
@@ -50,7 +52,7 @@ func (s *Sweep) newSampler(ctx context.Context, j *job) (*sampler, error) {
 	}
 	r := &run{Sweep: s, plan: j.plan, inputs: j.inputs, workspace: j.workspace, reader: reader}
 	r.tileRoom = max(2*s.halfBudget()-cacheRoom, j.workspace.typical(j.plan.Spec(), j.plan.Spec().Tiles.Largest()))
-	p := &sampler{run: r, job: j}
+	p := &sampler{run: r, job: j, rings: j.plan.Halo()}
 	if err := p.choose(ctx); err != nil {
 		p.close()
 		return nil, err
@@ -151,8 +153,18 @@ type trial struct {
 
 var errNoRoom = errors.New("the sample does not fit in memory")
 
-// try runs the job on the tile that owns a box, with the halo of spec.
+// try runs the job on the tile that owns a box, with the halo of spec, unless it has done so before.
 func (p *sampler) try(ctx context.Context, spec planner.Spec, owned nd.Box) trial {
+	key := fmt.Sprint(spec.Halo, spec.Along, owned)
+	known, ok := p.trials.Load(key)
+	if !ok {
+		known = p.tryOnce(ctx, spec, owned)
+		p.trials.Store(key, known)
+	}
+	return known.(trial)
+}
+
+func (p *sampler) tryOnce(ctx context.Context, spec planner.Spec, owned nd.Box) trial {
 	r := *p.run
 	var err error
 	if r.plan, err = planner.New(spec); err != nil {

@@ -147,7 +147,7 @@ def merging():
 
     run("cdo", "-s", "smooth9", "in.nc", "whole.nc")
     assert (
-        counted("cdo", [], "cdo -s smooth9 {in.nc} {out.nc}")[1] == 2 + 3 + 2
+        counted("cdo", [], "cdo -s smooth9 {in.nc} {out.nc}")[1] == 2 + 2 + 2
     )  # for the reach, the levels and the work
     assert_array_equal(result("cdo"), xr.open_dataset("whole.nc").z)
     assert result("cdo").encoding["chunks"] == (2, 12, 16)

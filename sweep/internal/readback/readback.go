@@ -3,12 +3,14 @@
 package readback
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
 	"slices"
 
 	"github.com/halofs/halofs/dataset/array"
+	"github.com/halofs/halofs/internal/buffers"
 	"github.com/halofs/halofs/internal/source/npy"
 	"github.com/halofs/halofs/internal/source/ranged"
 	"github.com/halofs/halofs/internal/source/tiff"
@@ -21,7 +23,7 @@ type Array struct {
 	DType  array.DType
 	Dims   []string // nil where the format has no names
 	Shape  []int
-	Cells  []byte      // little-endian, in C order
+	Cells  []byte      // little-endian, in C order; for buffers.Put when done
 	Attrs  array.Attrs // _FillValue, scale_factor and add_offset, where the file has them
 	NoData []byte      // as in array.Array
 	// Steps is the change of coordinate from one cell to the next along each
@@ -75,8 +77,32 @@ func readAll(ctx context.Context, v *array.Array, cells int) (*Array, error) {
 	if nd.Cells(v.Shape()) != cells {
 		return nil, &ShapeError{v.Shape()}
 	}
-	all, err := v.ReadAll(ctx)
-	return &Array{DType: v.DType, Shape: v.Shape(), Cells: all, Attrs: v.Attrs, NoData: v.NoData, Steps: make([]float64, len(v.Dims))}, err
+	if cells > array.MaxWholeBytes/v.DType.Size {
+		return nil, fmt.Errorf("%d cells of %s are past the limit of %d MiB for a tile", cells, v.DType, array.MaxWholeBytes>>20)
+	}
+	a := &Array{DType: v.DType, Shape: v.Shape(), Cells: buffers.Get(cells * v.DType.Size), Attrs: v.Attrs, NoData: v.NoData, Steps: make([]float64, len(v.Dims))}
+	for index := range nd.Whole(v.Chunks.Counts()).Indices() {
+		if err := cmp.Or(ctx.Err(), a.readChunk(ctx, v, index)); err != nil {
+			return nil, err
+		}
+	}
+	return a, nil
+}
+
+// readChunk decodes in place where it can, as for strips and whole levels.
+func (a *Array) readChunk(ctx context.Context, v *array.Array, index []int) error {
+	box, last := v.Chunks.Chunk(index), make([]int, len(index))
+	for d, side := range box {
+		last[d] = side.Stop - 1
+	}
+	if first, size := nd.Ravel(box.Start(), a.Shape), a.DType.Size; nd.Ravel(last, a.Shape)-first+1 == box.Cells() {
+		return v.ReadChunk(ctx, index, a.Cells[first*size:][:box.Cells()*size:box.Cells()*size])
+	}
+	chunk := buffers.Get(box.Cells() * a.DType.Size)
+	defer buffers.Put(chunk)
+	err := v.ReadChunk(ctx, index, chunk)
+	nd.Copy(a.Cells, nd.Whole(a.Shape), chunk, box, a.DType.Size)
+	return err
 }
 
 // Transpose reorders dimensions: the new dimension d is the old order[d].
@@ -99,8 +125,9 @@ func (a *Array) Reverse(dim int) {
 
 // rearrange puts into C order the cells that lie at the given strides.
 func (a *Array) rearrange(strides []int) {
-	cells := make([]byte, len(a.Cells))
+	cells := buffers.Get(len(a.Cells))
 	nd.Gather(cells, a.Shape, a.Cells, strides, a.DType.Size)
+	buffers.Put(a.Cells)
 	a.Cells = cells
 }
 
