@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -10,6 +11,8 @@ import numpy as np
 import xarray as xr
 
 import halofs
+
+COMMAND = os.environ.get("HALOFS_COMMAND") or str(Path(sys.prefix, "bin/halofs"))
 
 
 def check_series_and_tiles(store: Path) -> None:
@@ -23,7 +26,7 @@ def check_series_and_tiles(store: Path) -> None:
         with xr.open_dataset(path / "time/series.nc") as series:
             xr.testing.assert_equal(series, source)
         xr.testing.assert_identical(xr.open_dataset(path, engine="halofs"), source)
-    command = [os.environ["HALOFS_COMMAND"], "run", str(store), "--", "ncdump", "-h", "{}/time/series.nc"]
+    command = [COMMAND, "run", str(store), "--", "ncdump", "-h", "{}/time/series.nc"]
     assert "float U(time, y, x)" in subprocess.check_output(command, text=True)
 
 

@@ -3,6 +3,8 @@
 import os
 import shutil
 from collections.abc import Mapping
+from functools import cache
+from importlib import metadata
 
 
 class HalofsError(RuntimeError):
@@ -10,12 +12,19 @@ class HalofsError(RuntimeError):
 
 
 def executable() -> str:
-    """Return the command's path: $HALOFS_COMMAND, or `halofs` on PATH."""
-    name = os.environ.get("HALOFS_COMMAND") or "halofs"
+    """Return the command's path: $HALOFS_COMMAND, or the one that came in the wheel, or `halofs` on PATH."""
+    name = os.environ.get("HALOFS_COMMAND") or _bundled() or "halofs"
     path = shutil.which(name)
     if path is None:
         raise HalofsError(f"cannot find the command {name}: put halofs on PATH, or name it in HALOFS_COMMAND")
     return path
+
+
+@cache
+def _bundled() -> str | None:
+    """Find the wheel's command. A notebook's kernel seldom has its environment on PATH."""
+    files = (file for package in metadata.distributions(name="halofs") for file in package.files or ())
+    return next((os.path.realpath(str(file.locate())) for file in files if file.name == "halofs"), None)
 
 
 def flags(options: Mapping[str, object]) -> list[str]:
