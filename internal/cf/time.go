@@ -228,23 +228,6 @@ func saysTime(dates *array.Array) bool {
 // isPlaced reports whether a dimension runs through space, as one of stations or rows does.
 func (g *Group) isPlaced(dim string, along []*array.Array) bool {
 	return g.Direction(dim) != 0 || IsCellDimName(dim) || slices.ContainsFunc(along, IsLongitude) || slices.ContainsFunc(along, IsLatitude) ||
-		slices.ContainsFunc(g.Arrays, func(a *array.Array) bool { return len(a.Dims) == 2 && IsLongitude(a) && IsSwath(a, dim) })
+		slices.ContainsFunc(g.Arrays, func(a *array.Array) bool { return len(a.Dims) == 2 && IsLongitude(a) && IsSwath(a, dim, false) })
 }
 
-var (
-	acrossTrackNames = regexp.MustCompile(`(?i)pix|cell|cross|xtrack|fov|beam|sample|col|ray|wvc|^n?[ijx]$`)
-	trackNames       = regexp.MustCompile(`(?i)traj|particle|drifter|float|buoy|station|member`)
-)
-
-// IsSwath reports whether a 2-D longitude is that of a satellite's rows, each of which has its time, and not of things that move.
-func IsSwath(lon *array.Array, rows string) bool {
-	at := slices.Index(lon.Dims, rows)
-	if len(lon.Dims) != 2 || at < 0 {
-		return false
-	}
-	across := lon.Dims[1-at]
-	return !trackNames.MatchString(across) && (!mentionsTime(rows) || acrossTrackNames.MatchString(across))
-}
-
-// IsTrackDimName reports whether a name is one that is given to a dimension of things that move.
-func IsTrackDimName(dim string) bool { return trackNames.MatchString(dim) }

@@ -297,8 +297,9 @@ def case_swaths():
     for path, rows in sources.items():
         same(np.load(tile(mount(path, f"--chunks={rows}=2"), "wind", "npy", 1)), wind[:3])
         assert "raster of 6 × 8" in info(path)
-    drifters = {name: ("trajectory obs", cells) for name, cells in {"lon": lon, "lat": lat, "wind": wind}.items()}
-    assert os.listdir(mount(write("drifters.nc", drifters)) / "halo") == ["0"]
+    for dims in "trajectory obs", "time ncol":
+        scattered = {name: (dims, cells) for name, cells in {"lon": lon, "lat": lat, "wind": wind}.items()}
+        assert os.listdir(mount(write(dims + ".nc", scattered)) / "halo") == ["0"]
 
 
 def cell_neighbours(faces, common=1):

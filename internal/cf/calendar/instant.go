@@ -67,7 +67,10 @@ func (c Calendar) Parse(text string) (Instant, error) {
 // ParsePeriod is Parse, and also gives the last instant that the text covers:
 // "2021-03" lasts until the end of March.
 func (c Calendar) ParsePeriod(text string) (first, last Instant, err error) {
-	fields := splitTime(text)
+	return c.period(text, splitTime(text))
+}
+
+func (c Calendar) period(text string, fields []string) (first, last Instant, err error) {
 	if fields == nil || !hasSoundZone(fields) {
 		return first, last, fmt.Errorf("%q is not a time such as 2021-03-01T05:20", text)
 	}

@@ -35,7 +35,9 @@ var stepNanos = map[string]int64{
 }
 
 // IsTimeUnits reports whether units has the form "STEP since DATE", even if ParseUnits would refuse it.
-func IsTimeUnits(units string) bool { return unitsPattern.MatchString(units) }
+func IsTimeUnits(units string) bool {
+	return strings.ContainsAny(units, "0123456789") && unitsPattern.MatchString(units) // The first is far quicker.
+}
 
 // ParseUnits reads a time coordinate's units and calendar attributes.
 func ParseUnits(units, calendarName string) (Units, error) {
@@ -51,12 +53,16 @@ func ParseUnits(units, calendarName string) (Units, error) {
 	if err != nil {
 		return Units{}, fmt.Errorf("units %q: %w", units, err)
 	}
-	match[2] = respellOrigin(match[2])
+	fields := splitTime(match[2])
+	if fields == nil {
+		match[2] = respellOrigin(match[2])
+		fields = splitTime(match[2])
+	}
 	// Climatologies count from year 0, which the standard calendar otherwise lacks.
-	if fields := splitTime(match[2]); fields != nil && strings.Trim(fields[0], "+-0") == "" {
+	if fields != nil && strings.Trim(fields[0], "+-0") == "" {
 		c.yearZero = true
 	}
-	origin, err := c.Parse(match[2])
+	origin, _, err := c.period(match[2], fields)
 	if err != nil {
 		return Units{}, fmt.Errorf("units %q: %w", units, err)
 	}
@@ -75,9 +81,6 @@ var originSpellings = []struct {
 var namedMonth = regexp.MustCompile(`^(\d\d?)[- ]([A-Za-z]{3})[a-z]*[- ](\d{4})`)
 
 func respellOrigin(origin string) string {
-	if splitTime(origin) != nil {
-		return origin
-	}
 	if match := namedMonth.FindStringSubmatch(origin); match != nil { // as in Ferret's 01-JAN-1901
 		if named, err := time.Parse("Jan", match[2]); err == nil {
 			origin = fmt.Sprintf("%s-%d-%s%s", match[3], named.Month(), match[1], origin[len(match[0]):])

@@ -80,17 +80,40 @@ func areNoDegrees(c *array.Array, values []float64) bool {
 	return len(slices.Compact(beyond)) > 1 || len(beyond) > 0 && len(c.Dims) == 1 && !cf.HasUnits(c.Attrs)
 }
 
-// isFlat reads a raster's middle row and column.
+// isFlat reads a raster's middle row of longitudes, and its first and last latitudes.
 func isFlat(ctx context.Context, s Location, dims [2]string) (bool, error) {
 	for i, c := range []*array.Array{s.Y, s.X} {
 		if c == nil || !cf.IsLongitude(c) && !cf.IsLatitude(c) {
 			continue
 		}
-		if values, err := line(ctx, c, dims[i], nil); err != nil || areNoDegrees(c, values) {
+		var values []float64
+		var err error
+		if i == 1 || len(c.Dims) == 1 {
+			values, err = line(ctx, c, dims[i], nil)
+		} else {
+			values, err = ends(ctx, c, dims[i])
+		}
+		if err != nil || areNoDegrees(c, values) {
 			return err == nil, err
 		}
 	}
 	return false, nil
+}
+
+// ends reads the first two and the last two values of a line, since a whole column may lie in every chunk.
+func ends(ctx context.Context, c *array.Array, along string) (values []float64, err error) {
+	length := c.Chunks[slices.Index(c.Dims, along)].Len()
+	for _, index := range []int{0, 1, length - 2, length - 1} {
+		if index < 0 || index >= length {
+			continue
+		}
+		one, err := line(ctx, c, "", map[string]int{along: index})
+		if err != nil {
+			return nil, err
+		}
+		values = append(values, one...)
+	}
+	return values, nil
 }
 
 // agreeingRows counts in how many of the middle, the first and the last row, in that order, a raster's

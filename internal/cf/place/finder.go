@@ -202,7 +202,7 @@ func (p *Finder) isSwath(lon, lat *array.Array) bool {
 		return false
 	}
 	rows, across := lon.Dims[0], lon.Dims[1]
-	return !cf.IsTrackDimName(rows) && !p.notSpace[across] && p.directions[rows] != cf.Z && p.directions[across] != cf.Z && cf.IsSwath(lon, rows)
+	return !p.notSpace[across] && p.directions[rows] != cf.Z && p.directions[across] != cf.Z && cf.IsSwath(lon, rows, p.notSpace[rows])
 }
 
 // isSection reports whether a variable has only one of the dataset's two marked horizontal dimensions, as a zonal mean does.

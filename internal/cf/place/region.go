@@ -67,7 +67,7 @@ func (p *Finder) Box(ctx context.Context, c Curvilinear, region Region) (box [2]
 	box, closest := [2]nd.Range{{Start: math.MaxInt}, {Start: math.MaxInt}}, math.Inf(1)
 	for _, piece := range p.pieces(c.Lon) {
 		var values [2][]float64
-		for i, a := range []*array.Array{located.X, located.Y} {
+		for i, a := range []*array.Array{c.Lon, c.Lat} {
 			if values[i], err = cf.ReadFloats(ctx, a, piece); err != nil {
 				return box, nearest, err
 			}

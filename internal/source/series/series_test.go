@@ -216,3 +216,26 @@ func errorsNameTheFile(t *testing.T, root string) {
 		}
 	}
 }
+
+// Opening compares only the last of the repeated levels, and the second file differs in the one that it repeats.
+func TestAnUnsampledRepeatIsComparedWhenRead(t *testing.T) {
+	defer func(usual int) { repeatsAtOpening = usual }(repeatsAtOpening)
+	repeatsAtOpening = 0
+	var files []File
+	for i, u := range [][]float64{{0, 1}, {-1, 2}, {2, 3}} {
+		along := func(name string, values ...float64) *array.Array {
+			return array.FromCells(name, []string{"time"}, array.Float64, nd.Grid{nd.Regular(2, 1)}, nil, array.BytesOf(values))
+		}
+		source := array.OneGroup(nil, along("time", float64(i), float64(i+1)), along("u", u...))
+		files = append(files, File{Name: fmt.Sprint(i), Open: func(context.Context) (array.Source, error) { return source, nil }})
+	}
+	u := find(testenv.Must(New(files, Options{}).Group(t.Context(), "")), "u")
+	for level := range 4 {
+		cells, err := u.Read(t.Context(), nd.Box{{Start: level, Stop: level + 1}})
+		if level == 1 {
+			testenv.WantError(t, err, "other values of u at 1", "--overlap")
+		} else if err != nil || array.As[float64](cells)[0] != float64(level) {
+			t.Errorf("level %d: got %v, %v", level, cells, err)
+		}
+	}
+}
