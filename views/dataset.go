@@ -49,7 +49,7 @@ func adaptCompanions(ds *dataset.Dataset, v *dataset.Variable, adapted map[*data
 		if err != nil {
 			continue
 		}
-		onlyParameters = mapping.Attrs.Has("grid_mapping_name") && !mapping.Attrs.Has("crs_wkt") && !mapping.Attrs.Has("spatial_ref")
+		onlyParameters = cf.HasParameters(mapping.Attrs) && !cf.HasWKT(mapping.Attrs)
 		// Some releases of GDAL 3.12 and 3.13 turn a raster over that has both coordinates and a GeoTransform.
 		if t := raster.Transform; t[2] == 0 && t[4] == 0 && min(v.Chunks[raster.Dims[0]].Len(), v.Chunks[raster.Dims[1]].Len()) > 1 {
 			values := mapping.Values(dataset.Stored)

@@ -78,8 +78,14 @@ func GridMappingNames(attrs array.Attrs) []string {
 
 // IsGridMapping reports whether an array's attributes define a CRS or a grid of cells.
 func IsGridMapping(a *array.Array) bool {
-	return len(a.Dims) < 2 && slices.ContainsFunc([]string{"grid_mapping_name", "crs_wkt", "spatial_ref"}, a.Attrs.Has)
+	return len(a.Dims) < 2 && (HasParameters(a.Attrs) || HasWKT(a.Attrs))
 }
+
+// HasParameters reports whether a grid mapping defines its CRS by CF's own attributes.
+func HasParameters(mapping array.Attrs) bool { return mapping.Has("grid_mapping_name") }
+
+// HasWKT reports whether a grid mapping holds its CRS as text.
+func HasWKT(mapping array.Attrs) bool { return mapping.Has("crs_wkt") || mapping.Has("spatial_ref") }
 
 // termNames reads the arrays of a list such as "a: hyam b: hybm ps: PS".
 func termNames(text string) []string {

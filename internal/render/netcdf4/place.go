@@ -115,7 +115,7 @@ func (p *placer) mapGrid(n int, attrs array.Attrs) {
 		if mapping == nil {
 			continue
 		}
-		if mapping.Attrs.Has("grid_mapping_name") { // GDAL reads CF's own parameters itself.
+		if cf.HasParameters(mapping.Attrs) { // GDAL reads CF's own parameters itself.
 			attrs = attrs.Without("crs_wkt")
 		}
 		for _, attr := range attrs {

@@ -78,7 +78,7 @@ func parseVRT(document *raster.Element) (*vrt, error) {
 		if err := cmp.Or(checkPlain(band), v.raster.DescribeBand(i, band)); err != nil {
 			return nil, err
 		}
-		v.hidden[i] = isTrue(band.Text("HideNoDataValue"))
+		v.hidden[i] = isTrue(band.ChildText("HideNoDataValue"))
 		var own []int
 		for _, child := range band.Children {
 			if !strings.HasSuffix(strings.ToLower(child.XMLName.Local), "source") {
@@ -149,15 +149,15 @@ func parseSource(e *raster.Element, dtype array.DType) (s source, err error) {
 			return s, raster.Unsupported("%.40s in a VRT's source", child.XMLName.Local)
 		}
 	}
-	s.name, s.relative = e.Text("SourceFilename"), isTrue(e.Child("SourceFilename").Attr("relativeToVRT"))
-	s.from, s.clear = whole(cmp.Or(e.Text("SourceBand"), "1"))-1, [][]byte{nil}
+	s.name, s.relative = e.ChildText("SourceFilename"), isTrue(e.Child("SourceFilename").Attr("relativeToVRT"))
+	s.from, s.clear = whole(cmp.Or(e.ChildText("SourceBand"), "1"))-1, [][]byte{nil}
 	if s.name == "" {
 		return s, errors.New("a source has no SourceFilename")
 	} else if s.from < 0 {
-		return s, raster.Unsupported("the SourceBand %.20q", e.Text("SourceBand"))
+		return s, raster.Unsupported("the SourceBand %.20q", e.ChildText("SourceBand"))
 	}
 	if e.Is("ComplexSource") {
-		s.clear[0], err = raster.ParseNoData(e.Text("NODATA"), dtype)
+		s.clear[0], err = raster.ParseNoData(e.ChildText("NODATA"), dtype)
 	}
 	if from, to := e.Child("SrcRect"), e.Child("DstRect"); err == nil && (from != nil || to != nil) {
 		s.rects, err = parseRects(from, to)

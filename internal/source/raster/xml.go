@@ -67,8 +67,8 @@ func (e *Element) Child(name string) *Element {
 	return nil
 }
 
-// Text is the content of the first child with a name, or "".
-func (e *Element) Text(name string) string {
+// ChildText is the content of the first child with a name, or "".
+func (e *Element) ChildText(name string) string {
 	if child := e.Child(name); child != nil {
 		return strings.TrimSpace(child.Content)
 	}
@@ -90,10 +90,10 @@ func (e *Element) Attr(name string) string {
 
 // Describe takes over the place and the metadata that a VRT or an .aux.xml file states.
 func (r *Raster) Describe(dataset *Element) error {
-	if crs := ParseCRS(dataset.Text("SRS")); crs != (CRS{}) {
+	if crs := ParseCRS(dataset.ChildText("SRS")); crs != (CRS{}) {
 		r.CRS = crs
 	}
-	if text := dataset.Text("GeoTransform"); text != "" {
+	if text := dataset.ChildText("GeoTransform"); text != "" {
 		numbers, err := ParseSix(strings.Split(text, ","))
 		if err != nil {
 			return fmt.Errorf("GeoTransform: %w", err)
@@ -114,7 +114,7 @@ func (r *Raster) Describe(dataset *Element) error {
 func (r *Raster) DescribeBand(i int, band *Element) (err error) {
 	b := &r.Bands[i]
 	if band.Child("NoDataValue") != nil {
-		if b.NoData, err = ParseNoData(band.Text("NoDataValue"), r.DType); err != nil {
+		if b.NoData, err = ParseNoData(band.ChildText("NoDataValue"), r.DType); err != nil {
 			return err
 		}
 	}
@@ -122,7 +122,7 @@ func (r *Raster) DescribeBand(i int, band *Element) (err error) {
 		b.Scale, b.Offset = 1, 0 // As in GDAL, either one replaces both.
 	}
 	for _, property := range [][2]string{{"Scale", "scale"}, {"Offset", "offset"}, {"UnitType", "unittype"}, {"Description", "description"}, {"ColorInterp", "colorinterp"}} {
-		if err := b.Set(property[1], band.Text(property[0])); err != nil {
+		if err := b.Set(property[1], band.ChildText(property[0])); err != nil {
 			return err
 		}
 	}
