@@ -58,9 +58,12 @@ func TestNetCDFFolderIsOneSeries(t *testing.T) {
 	}
 	checkNetCDF(t, append([]string{"series", m.Path()}, files...)...)
 
-	cutWinds(t, folder+"/again.nc", 4, 4, "ncks")
+	// A month that two files repeat is shown once, unless they disagree.
+	again := cutWinds(t, folder+"/again.nc", 4, 4, "ncks")
+	checkNetCDF(t, append([]string{"series", mounttest.Mount(t, folder+"/*.nc").Path()}, files...)...)
+	testenv.Run(t, testenv.Tool(t, "ncap2"), "-O", "-s", "VWND(0,36,72)=99", again, again)
 	if _, err := mounttest.Try(t, folder+"/*.nc"); err == nil || !strings.Contains(err.Error(), "again.nc: its times overlap those of "+files[0]) {
-		t.Errorf("a repeated month gives %v", err)
+		t.Errorf("a repeated month with another value gives %v", err)
 	}
 }
 

@@ -54,6 +54,8 @@ func describeSpace(v *dataset.Variable) []string {
 	switch {
 	case s.IsRaster():
 		lines = describeRaster(v)
+	case s.Cells != nil && s.Cells.OnNodes:
+		lines = []string{fmt.Sprintf("%s of %s along %s", s.Cells, counted(s.Cells.Len, "node"), s.Cells.Dim)}
 	case s.Cells != nil && s.Cells.Name == cellgrid.Mesh:
 		lines = []string{fmt.Sprintf("%s of %s along %s", s.Cells, counted(s.Cells.Len, "cell"), s.Cells.Dim)}
 	case s.Cells != nil:

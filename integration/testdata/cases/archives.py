@@ -111,6 +111,19 @@ def case_times_as_text():
     same(values(point, "T2"), joined(source, "T2"))
     assert levels(point) == 4 and (mount(files(source)[0]) / "time/at/2020-01-01T06:00").exists()
 
+    shutil.copytree(source, "wrf")
+    never = "Time DateStrLen", np.array([list("0000-00-00_00:00:00")], "S1")
+    heights = "Time south_north west_east", rng.random((1, 6, 8))
+    fixed = dict.fromkeys(["HGT_M", "MAPFAC_M", "LANDMASK"], heights)
+    write("wrf/geo_em.d01.nc", {"Times": never} | fixed, unlimited=["Time"])
+    for path in Path("wrf").glob("wrfout*"):
+        with netCDF4.Dataset(path, "a") as file:
+            file.createVariable("LANDMASK", "f4", heights[0].split())[:] = np.ones((2, 6, 8))
+    point = mount("wrf")
+    same(series(point).HGT_M, heights[1][0])
+    same(series(point).LANDMASK, np.ones((4, 6, 8)))
+    assert levels(point) == 4
+
     os.mkdir("mpas")
     for i, text in enumerate(["0004-03-01_00:00:00", "0004-02-28_00:00:00"]):
         xtime = np.array([list(text.ljust(64))], "S1")

@@ -83,9 +83,6 @@ func (d *Description) Planar() bool { return d.planar }
 func (d *Description) String() string {
 	switch d.Name {
 	case Mesh:
-		if d.OnNodes {
-			return d.Convention + " mesh's nodes"
-		}
 		return d.Convention + " mesh"
 	case HEALPix:
 		return fmt.Sprintf("HEALPix level %d, %s", d.Level, d.Scheme)

@@ -173,6 +173,10 @@ func checkUnordered(timeless []*set) error {
 // checkTimeless refuses a file that belongs to a set but cannot be placed in it.
 func (m *member) checkTimeless(s *set) error {
 	lead := s.members[0]
+	// A grid file has data of its own, and may share some with the run, as WRF's does a land mask.
+	if m.note != "" && slices.ContainsFunc(m.dataNames(), func(name string) bool { return lead.entry(name) == nil }) {
+		return nil
+	}
 	for _, refusal := range m.refused {
 		if refusal.Name == lead.time.name || slices.Contains(s.fields, refusal.Name) {
 			return fmt.Errorf("%s: %s: %w", m.path, refusal.Name, refusal.Err)

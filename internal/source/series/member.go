@@ -29,7 +29,7 @@ type member struct {
 	refused         []array.Refusal
 	statics         *statics
 	nameKey         string // with Options.ByName
-	// chosenTime is Options.TimeDim. adapt, if set, changes the group after it is read, and note tells the user of that.
+	// chosenTime is Options.TimeDim. adapt, if set, changes the group after it is read, and note tells of a dummy time that it drops.
 	chosenTime string
 	adapt      func(*array.Group)
 	note       string

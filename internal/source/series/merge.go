@@ -86,7 +86,11 @@ func (m *merger) add(ctx context.Context, s *set, joined *array.Group) error {
 			if same {
 				continue
 			}
-			renamed[a.Name] = m.freeName(a.Name, lead)
+			wanted := a.Name
+			if !s.isTimed() {
+				wanted += "_" + s.label()
+			}
+			renamed[a.Name] = m.freeName(wanted, lead)
 		}
 		if name, ok := renamed[a.Name]; ok {
 			a.Name = name
