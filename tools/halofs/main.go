@@ -63,12 +63,8 @@ that need each chunk with its neighbours.`,
 		SilenceUsage:  true,
 	}
 	root.SetVersionTemplate("halofs {{.Version}}\n")
-	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
-		if number, ok := errors.AsType[*strconv.NumError](err); ok {
-			err = errors.New(strings.Replace(err.Error(), number.Error(), "not a number that it takes", 1))
-		}
-		return fmt.Errorf("%w (see %s --help)", err, cmd.CommandPath())
-	})
+	root.SetFlagErrorFunc(explainFlagError)
+	groupFlagsInHelp(root)
 	// One line for each command.
 	root.AddCommand(
 		newDemoCommand(),
@@ -82,7 +78,7 @@ that need each chunk with its neighbours.`,
 		newSweepCommand(),
 		newTaskCommand(),
 	)
-	return root
+	return acceptTypedForms(root)
 }
 
 // exitStatus ends the program with a status, when the cause has been reported already.

@@ -121,7 +121,7 @@ func TestPlanRefusesBadInput(t *testing.T) {
 		"--split takes 1 to":            {raster, "--split", "0"},
 		"use vertex or edge":            {raster, "--connectivity", "face"},
 		"y, x":                          {raster, "--chunks", "z=4"},
-		"is not DIM=LENGTH":             {raster, "--chunks", "512"},
+		"is not DIM=LENGTH":             {raster, "--chunks", "y:512"},
 		`at least 1, not "0"`:           {raster, "--chunks", "x=0"},
 		"x has two lengths":             {raster, "--chunks", "x=1,x=2"},
 		"keys run from 0.0 to 2.3":      {raster, "--svg", svg, "--chunk", "9.9"},

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"math"
 	"os"
-	"strconv"
 	"time"
 
 	"github.com/spf13/pflag"
@@ -31,15 +30,19 @@ func (f *sourceFlags) register(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&f.AddDims, "add-dim", nil, "give data variables an axis `NAME` of length 1, after time")
 
 	flags.StringVar(&f.TimeDim, "time-dim", "", "the `DIM` that is time (default: from CF metadata)")
-	flags.Func("overlap", "`WHICH` file wins where a series' times overlap: first or last (default: equal levels merge, others are refused)", f.setOverlap)
-	flags.Func("order", "the `KEY` that puts a series' files in order: time or name (default: time)", f.setOrder)
+	flags.Func("overlap", "`WHICH` file wins where a series' times overlap: first or last (default: equal levels merge, others are refused)",
+		choose(&f.Overlap, "first", dataset.FirstWins, "last", dataset.LastWins))
+	flags.Func("order", "the `KEY` that puts a series' files in order: time or name (default: time)",
+		choose(&f.OrderByName, "time", false, "name", true))
 	flags.StringArrayVar(&f.SpaceDims, "space-dims", nil, "the `DIMS` that get halos: y,x or one cell axis (default: from CF metadata)")
 	flags.StringArrayVar(&f.Periodic, "periodic", nil, "the `DIMS` that wrap round, or none (default: a longitude that covers the globe)")
 	flags.StringVar(&f.GridFile, "grid", "", "the `FILE` that holds the mesh, if the source does not")
 
-	flags.Func("values", "show one `KIND` of values in every format: stored or physical", f.setValues)
+	flags.Func("values", "show one `KIND` of values in every format: stored or physical",
+		choose(&f.Values, "stored", dataset.Stored, "physical", dataset.Physical))
 	flags.Func("fill-missing", "show physical values, with `X` for missing cells", f.setFill)
-	flags.Func("valid-range", "`RULE` for computed values: use takes default fills and cells outside CF's valid range for missing, and ignore does not (default: use)", f.setValidRange)
+	flags.Func("valid-range", "`RULE` for computed values: use takes default fills and cells outside CF's valid range for missing, and ignore does not (default: use)",
+		choose(&f.IgnoreValidRange, "use", false, "ignore", true))
 	flags.BoolVar(&f.Float32, "float32", false, "show floating-point and packed data variables as float32")
 	flags.BoolVar(&f.Appending, "appending", false, "trust that the source's NetCDF files only grow (default: a file that changes is stale)")
 
@@ -55,41 +58,13 @@ func (f *sourceFlags) register(flags *pflag.FlagSet) {
 		f.Remote.CacheSize, err = memory.Parse(text)
 		return err
 	})
-	flags.DurationVar(&f.Remote.Timeout, "timeout", remote.DefaultTimeout, "try a failing request to a server again for this `DURATION`, such as 5m; a file system may stall for twice as long")
-}
-
-func (f *sourceFlags) setValues(text string) error {
-	if f.Values = map[string]dataset.Kind{"stored": dataset.Stored, "physical": dataset.Physical}[text]; f.Values == 0 {
-		return errors.New("give stored or physical")
-	}
-	return nil
-}
-
-func (f *sourceFlags) setOverlap(text string) error {
-	if f.Overlap = map[string]dataset.Overlap{"first": dataset.FirstWins, "last": dataset.LastWins}[text]; f.Overlap == 0 {
-		return errors.New("give first or last")
-	}
-	return nil
-}
-
-func (f *sourceFlags) setOrder(text string) error {
-	if f.OrderByName = text == "name"; text != "time" && text != "name" {
-		return errors.New("give time or name")
-	}
-	return nil
-}
-
-func (f *sourceFlags) setValidRange(text string) error {
-	if f.IgnoreValidRange = text == "ignore"; text != "use" && text != "ignore" {
-		return errors.New("give use or ignore")
-	}
-	return nil
+	flags.DurationVar(&f.Remote.Timeout, "timeout", remote.DefaultTimeout, "try a failing request to a server again for this `DURATION`, such as 60 or 5m; a file system may stall for twice as long")
 }
 
 func (f *sourceFlags) setFill(text string) error {
-	fill, err := strconv.ParseFloat(text, 64)
+	fill, err := parseNumber(text)
 	if err != nil {
-		return errors.New("give a number, such as 0 or -9999")
+		return err
 	}
 	if math.IsInf(float64(float32(fill)), 0) && !math.IsInf(fill, 0) {
 		return errors.New("that is too large for float32 data")

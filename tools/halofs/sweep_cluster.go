@@ -123,6 +123,7 @@ func (c *sweepCommand) describeTasks(cmd *cobra.Command, job *slurm.Job) error {
 	job.Starter, job.KeyFolder = []string{self, taskCommandName, out.Path}, out.StateFolder()
 	args, dash := cmd.Flags().Args(), cmd.ArgsLenAtDash()
 	typed := pflag.NewFlagSet(cmd.Name(), pflag.ContinueOnError)
+	typed.SetNormalizeFunc(cmd.Flags().GetNormalizeFunc())
 	typed.AddFlagSet(cmd.Flags())
 	err = typed.ParseAll(os.Args[1:], func(flag *pflag.Flag, value string) error {
 		if !slices.Contains(submitterFlags, flag.Name) {
@@ -162,7 +163,7 @@ func runTask(cmd *cobra.Command, out, keyPath, part string) error {
 	} else if err != nil {
 		return err
 	}
-	task := newSweepCommand()
+	task := acceptTypedForms(newSweepCommand())
 	task.SilenceErrors, task.SilenceUsage = true, true
 	task.SetArgs(append([]string{"--part=" + part}, args...))
 	if err := task.ExecuteContext(cmd.Context()); err != nil {

@@ -24,6 +24,9 @@ import (
 // keptPlans bounds the plans that are kept, since any width can be typed into a path.
 const keptPlans = 32
 
+// EachSpatialDim, as a key of Options.Chunks, stands for each spatial dimension that has no key of its own.
+const EachSpatialDim = ""
+
 // Options apply to every plan of a dataset.
 type Options struct {
 	Connectivity planner.Connectivity
@@ -52,6 +55,13 @@ func New(ds *dataset.Dataset, options Options) (*Spaces, error) {
 	if options.Chunks, err = byDimension(ds, options.Chunks, 1, math.MaxInt); err != nil {
 		return nil, option.Errorf("--chunks: %w", err)
 	}
+	_, bare := options.Chunks[EachSpatialDim]
+	if bare && !slices.ContainsFunc(ds.Variables, func(v *dataset.Variable) bool { return len(v.Space.Dims) > 0 }) {
+		return nil, option.Errorf("--chunks: no variable has spatial dimensions, so name the dimension of each length")
+	}
+	if _, bare := options.HaloAlong[EachSpatialDim]; bare {
+		return nil, option.Errorf("--halo-along: a width names no dimension")
+	}
 	if options.HaloAlong, err = byDimension(ds, options.HaloAlong, 0, planner.MaxHalo); err != nil {
 		return nil, option.Errorf("--halo-along: %w", err)
 	}
@@ -75,7 +85,7 @@ func byDimension(ds *dataset.Dataset, typed map[string]int, least, most int) (ma
 	lengths := map[string]int{}
 	for _, name := range slices.Sorted(maps.Keys(typed)) {
 		dim, err := ds.Dimension(name)
-		if err != nil {
+		if err != nil && name != EachSpatialDim {
 			return nil, err
 		}
 		if lengths[dim] = typed[name]; lengths[dim] < least {
@@ -121,7 +131,11 @@ func (s *Spaces) along(v *dataset.Variable) (widths []int) {
 func (s *Spaces) tiles(v *dataset.Variable) nd.Grid {
 	tiles := slices.Clone(v.Chunks)
 	for d, dim := range v.Dims {
-		if length, ok := s.options.Chunks[dim]; ok {
+		length, ok := s.options.Chunks[dim]
+		if !ok && slices.Contains(v.Space.Dims, d) {
+			length, ok = s.options.Chunks[EachSpatialDim]
+		}
+		if ok {
 			tiles[d] = nd.Regular(tiles[d].Len(), length)
 		}
 	}

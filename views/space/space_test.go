@@ -176,3 +176,13 @@ func TestFaultyAndUnknownAxesKeepHaloZero(t *testing.T) {
 		}
 	}
 }
+
+func TestOneLengthCutsEachSpatialDimension(t *testing.T) {
+	data := unreadable(t, []string{"band", "y", "x"}, []int{6, 100, 100}, []int{3, 50, 50})
+	for want, chunks := range map[[3]int]map[string]int{{3, 4, 4}: {EachSpatialDim: 4}, {3, 4, 7}: {EachSpatialDim: 4, "x": 7}} {
+		spaces, v := open(t, Options{Chunks: chunks}, data)
+		if got := testenv.Must(spaces.Keys(v)).Spec().Tiles.Largest(); !slices.Equal(got, want[:]) {
+			t.Errorf("%v gives tiles of %v, want %v", chunks, got, want)
+		}
+	}
+}
