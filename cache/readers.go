@@ -1,6 +1,9 @@
 package cache
 
-import "time"
+import (
+	"maps"
+	"time"
+)
 
 // This file decides what a window keeps behind a clock for other processes that lag.
 
@@ -56,10 +59,9 @@ func (w *Window) Unseen(reader Reader) (closed func()) {
 func (w *Window) traceOf(reader Reader) *trace {
 	t := w.traces[reader]
 	if t == nil {
-		for other, t := range w.traces {
-			if t.unseen == 0 && !other.Alive() {
-				delete(w.traces, other)
-			}
+		if len(w.traces) >= 2*w.livingTraces {
+			maps.DeleteFunc(w.traces, func(other Reader, t *trace) bool { return t.unseen == 0 && !other.Alive() })
+			w.livingTraces = len(w.traces)
 		}
 		t = &trace{tick: never}
 		w.traces[reader] = t

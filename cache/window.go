@@ -22,13 +22,14 @@ type Window struct {
 	source *Source
 	slabs  int
 
-	mu          sync.Mutex
-	clocks      []*clock // the one read last comes first
-	tick        int      // counts moves and new clocks
-	traces      map[Reader]*trace
-	live        map[int]liveSlab
-	history     []slabHistory // nil until a clock first moves or begins
-	retirements int
+	mu           sync.Mutex
+	clocks       []*clock // the one read last comes first
+	tick         int      // counts moves and new clocks
+	traces       map[Reader]*trace
+	livingTraces int // when those of ended processes were last removed
+	live         map[int]liveSlab
+	history      []slabHistory // nil until a clock first moves or begins
+	retirements  int
 	// The ticks at which a read last skipped slabs, and came back to one.
 	skipped, overtaken int
 }
