@@ -169,6 +169,15 @@ func (c *Cache) Use(ctx context.Context, key Key, use func(Chunk)) error {
 	return nil
 }
 
+// Borrow is Use for a caller that gives the chunk back later, by calling release once.
+func (c *Cache) Borrow(ctx context.Context, key Key) (chunk Chunk, release func(), err error) {
+	e, err := c.acquire(ctx, key)
+	if err != nil {
+		return Chunk{}, nil, err
+	}
+	return Chunk{e.data, e.key.Levels}, func() { c.release(e) }, nil
+}
+
 // Peek is Use for a chunk that is already decoded. It reports whether it was.
 func (c *Cache) Peek(key Key, use func(Chunk)) bool {
 	c.mu.Lock()

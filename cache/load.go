@@ -106,6 +106,8 @@ func (c *Cache) await(ctx context.Context, e *entry) error {
 	if l.done == nil {
 		l.done = make(chan struct{})
 	}
+	c.waiting++
+	defer func() { c.waiting-- }()
 	c.enqueue(e, awaited)
 	c.dispatch()
 	patience := stall.Limit(c.Patience, l.weight)

@@ -27,6 +27,8 @@ type scheduler struct {
 	queued  int       // in all queues
 	turns   int       // numbers the loads as they are queued
 	ended   time.Time // when a load last did
+	waiting int       // readers that wait for a load
+	awaited int       // loads running that a reader waited for when they began
 	starved bool      // a load waits for room that chunks in use take
 	alarm   *time.Timer
 	idle    sync.Cond // busy has become empty
@@ -74,6 +76,15 @@ func (c *Cache) maxBackground() int {
 		return 64
 	}
 	return min(runtime.GOMAXPROCS(0), runtime.NumCPU())
+}
+
+// maxPrefetching leaves a core to the readers and their requests, unless one of them waits with nothing
+// to run. They would otherwise queue behind the loads, and leave the cores idle once those are done.
+func (c *Cache) maxPrefetching() int {
+	if c.Distant || c.waiting > c.awaited {
+		return c.maxBackground()
+	}
+	return max(c.maxBackground()-1, 1)
 }
 
 // Expect starts loading chunks that the caller is about to use one by one, so
@@ -233,6 +244,9 @@ func (c *Cache) head(s *Source) turn {
 
 // fits reports whether one more load may run beside others.
 func (c *Cache) fits(l *load, others inFlight) bool {
+	if l.urgency == prefetched && others.background >= c.maxPrefetching() {
+		return false
+	}
 	if l.urgency != awaited && others.background >= c.maxBackground() {
 		return false
 	}
@@ -277,6 +291,9 @@ func (c *Cache) tryToBegin(e *entry, all, healthy inFlight, now time.Time) bool 
 		source.progress = now
 	}
 	source.add(l.inFlight(e.size), 1)
+	if l.urgency == awaited {
+		c.awaited++
+	}
 	go c.run(e, l)
 	return true
 }
@@ -284,6 +301,9 @@ func (c *Cache) tryToBegin(e *entry, all, healthy inFlight, now time.Time) bool 
 // end gives back what a load took.
 func (c *Cache) end(e *entry, l *load) {
 	c.charged -= l.scratch
+	if l.urgency == awaited {
+		c.awaited--
+	}
 	c.ended = time.Now()
 	e.key.Source.loads.progress = c.ended
 	e.key.Source.loads.add(l.inFlight(e.size), -1)

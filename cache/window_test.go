@@ -444,13 +444,25 @@ func TestAReaderThatWaitsGetsEveryCoreOrManyRequests(t *testing.T) {
 			close(arrived)
 			arrived, running = make(chan struct{}), 0
 		}
+		waitsFor := func(key Key) (waits bool) {
+			testenv.Eventually(t, "the reader has its chunk or waits", func() bool {
+				s.cache.mu.Lock()
+				defer s.cache.mu.Unlock()
+				e := s.cache.find(key)
+				waits = e == nil || e.state != ready
+				return !waits || s.cache.waiting > 0
+			})
+			return waits
+		}
 		for slab := range slabs {
 			key := s.source.key(slab, 0)
 			s.Touch(Touch{Chunks: []Key{key}, Slabs: one(slab)}).Apply()
-			s.cache.Prefetch(key)
-			for !s.cache.Peek(key, func(Chunk) {}) {
+			var reader sync.WaitGroup
+			reader.Go(func() { _ = s.cache.Use(t.Context(), key, func(Chunk) {}) })
+			for waitsFor(key) {
 				arrive()
 			}
+			reader.Wait()
 		}
 		arrive()
 		if want := min(s.cache.maxBackground(), 64); most < want {

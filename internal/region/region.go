@@ -79,6 +79,14 @@ func (r *Region) Prefetch() {
 	r.Chunks(0, nd.Cells(r.shape), func(keys []cache.Key) { r.cache.Prefetch(keys...) })
 }
 
+// Expect is Prefetch for a region that is sure to be read now. It makes room for its chunks, in up to a quarter of the budget.
+func (r *Region) Expect() {
+	r.gather(0, nd.Cells(r.shape), func(g *gather) bool {
+		r.cache.Expect(g.keys)
+		return false
+	})
+}
+
 // Release evicts every chunk that the region touches.
 func (r *Region) Release() {
 	r.Chunks(0, nd.Cells(r.shape), func(keys []cache.Key) { r.cache.Evict(keys...) })

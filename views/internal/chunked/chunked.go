@@ -73,7 +73,7 @@ func Show(reader *region.Reader, v *dataset.Variable, box nd.Box, chunk []int, v
 		Shape: stored.Shape, Chunk: chunk, CellSize: v.DType.Size, Pad: packing.Marker(v.DType, marker),
 		Open: func(index []int) tree.Content {
 			if coming := reads.advance(index); coming != nil && reader.Prefetch > 0 {
-				under(coming).Prefetch()
+				under(coming).Expect()
 			}
 			return under(between(index, index))
 		},
