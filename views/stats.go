@@ -5,6 +5,8 @@ import (
 	"context"
 	"encoding/json"
 	"os"
+	"slices"
+	"sync/atomic"
 
 	"github.com/halofs/halofs/dataset"
 	"github.com/halofs/halofs/internal/render"
@@ -67,15 +69,31 @@ func (t *Tree) Stats() Stats {
 	return stats
 }
 
-type statsFile struct{ tree *Tree }
+// statsFile is padded to a size that seldom changes, since programs such as tar read just the size that they were told.
+type statsFile struct {
+	tree *Tree
+	size *atomic.Int64
+}
 
 func (statsFile) Caching() tree.Caching { return tree.Live }
 
-// Size leaves room for the text to grow, since some programs read no more than the size that they were told.
-func (f statsFile) Size() int64 { return render.Align(2*int64(len(f.text())), 4096) }
+func (f statsFile) Size() int64 { return f.sizeFor(f.text()) }
 
+// sizeFor leaves the text room to grow until it is read.
+func (f statsFile) sizeFor(text []byte) int64 {
+	size := f.size.Load()
+	if length := int64(len(text)); 2*length > size || 16*length < size {
+		size = render.Align(4*length, 4096)
+		f.size.Store(size)
+	}
+	return size
+}
+
+// Open pads with tabs, which a terminal does not wrap into empty lines.
 func (f statsFile) Open(context.Context, tree.Opener) (tree.Handle, error) {
-	return tree.NewHandle(tree.Bytes(f.text()), nil), nil
+	text := f.text()
+	padding := bytes.Repeat([]byte("\t"), int(f.sizeFor(text))-len(text)-1)
+	return tree.NewHandle(tree.Bytes(slices.Concat(text, padding, []byte("\n"))), nil), nil
 }
 
 // text has one line for each key, however long its value.
@@ -90,5 +108,5 @@ func (f statsFile) text() []byte {
 		_ = decoder.Decode(&value)
 		text = append(append(text, separator+`"`+key.(string)+`": `...), value...)
 	}
-	return append(text, "\n}\n"...)
+	return append(text, "\n}"...)
 }

@@ -86,7 +86,7 @@ func (t *Tree) build(reader *region.Reader) error {
 	if err != nil {
 		return err
 	}
-	t.root = tree.Folder{"stats.json": statsFile{t}, "halo": halo}
+	t.root = tree.Folder{"stats.json": statsFile{t, new(atomic.Int64)}, "halo": halo}
 	if len(t.dataset.Times) > 0 {
 		t.time, err = timeview.New(t.dataset, reader, t.pages)
 		if err != nil {
