@@ -22,6 +22,7 @@ import (
 
 	"github.com/hanwen/go-fuse/v2/fuse"
 
+	"github.com/halofs/halofs/internal/stall"
 	"github.com/halofs/halofs/internal/testing/testenv"
 	"github.com/halofs/halofs/views"
 	"github.com/halofs/halofs/views/tree"
@@ -426,4 +427,95 @@ func TestAReadAllocatesNothing(t *testing.T) {
 	}); allocations != 0 || !bytes.HasPrefix(buffer, []byte("content")) {
 		t.Errorf("%v allocations to read %.7q", allocations, buffer)
 	}
+}
+
+func TestReadsThatWaitForRoomOrAreStuckGetTheirOwnBytes(t *testing.T) {
+	const room, size = 128 << 10, 64 << 10
+	data := make([]byte, 64*size)
+	rand.NewChaCha8([32]byte{}).Read(data)
+	var running, stopped atomic.Int64
+	content := tree.Cells(len(data), 1, func(ctx context.Context, dst []byte, offset int) error {
+		defer running.Add(-int64(len(dst)))
+		if got := running.Add(int64(len(dst))); got > room*3/2 {
+			t.Errorf("reads of %d bytes run at once", got)
+		}
+		time.Sleep(time.Millisecond)
+		if offset/size%3 == 0 {
+			stall.Report(ctx)
+		}
+		if ctx.Err() != nil {
+			stopped.Add(1)
+			return ctx.Err()
+		}
+		copy(dst, data[offset:])
+		return nil
+	})
+	s := serve(t, tree.Folder{"f": fakeFile{int64(len(data)), tree.Direct, func(tree.Opener) (tree.Content, error) { return content, nil }}},
+		func(f *FileSystem) { f.quick.room, f.slow.room = room, room/2 })
+	file := testenv.Must(os.Open(s.path("f")))
+	defer file.Close()
+	var readers sync.WaitGroup
+	for reader := range 32 {
+		readers.Go(func() {
+			got := make([]byte, size)
+			for i := range 10 {
+				offset := (reader + 3*i) * size
+				if _, err := file.ReadAt(got, int64(offset)); err != nil || !bytes.Equal(got, data[offset:][:size]) {
+					t.Errorf("wrong bytes at %d: %v", offset, err)
+				}
+			}
+		})
+	}
+	readers.Wait()
+	if stopped.Load() == 0 {
+		t.Error("no read had to make way")
+	}
+}
+
+// lender spoils what it has lent as soon as it gets it back, as a reused buffer would.
+type lender struct {
+	tree.Bytes
+	lent, returned atomic.Int64
+}
+
+func (l *lender) Lend(_ context.Context, offset int64, length int) (tree.Loan, error) {
+	if offset%3 == 0 {
+		return tree.Loan{}, nil
+	}
+	l.lent.Add(1)
+	data := slices.Clone(l.Bytes[offset:][:length])
+	return tree.Loan{Data: data, Return: func() {
+		clear(data)
+		l.returned.Add(1)
+	}}, nil
+}
+
+func (*lender) Close() error { return nil }
+
+type lendingFile struct{ *lender }
+
+func (lendingFile) Caching() tree.Caching { return tree.Direct }
+
+func (f lendingFile) Open(context.Context, tree.Opener) (tree.Handle, error) { return f.lender, nil }
+
+func TestALoanIsReturnedOnceAndOnlyAfterTheKernelHasIt(t *testing.T) {
+	content := &lender{Bytes: make([]byte, 2<<20)}
+	rand.NewChaCha8([32]byte{1}).Read(content.Bytes)
+	s := serve(t, tree.Folder{"f": lendingFile{content}}, func(f *FileSystem) { f.quick.room = 300 << 10 })
+	file := testenv.Must(os.Open(s.path("f")))
+	defer file.Close()
+	var readers sync.WaitGroup
+	for reader := range 8 {
+		readers.Go(func() {
+			random := rand.New(rand.NewPCG(1, uint64(reader)))
+			for range 30 {
+				offset, got := random.IntN(1<<20), make([]byte, 1+random.IntN(256<<10))
+				if _, err := file.ReadAt(got, int64(offset)); err != nil || !bytes.Equal(got, content.Bytes[offset:][:len(got)]) {
+					t.Errorf("wrong bytes in the %d at %d: %v", len(got), offset, err)
+				}
+			}
+		})
+	}
+	readers.Wait()
+	testenv.Eventually(t, "every loan is back", func() bool { return content.lent.Load() > 0 && content.returned.Load() == content.lent.Load() })
 }

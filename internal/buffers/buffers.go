@@ -25,6 +25,10 @@ const (
 	maxHugeBuffers = 1024
 )
 
+// Stagger is how far into a page a large buffer starts. The kernel copies such buffers to readers', which as a rule
+// start 16 bytes into one, and AMD's processors copy at half the speed to a place just after the source's in its page.
+const Stagger = 2048
+
 var hugeBuffers atomic.Int64
 
 type class struct {
@@ -60,11 +64,12 @@ func get(n, most int) []byte {
 		size = capacity + 1
 	}
 	_, capacity := classOf(n)
-	b := make([]byte, n, capacity)
-	if capacity >= large {
-		populate(b)
+	if capacity < large {
+		return make([]byte, n, capacity)
 	}
-	return b
+	b := make([]byte, Stagger+capacity)
+	populate(b[:Stagger+n])
+	return b[Stagger:][:n]
 }
 
 // populate takes a new buffer's pages in one call, which is cheaper than a fault

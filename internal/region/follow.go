@@ -74,12 +74,20 @@ type followed struct {
 }
 
 func (f *followed) ReadAt(ctx context.Context, dst []byte, offset int64) error {
+	return f.Content.ReadAt(f.context(ctx), dst, offset)
+}
+
+func (f *followed) Lend(ctx context.Context, offset int64, length int) (tree.Loan, error) {
+	return tree.Lend(f.context(ctx), f.Content, offset, length)
+}
+
+func (f *followed) context(parent context.Context) context.Context {
 	last := f.last.Load()
-	if last == nil || last.Context != ctx {
-		last = &following{ctx, f.follower}
+	if last == nil || last.Context != parent {
+		last = &following{parent, f.follower}
 		f.last.Store(last)
 	}
-	return f.Content.ReadAt(last, dst, offset)
+	return last
 }
 
 func (*followed) Close() error { return nil }

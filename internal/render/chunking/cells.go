@@ -20,26 +20,52 @@ type Layout struct {
 
 // Cells is every chunk at its full size, one after another in C order.
 func (l Layout) Cells() tree.Content {
-	grid := nd.RegularGrid(l.Shape, l.Chunk)
-	counts, chunkCells := grid.Counts(), nd.Cells(l.Chunk)
-	var last atomic.Pointer[openChunk] // A chunk is often read in several pieces.
-	return tree.Cells(nd.Cells(counts)*chunkCells, l.CellSize, func(ctx context.Context, dst []byte, first int) error {
-		for len(dst) > 0 {
-			number, skip := first/chunkCells, first%chunkCells
-			chunk := last.Load()
-			if chunk == nil || chunk.number != number {
-				index := nd.Unravel(number, counts)
-				chunk = &openChunk{&l, number, grid.Chunk(index).Shape(), l.Open(index)}
-				last.Store(chunk)
-			}
-			count := min(chunkCells-skip, len(dst)/l.CellSize)
-			if err := chunk.read(ctx, dst[:count*l.CellSize], skip); err != nil {
-				return err
-			}
-			dst, first = dst[count*l.CellSize:], first+count
+	c := &chunks{Layout: l, grid: nd.RegularGrid(l.Shape, l.Chunk), chunkCells: nd.Cells(l.Chunk)}
+	c.Content = tree.Cells(nd.Cells(c.grid.Counts())*c.chunkCells, l.CellSize, c.read)
+	return c
+}
+
+type chunks struct {
+	tree.Content
+	Layout
+	grid       nd.Grid
+	chunkCells int
+	last       atomic.Pointer[openChunk] // A chunk is often read in several pieces.
+}
+
+func (c *chunks) open(number int) *openChunk {
+	chunk := c.last.Load()
+	if chunk == nil || chunk.number != number {
+		index := nd.Unravel(number, c.grid.Counts())
+		chunk = &openChunk{&c.Layout, number, c.grid.Chunk(index).Shape(), c.Open(index)}
+		c.last.Store(chunk)
+	}
+	return chunk
+}
+
+func (c *chunks) read(ctx context.Context, dst []byte, first int) error {
+	for len(dst) > 0 {
+		skip := first % c.chunkCells
+		count := min(c.chunkCells-skip, len(dst)/c.CellSize)
+		if err := c.open(first/c.chunkCells).read(ctx, dst[:count*c.CellSize], skip); err != nil {
+			return err
 		}
-		return nil
-	})
+		dst, first = dst[count*c.CellSize:], first+count
+	}
+	return nil
+}
+
+// Lend implements tree.Lender, for a range within a chunk that has no padding.
+func (c *chunks) Lend(ctx context.Context, offset int64, length int) (tree.Loan, error) {
+	size := int64(c.chunkCells * c.CellSize)
+	if offset%size+int64(length) > size {
+		return tree.Loan{}, nil
+	}
+	chunk := c.open(int(offset / size))
+	if chunk.cells.Size() < size {
+		return tree.Loan{}, nil
+	}
+	return tree.Lend(ctx, chunk.cells, offset%size, length)
 }
 
 type openChunk struct {
