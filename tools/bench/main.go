@@ -4,6 +4,7 @@
 //	go run ./tools/bench                          every workload
 //	go run ./tools/bench drift stencil-zstd       those whose names start so
 //	go run ./tools/bench --side halofs drift-blosc --wrap 'perf record -g'
+//	go run ./tools/bench --cliffs 30 --seed 7     cases drawn at random, in place of the workloads
 //	go run ./tools/bench --json run.json --chart run.svg
 //	go run ./tools/bench --from run.json --chart run.svg
 //
@@ -27,7 +28,8 @@ type options struct {
 	cache, binary, wrap string
 	json, from, chart   string
 	sides, mountFlags   []string
-	rounds              int
+	rounds, cliffs      int
+	seed                uint64
 	list                bool
 }
 
@@ -40,6 +42,8 @@ func main() {
 	pflag.StringArrayVar(&o.mountFlags, "mount-flag", nil, "add a `flag` to every mount, as in --mount-flag=--prefetch=2")
 	pflag.StringSliceVar(&o.sides, "side", nil, "run only the sides with these `names`")
 	pflag.IntVar(&o.rounds, "rounds", 5, "rounds of each workload; slow sides run in fewer")
+	pflag.IntVar(&o.cliffs, "cliffs", 0, "draw this many cases of source, chunking, access and interface, in place of the workloads")
+	pflag.Uint64Var(&o.seed, "seed", 1, "the seed of --cliffs")
 	pflag.StringVar(&o.json, "json", "", "keep the results in this `file`")
 	pflag.StringVar(&o.from, "from", "", "report the results in this `file` and run nothing")
 	pflag.StringVar(&o.chart, "chart", "", "draw the ratios in this SVG `file`")
@@ -56,6 +60,9 @@ func main() {
 }
 
 func run(ctx context.Context, o options, names []string) error {
+	if o.cliffs > 0 {
+		workloads = drawCliffs(o.cliffs, o.seed)
+	}
 	chosen, err := choose(names, o.sides)
 	if err != nil {
 		return err
