@@ -56,3 +56,10 @@ func TestMemoryIsBoundedUnder64RandomReaders(t *testing.T) {
 	readers.Wait()
 	checkMemory(t, m)
 }
+
+func TestTheBudgetFollowsASlurmJob(t *testing.T) {
+	t.Setenv("SLURM_MEM_PER_NODE", "400")
+	if got := mounttest.Demo(t).Stats().BudgetBytes; got != 100<<20 {
+		t.Errorf("the budget is %d", got)
+	}
+}

@@ -83,9 +83,9 @@ func CollectOften(done <-chan struct{}) {
 	}
 }
 
-// Available is the machine's memory, or the tightest limit of the process's control groups if that is less.
+// Available is the machine's memory, or the tightest limit of the process's control groups and its Slurm job if that is less.
 func Available() int64 {
-	return min(physical(), cgroupLimit(os.DirFS("/")))
+	return min(physical(), cgroupLimit(os.DirFS("/")), slurmLimit(os.Getenv))
 }
 
 const unlimited = math.MaxInt64

@@ -49,3 +49,23 @@ func TestCgroupLimit(t *testing.T) {
 		}
 	}
 }
+
+func TestSlurmLimit(t *testing.T) {
+	for name, c := range map[string]struct {
+		variables map[string]string
+		want      int64
+	}{
+		"no job":         {nil, unlimited},
+		"--mem":          {map[string]string{"SLURM_MEM_PER_NODE": "4096", "SLURM_CPUS_ON_NODE": "8"}, 4 << 30},
+		"the whole node": {map[string]string{"SLURM_MEM_PER_NODE": "0"}, unlimited},
+		"--mem-per-cpu":  {map[string]string{"SLURM_MEM_PER_CPU": "500", "SLURM_CPUS_ON_NODE": "8"}, 4000 << 20},
+		"--mem-per-gpu":  {map[string]string{"SLURM_MEM_PER_GPU": "1024", "SLURM_GPUS_ON_NODE": "2"}, 2 << 30},
+		"not on a node":  {map[string]string{"SLURM_MEM_PER_CPU": "500"}, unlimited},
+		"no number":      {map[string]string{"SLURM_MEM_PER_NODE": "-1"}, unlimited},
+		"too large":      {map[string]string{"SLURM_MEM_PER_CPU": "99999999999999999999", "SLURM_CPUS_ON_NODE": "99999999999"}, largest},
+	} {
+		if got := slurmLimit(func(name string) string { return c.variables[name] }); got != c.want {
+			t.Errorf("%s: limit %d, want %d", name, got, c.want)
+		}
+	}
+}
