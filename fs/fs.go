@@ -61,7 +61,7 @@ type FileSystem struct {
 	tickets     atomic.Uint64
 
 	// Set by Init, before any other request.
-	server        *fuse.Server
+	server        Kernel
 	mapsDirectIO  bool
 	prunesInBatch bool
 }

@@ -46,6 +46,12 @@ func (t *inodeTable) number(path string) uint64 {
 	return t.hash(path)>>2 + fuse.FUSE_ROOT_ID + 1
 }
 
+// Number is the inode number that a path such as "/time" has, unless it collides with another.
+func (f *FileSystem) Number(path string) uint64 { return f.inodes.number(path) }
+
+// Path is the path of an inode that the kernel holds: "" for the root, else such as "/time".
+func (f *FileSystem) Path(id uint64) string { return f.inodes.get(id).path }
+
 // get returns a copy of an inode that the kernel holds.
 func (t *inodeTable) get(id uint64) inode {
 	t.mu.RLock()

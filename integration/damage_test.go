@@ -166,7 +166,8 @@ func mountOverAMount(t *testing.T, flags ...string) (store *model.Store, disk, m
 func TestAnUnmountedSourceHasNoAbsentChunks(t *testing.T) {
 	_, disk, m := mountOverAMount(t)
 	wantRead(t, m, "halo/0/U/0.0.0.npy", nil)
-	eventually(t, "the source's disk is free to unmount", func() bool { return mount.Unmount(disk.Path(), false) == nil })
+	succeed(t, mount.Unmount(disk.Path(), true))
+	succeed(t, os.Remove(disk.Path("time"))) // Other file systems leave no such link for their readers.
 	for _, path := range []string{"halo/0/U/3.0.0.npy", "time/levels/000005.nc", "time/V.npy"} {
 		wantRead(t, m, path, syscall.EIO)
 	}

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -93,8 +94,7 @@ func isMounted(t *testing.T, point string) bool {
 
 // hasEnded is also true of a process that nobody has reaped.
 func hasEnded(pid int) bool {
-	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
-	return err != nil || strings.Contains(string(stat), ") Z ")
+	return !slices.ContainsFunc(threadFiles(pid, "stat"), func(stat string) bool { return !strings.Contains(stat, ") Z ") })
 }
 
 func needRoot(t *testing.T) {

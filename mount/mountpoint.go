@@ -11,14 +11,15 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/halofs/halofs/internal/stall"
+	"github.com/halofs/halofs/mount/internal/readers"
 )
 
 // answerTimeout is how long a live server may take over a request that reads no data.
 const answerTimeout = 10 * time.Second
 
 // Prepare checks a mountpoint before the source is opened, which may take long, and
-// returns its resolved path. It clears a halofs mount there whose server has died.
-// The folder need not exist yet, but its parent must.
+// returns its resolved path. A halofs mount there whose server has died is left for Start to
+// clear. The folder need not exist yet, but its parent must.
 func Prepare(mountpoint, source string) (string, error) {
 	if mountpoint == "" {
 		return "", errors.New("the mountpoint is an empty name")
@@ -39,8 +40,8 @@ func Prepare(mountpoint, source string) (string, error) {
 	if absent {
 		return point, nil
 	}
-	if err := clearDead(point); err != nil {
-		return "", err
+	if dead, err := hasDeadMount(point); dead || err != nil {
+		return point, err
 	}
 	return point, checkEmpty(point)
 }
@@ -66,21 +67,38 @@ func checkEmpty(point string) error {
 		return fmt.Errorf("cannot mount on %s: %w", point, errors.Unwrap(err))
 	}
 	defer folder.Close()
-	if _, err := folder.Readdirnames(1); !errors.Is(err, io.EOF) {
-		return fmt.Errorf("the mountpoint %s is not empty, and a mount would hide its files", point)
+	for {
+		names, err := folder.Readdirnames(1)
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err != nil || !readers.Folder(point).IsMark(names[0]) {
+			return fmt.Errorf("the mountpoint %s is not empty, and a mount would hide its files", point)
+		}
 	}
-	return nil
 }
 
-func clearDead(point string) error {
+// hasDeadMount fails for a halofs mount that is alive.
+func hasDeadMount(point string) (bool, error) {
 	mounted, err := mountedAt(point)
 	if err != nil || mounted.fsType != fsType {
-		return err
+		return false, err
 	}
 	if !isDead(point) {
-		return fmt.Errorf("%s is already a halofs mount: run halofs unmount on it first", point)
+		return false, fmt.Errorf("%s is already a halofs mount: run halofs unmount on it first", point)
 	}
-	return release(point, true)
+	return true, nil
+}
+
+// clearDead comes just before the next mount, since the dead one gives its readers errors where an empty folder would not.
+func clearDead(point string) error {
+	if dead, err := hasDeadMount(point); !dead {
+		return err
+	}
+	if err := release(point, true); err != nil {
+		return err
+	}
+	return checkEmpty(point)
 }
 
 // isDead says whether a mount has lost its server. The kernel answers stat from its cache, but never statfs.

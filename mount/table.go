@@ -3,6 +3,7 @@ package mount
 import (
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -24,24 +25,38 @@ type entry struct {
 // unescapeField undoes the escapes of proc_pid_mountinfo(5).
 var unescapeField = strings.NewReplacer(`\040`, " ", `\011`, "\t", `\012`, "\n", `\134`, `\`).Replace
 
-// mountedAt returns the topmost mount on a resolved path, or the zero entry.
-func mountedAt(point string) (entry, error) {
+// readTable lists the mounts, each after any that it covers.
+func readTable() (entries []entry, err error) {
 	table, err := os.ReadFile("/proc/self/mountinfo")
-	if err != nil {
-		return entry{}, err
-	}
-	var top entry
 	for line := range strings.Lines(string(table)) {
 		before, after, _ := strings.Cut(line, " - ")
-		if fields := strings.Split(before, " "); len(fields) > 4 && unescapeField(fields[4]) == point {
-			top = entry{point: point}
-			top.fsType, _, _ = strings.Cut(after, " ")
-			if _, err := fmt.Sscanf(fields[2], "%d:%d", &top.major, &top.minor); err != nil {
-				return entry{}, fmt.Errorf("mount table: %w", err)
-			}
+		if fields := strings.Split(before, " "); len(fields) > 4 {
+			e := entry{point: unescapeField(fields[4])}
+			e.fsType, _, _ = strings.Cut(after, " ")
+			major, minor, _ := strings.Cut(fields[2], ":")
+			e.major, _ = strconv.Atoi(major)
+			e.minor, _ = strconv.Atoi(minor)
+			entries = append(entries, e)
 		}
 	}
-	return top, nil
+	return entries, err
+}
+
+// mountedAt returns the topmost mount on a resolved path, or the zero entry.
+func mountedAt(point string) (entry, error) {
+	table, err := readTable()
+	for _, e := range slices.Backward(table) {
+		if e.point == point {
+			return e, nil
+		}
+	}
+	return entry{}, err
+}
+
+// isListed reports whether the file system is still mounted anywhere.
+func (e entry) isListed() bool {
+	table, _ := readTable()
+	return slices.ContainsFunc(table, func(other entry) bool { return other.major == e.major && other.minor == e.minor })
 }
 
 // resolve returns a path as the mount table spells it. Unlike filepath.EvalSymlinks

@@ -1,123 +1,194 @@
 package mount
 
 import (
-	"encoding/binary"
-	"fmt"
-	"io"
+	"encoding/json"
+	"log"
 	"os"
 	"os/exec"
-	"os/signal"
-	"runtime"
 	"strconv"
+	"sync"
 	"syscall"
 	"time"
 
-	"golang.org/x/sys/unix"
+	"github.com/halofs/halofs/mount/internal/readers"
 )
 
-// The kernel fails a mount's requests once its server has exited. But a server
-// cannot exit, even after SIGKILL, while one of its threads is dropping or storing
-// a page that an unanswered read has locked: each would wait for the other for
-// ever. So a second process, the watchdog, fails the requests of a dying server.
+// Each server has a second process, the watchdog, for what must be done after the server has
+// gone, however it went: answer the requests that are left, and look after the readers of
+// series.zarr until they end. This file is the server's side of it, and watch.go the other.
+
+const watchdogName = "fuse-watchdog" // Not "halofs", so that killing the server by name spares it.
+
+// The watchdog's descriptors. Other processes reach some through /proc.
+const (
+	serversDeviceFD = 3 + iota // Keeps the requests that the server has taken from being aborted at its death.
+	ownDeviceFD
+	folderFD // The folder beneath the mount.
+	rootFD   // The mount itself while it has readers, which makes it busy.
+	inboxFD  // A pipe of messages, each ending in a zero byte.
+)
+
+// assignment is the first message to a watchdog.
+type assignment struct {
+	Point        []byte // As text, JSON would alter a name that is not UTF-8.
+	Major, Minor int
+	Server       readers.Process
+	Temporary    bool
+	Private      bool // The mount is in a namespace of its own.
+}
+
+// question is each further message.
+type question struct {
+	Verb    verb
+	Thread  uint32
+	Folders map[uint64]level `json:",omitempty"` // Sent once.
+}
+
+type verb int
 
 const (
-	watchdogName       = "fuse-watchdog" // Not "halofs", so that killing the server by name spares it.
-	watchdogConnection = 3               // The descriptor.
-	serverDying        = syscall.SIGUSR1
+	ping verb = iota
+	looksUp
+	opensChunk
+	opensMetadata
+	leave
 )
 
-// The watchdog is the mounting program, run again, and that may be any Go program
-// that calls Start. Only init can take over before such a program's main, which
-// would otherwise run a second time while the mount failed for want of a watchdog.
-func init() {
-	if len(os.Args) == 2 && os.Args[0] == watchdogName {
-		watch(os.Args[1])
-	}
+type answer struct {
+	Refusal string // Why the thread gets the stand-in.
+	Readers int
 }
 
-// startWatchdog guards a connection until stop is closed or this process has gone.
-func startWatchdog(fd int, mounted entry, stop <-chan struct{}) error {
-	copied, err := unix.FcntlInt(uintptr(fd), unix.F_DUPFD_CLOEXEC, 0)
+// watchdog is a server's line to its watchdog.
+type watchdog struct {
+	inherits bool // An earlier mount on the folder has left readers.
+	log      *log.Logger
+
+	mu          sync.Mutex // Held for a question and its answer.
+	lifeline    *os.File
+	answers     *os.File
+	decoder     *json.Decoder
+	folders     func() map[uint64]level // nil once the watchdog has been asked anything
+	closed      bool                    // The mount has been taken away without it.
+	lost        bool
+	lastRefusal string
+
+	admitted sync.Map // The ids of the threads that were admitted a moment ago.
+}
+
+// startWatchdog does not wait for it to be ready, unless it has readers to take over.
+// The watchdogs of servers that have the same caller, if any, look after each other's readers.
+func startWatchdog(c connection, folder *os.File, job assignment, options Options, folders func() map[uint64]level) (*watchdog, error) {
+	var theirs []*os.File
+	defer func() {
+		for _, file := range theirs {
+			file.Close()
+		}
+	}()
+	w := &watchdog{log: options.Log, folders: folders}
+	questions, lifeline, err := os.Pipe()
 	if err != nil {
-		return err
+		return nil, err
 	}
-	connection := os.NewFile(uintptr(copied), device)
-	defer connection.Close()
+	theirs, w.lifeline = append(theirs, questions), lifeline
+	answers, replies, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	theirs, w.answers, w.decoder = append(theirs, replies), answers, json.NewDecoder(answers)
+
 	cmd := &exec.Cmd{
 		Path:        "/proc/self/exe",
-		Args:        []string{watchdogName, strconv.Itoa(mounted.minor)},
-		Env:         []string{"GOMAXPROCS=1"},
+		Args:        []string{watchdogName, strconv.Itoa(options.Caller)},
+		Env:         []string{"GOMAXPROCS=1", "PATH=" + os.Getenv("PATH")},
 		Dir:         "/",
-		ExtraFiles:  []*os.File{connection},
-		SysProcAttr: &syscall.SysProcAttr{Setsid: true, Pdeathsig: serverDying},
+		Stdin:       questions,
+		Stdout:      replies,
+		ExtraFiles:  []*os.File{c.requests, c.standIn, folder, c.standIn, c.standIn}, // The last two keep their numbers free.
+		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 	}
-	lifeline, err := cmd.StdinPipe()
-	if err != nil {
-		return err
+	if err := cmd.Start(); err != nil {
+		return nil, err
 	}
-	ready, err := cmd.StdoutPipe()
-	if err != nil {
-		return err
+	go cmd.Wait() //nolint:errcheck // It has nothing to report.
+	if err := json.NewEncoder(lifeline).Encode(job); err != nil {
+		return nil, err
 	}
-	started := make(chan error)
-	go func() {
-		// The signal is sent when this thread ends, which must not be the one that is stuck.
-		runtime.LockOSThread()
-		err := cmd.Start()
-		started <- err
-		if err == nil {
-			<-stop
-			lifeline.Close()
-			_ = cmd.Wait() // It has nothing to report.
-		}
-	}()
-	if err := <-started; err != nil {
-		return err
+	if earlier, _ := folderAt(int(folder.Fd())).Readers(); len(earlier) > 0 {
+		a, _ := w.ask(question{Verb: ping})
+		w.inherits = a.Readers > 0
 	}
-	_, err = ready.Read(make([]byte, 1)) // Until then it would miss the signal.
-	return err
+	return w, nil
 }
 
-func watch(connection string) {
-	dying := make(chan os.Signal, 1)
-	signal.Notify(dying, serverDying)
-	fmt.Println("ready")
-	go func() {
-		<-dying
-		// Most systems let a mount's owner abort it. Containers often hide this file.
-		if os.WriteFile(fmt.Sprintf("/sys/fs/fuse/connections/%s/abort", connection), []byte("1"), 0) != nil {
-			failRequests()
-		}
-	}()
-	_, _ = io.Copy(io.Discard, os.Stdin) // The pipe closes when the server's last thread has gone.
-	os.Exit(0)
+// stop tells the watchdog that the server has ended.
+func (w *watchdog) stop() {
+	w.lifeline.Close()
+	w.answers.Close()
 }
 
-// failRequests answers every request with ENOTCONN. It has the kernel send again
-// those that the server took (Linux 6.9 and later).
-func failRequests() {
-	const notifyResend, uniqueOffset = 7, 8
-	go func() {
-		for {
-			sendHeader(notifyResend, 0)
-			time.Sleep(50 * time.Millisecond)
-		}
-	}()
-	request := make([]byte, 2*largestRead)
-	for {
-		switch _, err := unix.Read(watchdogConnection, request); err {
-		case nil:
-			sendHeader(-int32(unix.ENOTCONN), binary.NativeEndian.Uint64(request[uniqueOffset:]))
-		case unix.EINTR, unix.ENOENT:
-		default:
-			return
+// ask reports false if the watchdog has gone. The caller holds the lock.
+func (w *watchdog) ask(q question) (a answer, ok bool) {
+	if w.folders != nil {
+		q.Folders, w.folders = w.folders(), nil
+	}
+	_ = w.answers.SetReadDeadline(time.Now().Add(time.Minute)) // A pipe takes one.
+	w.lost = w.lost || json.NewEncoder(w.lifeline).Encode(q) != nil || w.decoder.Decode(&a) != nil
+	return a, !w.lost
+}
+
+// refuses asks whether a thread gets the stand-in.
+func (w *watchdog) refuses(verb verb, thread uint32) bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.closed {
+		return true
+	}
+	wasLost := w.lost
+	a, ok := w.ask(question{Verb: verb, Thread: thread})
+	switch {
+	case !ok && !wasLost:
+		w.log.Printf("%s has gone, so readers of %s do not hold this mount: end them before you unmount", watchdogName, seriesName)
+	case a.Refusal != "" && a.Refusal != w.lastRefusal:
+		w.lastRefusal = a.Refusal
+		w.log.Print(a.Refusal)
+	}
+	return a.Refusal != ""
+}
+
+func (w *watchdog) isOutdated(thread uint32) bool { return w.refuses(looksUp, thread) }
+
+// admits reports whether a thread may read series.zarr. If so, its process holds the mount from now on.
+func (w *watchdog) admits(thread uint32, metadata bool) bool {
+	const remembered = time.Second // Too short for another process to get the thread's id.
+	verb := opensMetadata
+	if !metadata { // Else it may be a new program, after an exec.
+		verb = opensChunk
+		if _, recently := w.admitted.Load(thread); recently {
+			return true
 		}
 	}
+	if w.refuses(verb, thread) {
+		return false
+	}
+	w.admitted.Store(thread, true)
+	time.AfterFunc(remembered, func() { w.admitted.Delete(thread) })
+	return true
 }
 
-// sendHeader writes a fuse_out_header with no body. The kernel refuses one for a request that needs no answer.
-func sendHeader(code int32, unique uint64) {
-	header := binary.NativeEndian.AppendUint32(nil, 16)
-	header = binary.NativeEndian.AppendUint32(header, uint32(code))
-	_, _ = unix.Write(watchdogConnection, binary.NativeEndian.AppendUint64(header, unique))
+// leave has the watchdog take the mount away, and reports whether it has readers to
+// look after. If there has never been one it is not asked, since it may still be starting.
+func (w *watchdog) leave() (hasReaders bool) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.folders != nil {
+		w.closed = true
+		return false
+	}
+	a, _ := w.ask(question{Verb: leave})
+	return a.Readers > 0
+}
+
+func descriptorPath(pid, fd int) string {
+	return "/proc/" + strconv.Itoa(pid) + "/fd/" + strconv.Itoa(fd)
 }

@@ -33,6 +33,16 @@ owner halofs unmount mnt
 
 [[ $(owner halofs run "$source" -- tail -c 1 {}/time/U.npy) == $'\3' ]]
 
+# A reader of series.zarr holds the mount, and finds it after a lazy unmount.
+owner halofs mount --daemon "$source" mnt
+owner sh -ec 'read -r _ <mnt/time/series.zarr/.zgroup || true
+    if halofs unmount mnt; then exit 1; fi
+    halofs unmount --lazy mnt
+    if mountpoint -q mnt; then exit 1; fi
+    test -s mnt/time/series.zarr/U/0.0.0'
+for _ in {1..600}; do [[ -z $(ls -A mnt) ]] && break; sleep 0.05; done
+[[ -z $(ls -A mnt) ]]
+
 mkdir roots
 fails_with 'no write access to mountpoint' owner halofs mount "$source" roots
 fails_with 'user_allow_other' owner halofs mount --allow-other "$source" mnt

@@ -19,7 +19,8 @@ func newRunCommand() *cobra.Command {
 		Use:   "run [flags] SOURCE -- COMMAND [ARG...]",
 		Short: "Mount a dataset for the length of one command",
 		Long: `Mount a dataset on a temporary folder, run a command, unmount, and exit with the command's
-status. {} in an ARG and $HALOFS_MOUNT name the folder.
+status. {} in an ARG and $HALOFS_MOUNT name the folder. Where this user may not mount, only
+the command sees the mount, in a user namespace of its own.
 
 ` + sourceHelp,
 		Example: `  halofs run ocean.zarr -- ncdump -h {}/time/series.nc
@@ -43,6 +44,14 @@ func runWithMount(flags *mountFlags, source, name string, args []string) error {
 	if _, err := exec.LookPath(name); err != nil {
 		return cannotRun(name, err)
 	}
+	flags.command = func(mountpoint string) *exec.Cmd {
+		for _, arg := range args {
+			cmd.Args = append(cmd.Args, strings.ReplaceAll(arg, "{}", mountpoint))
+		}
+		cmd.Env = append(os.Environ(), "HALOFS_MOUNT="+mountpoint)
+		cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
+		return cmd
+	}
 	signals := stopSignals()
 	s, err := flags.startAnywhere(signals, source, nil)
 	if err != nil {
@@ -50,14 +59,9 @@ func runWithMount(flags *mountFlags, source, name string, args []string) error {
 	}
 	defer s.close()
 
-	for _, arg := range args {
-		cmd.Args = append(cmd.Args, strings.ReplaceAll(arg, "{}", s.Mountpoint()))
-	}
-	cmd.Env = append(os.Environ(), "HALOFS_MOUNT="+s.Mountpoint())
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
 	// Schedulers warn a job with the user signals. The mount must outlast the command, whatever ends it.
 	signal.Notify(signals, syscall.SIGQUIT, syscall.SIGUSR1, syscall.SIGUSR2)
-	if err := cmd.Start(); err != nil {
+	if err := s.StartCommand(); err != nil {
 		return cannotRun(name, err)
 	}
 	go func() {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/json"
+	"log"
 	"os"
 	"syscall"
 
@@ -30,6 +31,7 @@ func serveCaller(flags *mountFlags, args []string) error {
 		_, _ = os.Stdin.Read(make([]byte, 1))
 		signals <- syscall.SIGHUP
 	}()
+	flags.options.Caller = os.Getppid()
 	s, err := flags.startAnywhere(signals, args[0], args[1:])
 	if err != nil {
 		return err
@@ -43,10 +45,13 @@ func serveCaller(flags *mountFlags, args []string) error {
 	case <-signals:
 	case <-s.Done():
 	}
-	s.detach()
+	if err := s.Detach(); err != nil {
+		log.Print(err)
+	}
 	_, _ = os.Stdout.WriteString("\n") // The caller may be gone.
 	select {
 	case <-signals:
+	case <-s.Unused():
 	case <-s.Done():
 	}
 	return nil

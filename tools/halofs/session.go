@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log"
 	"os"
+	"os/exec"
 	"runtime"
 	"syscall"
 
@@ -33,6 +34,10 @@ type mountFlags struct {
 
 	// open, if set, replaces opening SOURCE.
 	open func(context.Context) (*dataset.Dataset, error)
+	// command, if set, gives the only process that needs the mount.
+	command func(mountpoint string) *exec.Cmd
+	// options are those that no flag sets.
+	options mount.Options
 }
 
 func (f *mountFlags) register(flags *pflag.FlagSet) {
@@ -48,9 +53,8 @@ func (f *mountFlags) register(flags *pflag.FlagSet) {
 // session is a mount and all that it holds open.
 type session struct {
 	*mount.Server
-	name      string // The source, with no secret.
-	tree      *views.Tree
-	temporary string // A folder to remove with the mount.
+	name string // The source, with no secret.
+	tree *views.Tree
 }
 
 // start opens a source and mounts it. A signal that arrives meanwhile ends the program, with nothing mounted.
@@ -62,7 +66,8 @@ func (f *mountFlags) start(signals <-chan os.Signal, source, mountpoint string) 
 	if err != nil {
 		return nil, err
 	}
-	options := mount.Options{Memory: f.memory.apply(), AllowOther: f.allowOther, Log: log.Default()}
+	options := f.options
+	options.Memory, options.AllowOther, options.Log = f.memory.apply(), f.allowOther, log.Default()
 	if f.metrics != "" {
 		if options.Metrics, err = mount.ListenForMetrics(f.metrics); err != nil {
 			return nil, fmt.Errorf("--metrics: %w", err)
@@ -81,6 +86,9 @@ func (f *mountFlags) start(signals <-chan os.Signal, source, mountpoint string) 
 		}
 	}
 	options.Name = s.name
+	if f.command != nil {
+		options.Command = f.command(point)
+	}
 	keepSpareThreads()
 	if s.Server, err = mount.Start(s.tree, point, options); err != nil {
 		return nil, err
@@ -110,13 +118,12 @@ func (f *mountFlags) startAnywhere(signals <-chan os.Signal, source string, moun
 	if err != nil {
 		return nil, fmt.Errorf("cannot make a temporary mountpoint: %w", err)
 	}
+	f.options.Temporary = true
 	s, err := f.start(signals, source, folder)
 	if err != nil {
 		os.Remove(folder)
-		return nil, err
 	}
-	s.temporary = s.Mountpoint()
-	return s, nil
+	return s, err
 }
 
 func (s *session) open(f *mountFlags, source string, budget int64) (err error) {
@@ -158,19 +165,10 @@ func (s *session) serve(signals <-chan os.Signal) {
 	}
 }
 
-// detach takes the mount away even if it is busy.
-func (s *session) detach() {
-	if err := s.Detach(); err != nil {
-		log.Print(err)
-	}
-	if s.temporary != "" {
-		os.Remove(s.temporary)
-		s.temporary = ""
-	}
-}
-
 // close ends the session, as the program's last act.
 func (s *session) close() {
-	s.detach()
+	if err := s.Abandon(); err != nil {
+		log.Print(err)
+	}
 	s.tree.Close()
 }

@@ -1,6 +1,10 @@
 package main
 
 import (
+	"errors"
+	"fmt"
+	"os"
+
 	"github.com/spf13/cobra"
 
 	"github.com/halofs/halofs/mount"
@@ -16,9 +20,16 @@ func newUnmountCommand() *cobra.Command {
   halofs unmount --lazy ~/ocean`,
 		Args:              exactArgs("MOUNTPOINT"),
 		ValidArgsFunction: completeFolders,
-		RunE:              func(_ *cobra.Command, args []string) error { return mount.Unmount(args[0], lazy) },
+		RunE: func(_ *cobra.Command, args []string) error {
+			err := mount.Unmount(args[0], lazy)
+			if busy, ok := errors.AsType[*mount.BusyError](err); ok && busy.Leaving {
+				fmt.Fprintln(os.Stderr, "halofs:", oneLine(err.Error()))
+				return nil
+			}
+			return err
+		},
 	}
-	cmd.Flags().BoolVar(&lazy, "lazy", false, "unmount even if it is in use; open files are served until they are closed")
+	cmd.Flags().BoolVar(&lazy, "lazy", false, "unmount even if it is in use; open files, and processes that have read series.zarr, are served to their end")
 	return cmd
 }
 
