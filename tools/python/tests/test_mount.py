@@ -1,5 +1,8 @@
+import contextlib
+import gc
 import json
 import os
+import pickle
 import signal
 import subprocess
 import sys
@@ -104,3 +107,101 @@ def test_failures_have_the_commands_message(store, caplog, monkeypatch):
     monkeypatch.setenv("PATH", "/absent")
     with pytest.raises(halofs.HalofsError, match="HALOFS_COMMAND"), halofs.mount(store):
         pass
+
+
+def test_a_mount_needs_no_block(store):
+    mounted = halofs.mount(store)
+    server, path = server_of(mounted), mounted.path
+    assert pickle.loads(pickle.dumps(mounted)) == Path(mounted) == Path(f"{mounted}") == path
+    np.testing.assert_array_equal(xr.open_dataset(mounted / "time/series.nc").U.load(), VALUES)
+    gc.collect()
+    mounted.unmount()
+    mounted.unmount()
+    assert not path.exists()
+    eventually(lambda: not server.exists())
+
+
+def test_a_cell_that_runs_again_replaces_its_mount(store, tmp_path):
+    path = halofs.mount(store, tmp_path / "mnt").path
+    gc.collect()
+    first = xr.open_zarr(path / "time/series.zarr", chunks=None)
+    with halofs.mount(store, path, isel={"time": slice(2, None)}):
+        for level in 0, 3:
+            with pytest.raises(OSError):
+                first.U[level].load()
+        np.testing.assert_array_equal(xr.open_zarr(path / "time/series.zarr").U, VALUES[2:])
+        with pytest.raises(halofs.HalofsError, match="already a halofs mount"):
+            halofs.mount(store, path)
+
+
+def test_a_forked_child_leaves_the_mount_alone(store):
+    script = """if True:
+        import halofs, os, sys
+        with halofs.mount(sys.argv[1]) as path:
+            if os.fork() == 0:
+                sys.exit()
+            os.wait()
+            assert os.path.ismount(path)
+    """
+    subprocess.run([sys.executable, "-c", script, store], check=True, timeout=120)
+
+
+@pytest.mark.parametrize("named", [False, True])
+def test_a_lazy_dataset_raises_after_the_block(store, tmp_path, named):
+    with halofs.mount(store, tmp_path / "mnt" if named else None) as path:
+        server = server_of(path)
+        lazy = xr.open_zarr(path / "time/series.zarr")
+    assert not os.path.ismount(path)
+    eventually(lambda: not server.exists())
+    with pytest.raises(OSError):
+        lazy.U.sum().compute()
+
+
+def test_the_engine_gives_stored_values_or_raises_after_the_block(store, tmp_path):
+    packing = {"dtype": "i4", "scale_factor": 0.5, "_FillValue": -1, "chunks": (1, 100, 100)}
+    xr.open_zarr(store)[["U"]].to_zarr(tmp_path / "packed.zarr", zarr_format=2, encoding={"U": packing})
+    with halofs.mount(tmp_path / "packed.zarr") as path:
+        server = server_of(path)
+        stored = xr.open_dataset(path, engine="halofs", mask_and_scale=False)
+    with contextlib.suppress(OSError):
+        np.testing.assert_array_equal(stored.U[1], 2 * VALUES[1])
+    del stored
+    gc.collect()
+    eventually(lambda: not server.exists())
+
+
+def test_dask_workers_raise_after_the_block(store):
+    distributed = pytest.importorskip("distributed")
+    with distributed.Client(n_workers=1, threads_per_worker=1, host="127.0.0.1", dashboard_address=None):
+        with halofs.mount(store) as path:
+            server = server_of(path)
+            lazy = xr.open_zarr(path / "time/series.zarr")
+        eventually(lambda: not server.exists())
+        with pytest.raises(OSError):
+            lazy.U.sum().compute()
+
+
+def test_mounts_in_a_loop_leave_one_process_and_then_nothing(store, tmp_path):
+    script = """if True:
+        import halofs, json, os, pytest, sys, time, zarr
+        from pathlib import Path
+        arrays, watchdogs = [], []
+        for _ in range(5):
+            with halofs.mount(sys.argv[1]) as path:
+                arrays.append(zarr.open_array(path / "time/series.zarr/U", mode="r"))
+                server = Path("/proc", str(json.loads((path / "stats.json").read_text())["pid"]))
+                watchdog = "".join(file.read_text() for file in server.glob("task/*/children")).strip()
+            watchdogs.append(f"/proc/{watchdog}/exe")
+            while server.exists() or not os.readlink(path / "time").startswith(watchdogs[0][:-3]):
+                time.sleep(0.01)
+        while sum(map(os.path.exists, watchdogs)) > 1:
+            time.sleep(0.01)
+        for array in arrays:
+            pytest.raises(OSError, array.__getitem__, 1)
+    """
+    temporary = tmp_path / "temporary"
+    temporary.mkdir()
+    subprocess.run(
+        [sys.executable, "-c", script, store], env={**os.environ, "TMPDIR": temporary}, check=True, timeout=60
+    )
+    eventually(lambda: not os.listdir(temporary))

@@ -1,4 +1,4 @@
-"""A mount that lasts for a `with` block."""
+"""A mount that lasts for a `with` block, until it is unmounted, or until the process ends."""
 
 import contextlib
 import json
@@ -7,52 +7,107 @@ import os
 import subprocess
 import threading
 from collections import deque
-from collections.abc import Iterator
 from pathlib import Path
 
 from halofs._command import HalofsError, executable, flags
 
 _log = logging.getLogger("halofs")
 
+# A mount outlives the name that it was given, since a Dataset refers to it only by its path.
+_mounts: dict[Path, "Mount"] = {}
 
-@contextlib.contextmanager
+
 def mount(
     source: str | os.PathLike[str], mountpoint: str | os.PathLike[str] | None = None, **options: object
-) -> Iterator[Path]:
-    """Mount `source`, on a temporary folder unless `mountpoint` is given, and yield the path.
+) -> "Mount":
+    """Mount `source`, on a temporary folder unless `mountpoint` is given.
 
-    Options are the flags of `halofs mount`, such as `memory="2GiB"` or `vars=["U", "V"]`. The mount goes when the
-    block or the process ends. Files and memory maps that are still open then stay readable until they are closed.
-    The server's messages go to the logger "halofs".
+    Options are the flags of `halofs mount`, such as `memory="2GiB"` or `vars=["U", "V"]`. The mount goes at the end
+    of a `with` block, at `unmount()`, or with the process. It replaces one that this process made on the same folder
+    without `with`, so that a notebook's cell can run again. The server's messages go to the logger "halofs".
     """
     paths = [os.path.expanduser(path) for path in (source, mountpoint) if path is not None]
-    server = subprocess.Popen(
-        [executable(), "serve", *flags(options), "--", *paths],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-        bufsize=0,
-        start_new_session=True,  # Ctrl-C interrupts the caller's code, and leaves the mount to this block.
-    )
-    assert server.stdin and server.stdout
-    last_message: deque[str] = deque(["halofs ended without a message"], maxlen=1)
-    mounted = threading.Event()
-    follower = threading.Thread(target=_follow, args=(server, mounted, last_message), daemon=True)
-    follower.start()
-    try:
-        reply = server.stdout.readline()
-        if not reply:
-            follower.join()
-            message = last_message[0].removeprefix("halofs: ")
-            raise HalofsError(message.replace("halofs serve --help", "halofs run --help"))  # `serve` is not listed.
+    command = [executable(), "serve", *flags(options), "--", *paths]
+    earlier = None if mountpoint is None else _mounts.get(Path(os.path.realpath(paths[1])))
+    if earlier is not None and not earlier._in_block:
+        earlier.unmount()
+    return Mount(command)
+
+
+class Mount(os.PathLike[str]):
+    """What `halofs.mount` returns. It stands for its `path` wherever a path is taken, and `with` yields that path."""
+
+    path: Path
+
+    def __init__(self, command: list[str]) -> None:
+        self._owner, self._in_block = os.getpid(), False
+        self._server = server = subprocess.Popen(
+            command,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            bufsize=0,
+            start_new_session=True,  # Ctrl-C interrupts the caller's code, and leaves the mount alone.
+        )
+        assert server.stdout
+        last_message: deque[str] = deque(["halofs ended without a message"], maxlen=1)
+        mounted = threading.Event()
+        follower = threading.Thread(target=_follow, args=(server, mounted, last_message), daemon=True)
+        follower.start()
+        try:
+            reply = server.stdout.readline()
+            if not reply:
+                follower.join()
+                message = last_message[0].removeprefix("halofs: ")
+                raise HalofsError(message.replace("halofs serve --help", "halofs run --help"))  # `serve` is not listed.
+        except BaseException:
+            self._stop()
+            raise
         mounted.set()
-        yield Path(json.loads(reply))
-    finally:
+        self.path = Path(json.loads(reply))
+        _mounts[self.path] = self
+
+    def unmount(self) -> None:
+        """Remove the mount, if it is still there.
+
+        Files and memory maps that are open stay readable until they are closed. What reads `time/series.zarr`
+        lazily raises an error from then on. In a forked process this does nothing.
+        """
+        if self._owner == os.getpid():
+            self._owner = 0
+            if _mounts.get(self.path) is self:
+                del _mounts[self.path]
+            self._stop()
+
+    def _stop(self) -> None:
+        assert self._server.stdin and self._server.stdout
         # Closing the pipe would not do: forked workers hold it too.
-        with server.stdin, contextlib.suppress(BrokenPipeError):
-            server.stdin.write(b"\n")
-        with server.stdout:
-            server.stdout.readline()  # The server answers once it has unmounted.
+        with self._server.stdin, contextlib.suppress(BrokenPipeError):
+            self._server.stdin.write(b"\n")
+        with self._server.stdout:
+            self._server.stdout.readline()  # The server answers once it has unmounted.
+
+    def __enter__(self) -> Path:
+        self._in_block = True
+        return self.path
+
+    def __exit__(self, *exception: object) -> None:
+        self.unmount()
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+    __str__ = __fspath__
+
+    def __truediv__(self, name: str | os.PathLike[str]) -> Path:
+        return self.path / name
+
+    def __repr__(self) -> str:
+        return f"<halofs.Mount {'on' if self._owner else 'unmounted from'} {self.path}>"
+
+    def __reduce__(self) -> tuple[type[Path], tuple[Path]]:
+        """Send a worker the path alone."""
+        return Path, (self.path,)
 
 
 def _follow(server: "subprocess.Popen[bytes]", mounted: threading.Event, last_message: deque[str]) -> None:
