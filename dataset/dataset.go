@@ -30,6 +30,9 @@ type Dataset struct {
 	Remote  bool
 	Files   []string // the local files and folders that it reads
 
+	Snapshot  string   // the id of the Icechunk snapshot that it shows, or ""
+	Immutable []string // those of Files that may gain commits, which change nothing that it reads
+
 	options Options
 	opener  *anywhere.Opener
 	netcdf  *netcdf.Pool

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/halofs/halofs/dataset/array"
+	"github.com/halofs/halofs/internal/option"
 	"github.com/halofs/halofs/internal/source/kerchunk"
 	"github.com/halofs/halofs/internal/source/netcdf"
 	"github.com/halofs/halofs/internal/source/series"
@@ -22,7 +23,8 @@ import (
 
 var zarrDocuments = []string{"zarr.json", ".zgroup", ".zarray", ".zmetadata"}
 
-// Open opens a path or a URL: a Zarr store, a NetCDF file, a glob or folder of such files, or Kerchunk references.
+// Open opens a path or a URL: a Zarr store, an Icechunk repository, a NetCDF file or GeoTIFF, a glob or folder
+// of such files, a VRT, or Kerchunk references.
 func Open(ctx context.Context, source string, options Options) (*Dataset, error) {
 	d := newDataset(remote.Redact(source), options)
 	src, err := d.openSource(ctx, source)
@@ -31,6 +33,10 @@ func Open(ctx context.Context, source string, options Options) (*Dataset, error)
 		return nil, err
 	}
 	d.sources = []array.Source{src}
+	if options.Ref != "" && d.Snapshot == "" {
+		_ = d.Close()
+		return nil, option.Errorf("--ref is for Icechunk repositories, and %s is none", d.Name)
+	}
 	if err := d.build(ctx); err != nil {
 		_ = d.Close()
 		return nil, err
@@ -92,7 +98,7 @@ func (d *Dataset) openPath(ctx context.Context, path string) (array.Source, erro
 	}
 	d.Files = append(d.Files, path)
 	folder, err := store.OpenFolder(path, d.Traffic)
-	src, err := openZarr(ctx, folder, err)
+	src, err := d.openStore(ctx, path, folder, err)
 	return src, d.explainFolder(ctx, path, err)
 }
 
@@ -100,7 +106,7 @@ func (d *Dataset) openPath(ctx context.Context, path string) (array.Source, erro
 func (d *Dataset) openURL(ctx context.Context, location string) (array.Source, error) {
 	asFolder := func() (array.Source, error) {
 		folder, err := d.opener.Client.Open(ctx, location)
-		src, err := openZarr(ctx, folder, err)
+		src, err := d.openStore(ctx, location, folder, err)
 		if errors.Is(err, zarr.ErrNotZarr) {
 			if files := d.filesIn(ctx, location); files != nil {
 				return d.openFiles(ctx, files)

@@ -31,6 +31,7 @@ const (
 // Options choose, subset and interpret a source. Each is the flag of the same
 // name, and each string of a list may hold several items, separated by commas.
 type Options struct {
+	Ref       string // an Icechunk branch, tag or snapshot
 	Group     string
 	TimeDim   string
 	SpaceDims []string // y and x, or one cell axis

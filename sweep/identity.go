@@ -45,6 +45,9 @@ func (w *writer) identity(ctx context.Context) (outdir.Options, error) {
 
 		"the source's digest": digest,
 	}
+	if w.ds.Snapshot != "" {
+		settings["Icechunk snapshot"] = w.ds.Snapshot // It sorts first, so a refusal names it before what follows from it.
+	}
 	if o.FillMissing != nil {
 		settings["values"] += fmt.Sprintf(", missing as %v", *o.FillMissing)
 	}
@@ -88,6 +91,9 @@ func (s *Sweep) location() string {
 // watched narrows a Zarr folder down to the arrays that are read, so that others may change.
 func (s *Sweep) watched(read []*dataset.Variable) (paths []string) {
 	for _, file := range s.ds.Files {
+		if slices.Contains(s.ds.Immutable, file) {
+			continue
+		}
 		folderOf := func(v *dataset.Variable) (string, bool) {
 			path := filepath.Join(file, s.ds.Options().Group, v.Name)
 			info, err := os.Stat(path)
@@ -111,7 +117,7 @@ func (s *Sweep) digest(ctx context.Context, read []*dataset.Variable) (string, e
 	digest := sha256.New()
 	for _, v := range read {
 		_, _ = fmt.Fprintf(digest, "%q %q %v %s %s\n", v.Name, v.Dims, v.Shape(), v.DType, v.Attrs.JSON())
-		if s.ds.Remote || len(s.ds.Files) == 0 {
+		if s.ds.Remote || len(s.ds.Files) == 0 || len(s.ds.Immutable) > 0 {
 			if err := sample(ctx, digest, v); err != nil {
 				return "", err
 			}

@@ -62,7 +62,7 @@ type Array struct {
 	ReadChunk func(ctx context.Context, index []int, dst []byte) error
 	// ReadText reads the whole of a Text array in C order. It is nil for other kinds.
 	ReadText func(ctx context.Context) ([]string, error)
-	// WriteVersions writes what a bucket's listing says of the array's objects,
+	// WriteVersions writes the versions of the array's objects, as a bucket's listing gives them,
 	// which differs once one of them does. It may be nil, or write nothing.
 	WriteVersions func(ctx context.Context, out io.Writer) error
 }

@@ -62,7 +62,7 @@ type Traits struct {
 	DeniedIsAbsent bool
 	// Immutable says that a key gives the same bytes every time, or an error. Its objects need no version.
 	Immutable bool
-	// References says that the objects are the chunks of other files, which as a rule are NetCDF.
+	// References says that the objects may be the chunks of other files, which as a rule are NetCDF.
 	References bool
 	// Top is the folder of an archive that the keys are relative to, or "".
 	Top string
@@ -78,6 +78,8 @@ type Request struct {
 	// Want is the version that the caller knows. A store that has several at hand, in a cache or
 	// on servers that share a name, gives this one if it can. The caller still compares.
 	Want *Info
+	// Immutable says that this key never gets other bytes, so that a cache need not ask. The answer may lack its Info.
+	Immutable bool
 	// Into takes the bytes of one of many small reads, and needs Want. A file system then keeps the
 	// file open and does not look at it again, so the caller asks for its Info after the last of them.
 	Into []byte

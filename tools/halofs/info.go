@@ -63,6 +63,9 @@ func printInfo(out io.Writer, ds *dataset.Dataset, prefetch int, budget int64) e
 	if title := strings.TrimSpace(ds.Attrs.Text("title")); title != "" {
 		t.row(title)
 	}
+	if ds.Snapshot != "" {
+		t.row("Icechunk snapshot " + ds.Snapshot)
+	}
 	var data, others []*dataset.Variable
 	for _, v := range ds.Variables {
 		if v.IsData {

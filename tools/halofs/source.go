@@ -24,6 +24,7 @@ type sourceFlags struct {
 func (f *sourceFlags) register(flags *pflag.FlagSet) {
 	// Lists are split later, when the names are known, because a name may hold a comma.
 	flags.StringVar(&f.Group, "group", "", "the `PATH` of the group to show, in place of the root")
+	flags.StringVar(&f.Ref, "ref", "", "the `NAME` of the Icechunk branch, tag or snapshot to show (default: main)")
 	flags.StringArrayVar(&f.Vars, "vars", nil, "show only these `NAMES`, with their coordinates: U,V")
 	flags.StringArrayVar(&f.Sel, "sel", nil, "keep a `RANGE` of coordinate values or times, ends included: lat=30..50")
 	flags.StringArrayVar(&f.Isel, "isel", nil, "keep a half-open `RANGE` of indices: depth=0:5")

@@ -95,7 +95,7 @@ func Open(ctx context.Context, opener *anywhere.Opener, location, scheme string)
 	}
 	files := make([]*snapshot.File, len(s.refs.targets))
 	for i, t := range s.refs.targets {
-		if err := s.resolve(ctx, opener.Client, t); err != nil {
+		if err := s.resolve(ctx, opener, t); err != nil {
 			return nil, fmt.Errorf("%s: %w", s.name, err)
 		}
 		t.file = opener.Snapshot.File(opener.Holder(t.location), t.location)

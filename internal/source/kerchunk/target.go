@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/halofs/halofs/internal/option"
+	"github.com/halofs/halofs/internal/store/anywhere"
 	"github.com/halofs/halofs/internal/store/remote"
 	"github.com/halofs/halofs/internal/store/snapshot"
 )
@@ -50,14 +51,9 @@ func exists(path string) bool {
 }
 
 // resolve checks a target's location, and makes a path absolute.
-func (s *Store) resolve(ctx context.Context, client *remote.Client, t *target) (err error) {
-	t.location = strings.TrimPrefix(t.location, "file://")
-	switch {
-	case t.isRemote():
-		_, err = client.Open(ctx, t.location) // This asks the server nothing.
-	case s.self.isRemote():
-		return fmt.Errorf("references from a URL may not point at a local file, such as %q", withoutQuery(t.location))
-	case !filepath.IsAbs(t.location):
+func (s *Store) resolve(ctx context.Context, opener *anywhere.Opener, t *target) (err error) {
+	t.location, err = opener.Reference(ctx, s.self.location, t.location)
+	if err == nil && !t.isRemote() && !filepath.IsAbs(t.location) {
 		t.location, err = resolveRelative(t.location, filepath.Dir(s.self.location))
 	}
 	return err

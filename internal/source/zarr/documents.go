@@ -144,8 +144,6 @@ func (c *catalog) whyNotZarr(ctx context.Context) error {
 	for _, other := range []struct{ key, format string }{
 		{"attributes.json", "an N5 container"},
 		{"meta", "a Zarr format 1 array"},
-		{"refs/branch.main/ref.json", "an Icechunk repository"},
-		{"repo", "an Icechunk repository"},
 	} {
 		if _, err := c.store.Get(ctx, other.key, store.Part(0, 1)); err == nil {
 			return fmt.Errorf("%s is %s, which is not supported", c.store, other.format)

@@ -84,7 +84,6 @@ func TestOtherFormatsAreNamed(t *testing.T) {
 		"not a Zarr store": {"out.zarr/zarr.json": group3, "unfinished/zarr.json": array3("int8")},
 		"N5":               {"attributes.json": "{}"},
 		"format 1":         {"meta": "{}"},
-		"Icechunk":         {"refs/branch.main/ref.json": "{}"},
 		"early draft":      {"zarr.json": `{"zarr_format": "https://purl.org/zarr/spec/protocol/core/3.0"}`},
 		"Parquet":          {".zmetadata": `{"metadata": {".zgroup": {"zarr_format": 2}}, "record_size": 10}`},
 		"zarr.json: not":   {"zarr.json": "", ".zgroup": group2},

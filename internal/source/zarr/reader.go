@@ -1,6 +1,7 @@
 package zarr
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -55,7 +56,10 @@ func (s *source) openArray(name string, n *node) (*array.Array, error) {
 	r.watch = s.snapshot.Watch(s.store, n.path, s.catalog.metadata(n, shape))
 	a := &array.Array{Name: name, Dims: l.dims, DType: l.dtype, Chunks: r.chunks, Attrs: l.attrs, AttrsFromJSON: !l.typed, NoData: l.noData}
 	if s.store.Traits().References {
-		a.NoData = packing.ImpliedFill(a.DType, a.Attrs)
+		// Format 3 is also what Icechunk's own chunks have. There a NetCDF variable shows by its fill value.
+		if implied := packing.ImpliedFill(a.DType, a.Attrs); n.format == 2 || a.NoData == nil && bytes.Equal(l.fill, implied) {
+			a.NoData = implied
+		}
 	}
 	a.WriteVersions = r.watch.WriteVersions
 	if l.dtype.Kind == array.Text {

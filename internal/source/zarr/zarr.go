@@ -171,7 +171,10 @@ func (s *source) arrayName(arrayPath string) string {
 		return path.Base(arrayPath)
 	}
 	location, _, _ := strings.Cut(s.store.String(), "?")
-	name := strings.TrimSuffix(strings.TrimSuffix(path.Base(location), ".zip"), ".zarr")
+	name := path.Base(location)
+	for _, suffix := range []string{".zip", ".icechunk", ".zarr"} {
+		name = strings.TrimSuffix(name, suffix)
+	}
 	if isBadName(name) {
 		return "data"
 	}

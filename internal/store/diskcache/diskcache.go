@@ -1,8 +1,9 @@
 // Package diskcache keeps what was fetched from servers in a folder that any number of processes share.
 //
 // An entry is the answer to one request, with the object's version. It is served only to a caller that
-// knows, or has just been told by the server, that this is the version. Nothing here is synced or trusted:
-// whatever is missing, torn or damaged is fetched again. docs/remote.md describes the files.
+// knows, or has just been told by the server, that this is the version or that there is only one.
+// Nothing here is synced or trusted: whatever is missing, torn or damaged is fetched again.
+// docs/remote.md describes the files.
 package diskcache
 
 import (
@@ -144,7 +145,9 @@ func (c *Cache) serve(i id, r store.Request, fetch Fetch) (object store.Object, 
 	if length > r.Length || length < r.Length && !r.Whole {
 		return object, false, nil
 	}
-	if r.Want != nil {
+	if r.Immutable {
+		object.Version = store.Version{Content: h.Content, Status: h.Status}
+	} else if r.Want != nil {
 		object.Info = *r.Want
 	} else if object, err = fetch(store.Request{}); errors.Is(err, store.ErrTruncated) {
 		return object, false, nil // It is now empty.

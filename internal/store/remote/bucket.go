@@ -60,6 +60,21 @@ func (c *Client) bucket(ctx context.Context, google bool, name string) (*bucket,
 	return b, nil
 }
 
+// HasEndpoint reports whether the user has named a server for s3:// URLs, or has settings that fail at their first use.
+func (c *Client) HasEndpoint(ctx context.Context) bool {
+	b, err := c.bucket(ctx, false, "")
+	return err != nil || b.endpoint != nil
+}
+
+// PublicURL is the URL at which an S3 server gives anyone the object "bucket/key".
+func PublicURL(endpoint, object string) (string, error) {
+	base, err := parseEndpoint(endpoint)
+	if err != nil {
+		return "", err
+	}
+	return join(*base, object).String(), nil
+}
+
 func (b *bucket) currentRegion() string {
 	if region := b.moved.Load(); region != nil {
 		return *region

@@ -77,7 +77,7 @@ func isDatedNow(info store.Info) bool {
 // for which HTTP has a server give the present time. Such a date moves on, and counts as none.
 func (c *Client) getSettled(ctx context.Context, p place, r store.Request) (store.Object, error) {
 	object, err := c.getOnce(ctx, p, r)
-	if err != nil || !isDatedNow(object.Info) {
+	if err != nil || r.Immutable || !isDatedNow(object.Info) {
 		return object, err
 	}
 	if id := store.Digest(p.name(p.key)+object.ETag, object.Size); !c.undated.Contains(id) {

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/halofs/halofs/internal/buffers"
 	"github.com/halofs/halofs/internal/store"
 )
 
@@ -27,7 +28,8 @@ type File struct {
 	key      string
 	info     atomic.Pointer[store.Info] // nil until a version is noted
 	remote   bool
-	size     int64 // at the opening
+	size     int64                  // at the opening
+	check    func(store.Info) error // judges the first version that is seen, in place of its age
 
 	// MayGrow says that the user vouches that the file is only ever appended to,
 	// so that Read moves on to any later version that is no shorter.
@@ -36,7 +38,7 @@ type File struct {
 
 // File returns an object without asking for it. Unless NoteFiles gets there first, its first read judges it by its age.
 func (s *Snapshot) File(from store.Getter, key string) *File {
-	f := &File{snapshot: s, store: from, key: key, remote: from.Traits().Remote}
+	f := s.LateFile(from, key, nil)
 	if f.remote {
 		s.mu.Lock()
 		defer s.mu.Unlock()
@@ -45,6 +47,12 @@ func (s *Snapshot) File(from store.Getter, key string) *File {
 		}
 	}
 	return f
+}
+
+// LateFile is a File that only a reader's request has led to, so DigestRemoteFiles does not cover it.
+// Its first read judges it by check, or by its age if check is nil.
+func (s *Snapshot) LateFile(from store.Getter, key string, check func(store.Info) error) *File {
+	return &File{snapshot: s, store: from, key: key, remote: from.Traits().Remote, check: check}
 }
 
 // OpenFile keeps to the version that an object has now.
@@ -98,19 +106,29 @@ func (f *File) note(ctx context.Context, isOpening func() bool) (*store.Info, er
 		return info, nil
 	}
 	now, err := f.store.Get(ctx, f.key, store.Request{})
-	horizon := f.snapshot.start.Round(0)
-	if f.remote {
-		horizon = now.Answered.Add(time.Second - time.Since(f.snapshot.start)) // A server's clock tells whole seconds.
-	} else if err == nil {
-		awaitFileClock(now.Written)
-	}
-	if err == nil && !isOpening() {
-		err = checkAge(now.Info, horizon)
-	}
 	if err != nil {
 		return nil, f.explain(nil, err)
 	}
-	f.info.CompareAndSwap(nil, &now.Info)
+	return f.admit(now.Info, isOpening)
+}
+
+// admit judges the first version that is seen, and returns the one that the file is then held to.
+func (f *File) admit(now store.Info, isOpening func() bool) (_ *store.Info, err error) {
+	horizon := f.snapshot.start.Round(0)
+	if f.remote {
+		horizon = now.Answered.Add(time.Second - time.Since(f.snapshot.start)) // A server's clock tells whole seconds.
+	} else {
+		awaitFileClock(now.Written)
+	}
+	if f.check != nil {
+		err = f.check(now)
+	} else if !isOpening() {
+		err = checkAge(now, horizon)
+	}
+	if err != nil {
+		return nil, err
+	}
+	f.info.CompareAndSwap(nil, &now)
 	return f.info.Load(), nil
 }
 
@@ -141,6 +159,18 @@ func (f *File) follow(was *store.Info, now store.Version) {
 
 // Get reads one part. A file that is missing gives fs.ErrNotExist.
 func (f *File) Get(ctx context.Context, r store.Request) (store.Object, error) {
+	if f.remote && f.info.Load() == nil {
+		// A server gives the version with the bytes, which halves the requests where each file holds one chunk.
+		object, err := f.store.Get(ctx, f.key, r)
+		if err == nil {
+			if held, err := f.admit(object.Info, never); err == nil && held.Version.Same(object.Version) {
+				return object, nil
+			}
+			buffers.Put(object.Data)
+		} else if !errors.Is(err, store.ErrTruncated) { // A shorter file may have taken its place, as note will tell.
+			return store.Object{}, f.explain(nil, err)
+		}
+	}
 	was, err := f.note(ctx, never)
 	if err != nil {
 		return store.Object{}, err

@@ -56,22 +56,28 @@ func (s *Snapshot) DigestRemoteFiles(ctx context.Context) (string, error) {
 	requests, ctx := errgroup.WithContext(store.Uncounted(ctx))
 	requests.SetLimit(concurrentRequests)
 	for i, f := range files {
-		requests.Go(func() error {
-			switch now, err := f.store.Get(ctx, f.key, store.Request{}); {
-			case errors.Is(err, store.ErrGaveUp) || ctx.Err() != nil:
-				return cmp.Or(err, ctx.Err())
-			case err != nil: // The sweep may not need it.
-			case now.Backdatable: // Web servers that share a name need not share ETags.
-				versions[i] = fmt.Sprint(now.Size, now.Written.Unix())
-			default:
-				versions[i] = now.ETag
-			}
-			return nil
+		requests.Go(func() (err error) {
+			versions[i], err = f.PresentVersion(ctx)
+			return err
 		})
 	}
 	err := requests.Wait()
 	slices.Sort(versions) // Neither the order of the files nor their signed URLs need be the same next time.
 	return fmt.Sprintf("%.16x", sha256.Sum256([]byte(strings.Join(versions, "\n")))), err
+}
+
+// PresentVersion asks a server for the file's version. It gives "" for one that cannot be read, which a sweep may not need.
+func (f *File) PresentVersion(ctx context.Context) (string, error) {
+	switch now, err := f.store.Get(ctx, f.key, store.Request{}); {
+	case errors.Is(err, store.ErrGaveUp) || ctx.Err() != nil:
+		return "", cmp.Or(err, ctx.Err())
+	case err != nil:
+		return "", nil
+	case now.Backdatable: // Web servers that share a name need not share ETags.
+		return fmt.Sprint(now.Size, now.Written.Unix()), nil
+	default:
+		return now.ETag, nil
+	}
 }
 
 // DigestFiles covers the names, sizes and times of modification of the local files at and below roots.
