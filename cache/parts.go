@@ -33,6 +33,7 @@ type place struct {
 	direction int  // a guess, unless it is sure
 	sure      bool // of the direction
 	back      int  // how many levels behind the front the reads have fallen
+	thickness int  // the levels that its reads come in multiples of, as a program's library reads whole chunks
 	moves     int
 	returned  bool // to, after another place was read
 	active    int  // the cache's move when it was last read
@@ -51,6 +52,7 @@ func (p *place) moveTo(levels nd.Range) bool {
 			p.direction, p.back = -p.direction, 0
 		}
 	}
+	p.thickness = gcd(p.thickness, abs(levels.Start-p.origin))
 	step := (levels.Start - p.front.Start) * p.direction
 	p.back = max(p.back, -step)
 	if !p.sure {
@@ -61,6 +63,13 @@ func (p *place) moveTo(levels nd.Range) bool {
 		p.moves++
 	}
 	return step > 0
+}
+
+func gcd(a, b int) int {
+	for b != 0 {
+		a, b = b, a%b
+	}
+	return a
 }
 
 // part is the fit levels to hold for a reader of some levels, who goes as the place's does.
@@ -169,7 +178,7 @@ func (c *Cache) placeFor(s *Source, levels nd.Range) (p *place, changed bool) {
 		p.returned = true
 		d.places = slices.Delete(d.places, nearest, nearest+1)
 	default:
-		p = &place{front: levels, origin: levels.Start, direction: 1}
+		p = &place{front: levels, origin: levels.Start, direction: 1, thickness: levels.Len()}
 		if levels.Stop == s.Time.Len() || len(d.places) > 0 && levels.Start < d.places[0].front.Start {
 			p.direction = -1
 		}
@@ -233,7 +242,7 @@ func (c *Cache) refit() (tooLarge []*entry) {
 		d.fit = 0
 		if n.slab*int64(min(s.Time.Count(), 2)) > room {
 			length := s.Time.Longest()
-			d.fit = evenFit(length, int(float64(length)*float64(room)/float64(n.slab)), d.places[0].back)
+			d.fit = d.places[0].evenFit(length, int(float64(length)*float64(room)/float64(n.slab)))
 		}
 		if d.fit > 0 && (before == 0 || d.fit < before) {
 			tooLarge = c.findTooLarge(s, tooLarge)
@@ -244,11 +253,15 @@ func (c *Cache) refit() (tooLarge []*entry) {
 
 // evenFit is the fewest levels that get through a chunk in as few parts as most would. Each part
 // repeats back levels of the one before. While a footprint grows, that crops its chunks only a few times.
-func evenFit(length, most, back int) int {
-	most = max(most, 1)
-	back = min(back, most/2)
+func (p *place) evenFit(length, most int) int {
+	unit := 1
+	if p.thickness <= most {
+		unit = p.thickness // Levels short of a whole read would be of no use.
+	}
+	length, most = (length-1)/unit+1, max(most/unit, 1)
+	back := min(p.back/unit, most/2)
 	parts := (length-1)/(most-back) + 1
-	return (length-1)/parts + 1 + back
+	return ((length-1)/parts + 1 + back) * unit
 }
 
 // wantedOf is the levels of an entry that some place is about to read.

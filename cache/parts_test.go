@@ -6,6 +6,7 @@ import (
 	"math"
 	"testing"
 
+	"github.com/halofs/halofs/internal/testing/testenv"
 	"github.com/halofs/halofs/nd"
 )
 
@@ -117,6 +118,29 @@ func TestAShortBudgetCostsPasses(t *testing.T) {
 					}
 				})
 			}
+		}
+	}
+}
+
+func TestReadsOfSeveralLevelsCostNoFurtherPass(t *testing.T) {
+	const levels, columns = 128, 8
+	for _, thickness := range []int{2, 4, 8} {
+		for _, ratio := range []float64{1.3, 2.1, 2.5, 4.2} {
+			c := New(Options{Budget: int64(columns * levels * levelSize / ratio)})
+			s := newSpanning(t, c, levels, levels, columns)
+			for level := 0; level < levels; level += thickness {
+				for column := range columns {
+					key := Key{s.source, 0, column, nd.Range{Start: level, Stop: level + thickness}}
+					s.Touch(Touch{Chunks: []Key{key}, Slabs: one(0)}).Apply()
+					testenv.Check(t, c.Use(t.Context(), key, func(Chunk) {}))
+					c.Settle()
+				}
+			}
+			most := math.Ceil(levels / float64(thickness) / math.Floor(levels/float64(thickness)/ratio*0.96))
+			if got := float64(c.Stats().Decoded) / columns; got > most {
+				t.Errorf("%d levels at once, %g times the budget: each chunk was loaded %g times, want %g", thickness, ratio, got, most)
+			}
+			c.Close()
 		}
 	}
 }
