@@ -151,7 +151,7 @@ func (f *FileSystem) GetAttr(_ <-chan struct{}, in *fuse.GetAttrIn, out *fuse.At
 
 // describe fills in all attributes but the inode number, and says how long they hold.
 func (f *FileSystem) describe(node tree.Node, attr *fuse.Attr) time.Duration {
-	validity, modified := forever, f.mounted
+	validity := forever
 	switch node := node.(type) {
 	case tree.Dir:
 		attr.Mode = fuse.S_IFDIR | 0o555
@@ -160,7 +160,7 @@ func (f *FileSystem) describe(node tree.Node, attr *fuse.Attr) time.Duration {
 	case tree.File:
 		attr.Mode, attr.Size = fuse.S_IFREG|0o444, uint64(node.Size())
 		if node.Caching() == tree.Live {
-			validity, modified = 0, time.Now()
+			validity = 0 // Its times stay, or tar would fail for a file that changed as it was read.
 		}
 	default:
 		panic(errors.New("a tree node is no folder, link or file"))
@@ -169,7 +169,7 @@ func (f *FileSystem) describe(node tree.Node, attr *fuse.Attr) time.Duration {
 	attr.Owner = f.owner
 	attr.Blksize = blockSize
 	attr.Blocks = (attr.Size + 511) / 512 // With fewer, cp and tar would look for holes.
-	attr.SetTimes(&modified, &modified, &modified)
+	attr.SetTimes(&f.mounted, &f.mounted, &f.mounted)
 	return validity
 }
 

@@ -3,6 +3,7 @@ package integration
 import (
 	"encoding/json"
 	"math"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -59,4 +60,18 @@ func TestDatasetNCMatchesXarrayWithOrWithoutTime(t *testing.T) {
 		args = append(args, store, mounttest.Mount(t, store).Path("dataset.nc"))
 	}
 	testenv.Run(t, python, args...)
+}
+
+func TestTarOfAMountSucceeds(t *testing.T) {
+	m := mounttest.Mount(t, testenv.Shared(t, "zarr", "generated", "v3_xr_ocean.zarr"))
+	folder := t.TempDir()
+	archive := filepath.Join(folder, "mount.tar")
+	runQuietly(t, "tar", "-C", m.Path(), "-cf", archive, ".")
+	runQuietly(t, "tar", "-C", folder, "-xf", archive, "./stats.json", "./dataset.nc")
+	if !json.Valid(testenv.Must(os.ReadFile(filepath.Join(folder, "stats.json")))) {
+		t.Error("the archive's stats.json is no JSON")
+	}
+	if got, want := runQuietly(t, "ncdump", filepath.Join(folder, "dataset.nc")), runQuietly(t, "ncdump", m.Path("dataset.nc")); got != want {
+		t.Error("the archive's dataset.nc differs from the mount's")
+	}
 }
