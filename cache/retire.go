@@ -11,7 +11,7 @@ import (
 const (
 	// keepAfter is how often a retired slab must be wanted again before it stays, if nothing else speaks for that.
 	keepAfter = 2
-	// smallPass is the largest first pass over a local source that stays.
+	// smallPass is the largest first pass along a local series that stays. Beyond it, a reader is held to its window.
 	smallPass = 128 << 20
 )
 
@@ -102,7 +102,7 @@ func (w *Window) retire() (leaving []nd.Range) {
 }
 
 // WorthKeeping says whether chunks that a pass of some bytes has finished with should be spare, not evicted.
-// It weighs loading them again against memory that one pass does not need, and whose fresh pages slow that pass down.
+// Those of a pass that does not fit would as a rule be gone again before the next pass came to them.
 func (c *Cache) WorthKeeping(pass float64, repeated bool) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -118,7 +118,7 @@ func (c *Cache) worthKeeping(pass float64, repeated bool) bool {
 	case c.Distant:
 		return fits || c.charged < c.Budget/8
 	}
-	return fits && pass <= smallPass
+	return fits
 }
 
 // mayStay holds a reader of whole local levels to its window for two passes. A reader of one station soon reads the next.
@@ -133,7 +133,8 @@ func (w *Window) mayStay(slab int, footprints int64) bool {
 	if !partial {
 		bytes = max(bytes, footprints)
 	}
-	return c.worthKeeping(float64(bytes)*float64(w.slabs), revivals > 0 || partial && w.live[slab].again)
+	pass, repeated := float64(bytes)*float64(w.slabs), revivals > 0 || partial && w.live[slab].again
+	return (repeated || c.Distant || pass <= smallPass) && c.worthKeeping(pass, repeated)
 }
 
 // evict removes a retired slab's chunks, but for the unread ones if they may linger for a thread that is late.

@@ -72,36 +72,41 @@ func TestAPassDecodesEachChunkOnceWithinThreeRows(t *testing.T) {
 	}
 }
 
-// large is a variable of 256 MiB in 32 × 32 chunks, which fits the budget but is not worth keeping for one pass.
-func large(t *testing.T, remote bool) folder {
+// large is a variable of 256 MiB in 32 × 32 chunks.
+func large(t *testing.T, budget int64, remote bool) folder {
 	v := &array.Array{Name: "v", Dims: []string{"y", "x"}, DType: array.Uint8, Chunks: grid(16384, 512, 16384, 512)}
 	v.ReadChunk = func(context.Context, []int, []byte) error { return nil }
 	ds := testenv.Must(dataset.New(t.Context(), "large", array.OneGroup(nil, v), dataset.Options{}))
 	ds.Remote = remote
-	return showDataset(t, settings{}, ds)
+	return showDataset(t, settings{budget: budget}, ds)
 }
 
 func TestWhatStaysOfALargeSource(t *testing.T) {
-	const tiles, tileBytes = 96, 512 * 512
+	const tiles, tileBytes, ample, short = 96, 512 * 512, 300 << 20, 250 << 20
+	last := func(paths []string) []string { return paths[len(paths)-tiles:] }
+	backward := func(paths []string) []string {
+		slices.Reverse(paths)
+		return last(paths)
+	}
+	shuffled := func(paths []string) []string {
+		rand.New(rand.NewPCG(1, 1)).Shuffle(len(paths), func(i, j int) { paths[i], paths[j] = paths[j], paths[i] })
+		return paths[:tiles]
+	}
 	for name, c := range map[string]struct {
+		budget int64
 		remote bool
 		order  func(paths []string) []string
 		first  int64 // chunks held in the first pass
 		again  int64 // decodes in three passes, beyond one for each tile
 	}{
-		"in order": {order: func(paths []string) []string { return paths[len(paths)-tiles:] }, first: 4, again: tiles},
-		"backward": {first: 4, again: tiles, order: func(paths []string) []string {
-			slices.Reverse(paths)
-			return paths[:tiles]
-		}},
-		"at random": {first: tiles + 8, again: 8, order: func(paths []string) []string {
-			rand.New(rand.NewPCG(1, 1)).Shuffle(len(paths), func(i, j int) { paths[i], paths[j] = paths[j], paths[i] })
-			return paths[:tiles]
-		}},
-		"remote": {remote: true, order: func(paths []string) []string { return paths[len(paths)-tiles:] }, first: tiles},
+		"all fits":  {budget: ample, order: last, first: tiles},
+		"in order":  {budget: short, order: last, first: 4, again: tiles},
+		"backward":  {budget: short, order: backward, first: 4, again: tiles},
+		"at random": {budget: short, order: shuffled, first: tiles + 8, again: 8},
+		"remote":    {budget: short, remote: true, order: last, first: tiles},
 	} {
 		t.Run(name, func(t *testing.T) {
-			f := large(t, c.remote)
+			f := large(t, c.budget, c.remote)
 			paths := c.order(f.tiles("0/v", tile.NPY))
 			for pass := range 3 {
 				for _, path := range paths {
