@@ -74,11 +74,12 @@ def selections(access: str, shape: tuple[int, ...]) -> list[Selection]:
 
 
 def write_maximum(array: Any, out: str) -> None:
-    """Takes whole levels, as many at a time as a stored chunk has, so that dask has few tasks and reads nothing twice."""
+    """Takes whole levels, as many at a time as a stored chunk has, so that dask reads nothing twice."""
     stored = array.chunking() if hasattr(array, "chunking") else getattr(array, "chunks", array.shape)
-    cells = dask.array.from_array(array, chunks=(stored[0], -1, -1), lock=not isinstance(array, zarr.Array), meta=np.empty((0, 0, 0), "f4"))
+    lock = not isinstance(array, zarr.Array)
+    cells = dask.array.from_array(array, chunks=(stored[0], -1, -1), lock=lock, meta=np.empty((0, 0, 0), "f4"))
     result = cells.map_blocks(ndimage.maximum_filter, size=(1, 3, 3), mode="nearest", dtype="f4")
-    target = zarr.create_array(out, name="max", shape=result.shape, chunks=result.chunksize, dtype="f4", zarr_format=2)
+    target: Any = zarr.create_array(out, name="max", shape=result.shape, chunks=result.chunksize, dtype="f4", zarr_format=2)
     dask.array.store(result, target, lock=False)
 
 

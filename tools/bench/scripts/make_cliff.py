@@ -44,8 +44,9 @@ def main() -> None:
         return
     options = layout("blosc" if kind in ("zarr2", "remote") else "zstd", names, chunks)
     if kind == "shards":
+        shards = tuple(min(8, -(-size // chunk)) * chunk for size, chunk in zip(shape, chunks, strict=True))
         for encoding in options["encoding"].values():
-            encoding["shards"] = tuple(min(8, -(-size // chunk)) * chunk for size, chunk in zip(shape, chunks, strict=True))
+            encoding["shards"] = shards
     dataset.to_zarr(path, **options)
 
 
