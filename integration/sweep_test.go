@@ -34,6 +34,13 @@ func checkSweepsWith(t *testing.T, name string, args ...string) {
 func TestSweepEqualsScipy(t *testing.T)  { checkSweeps(t, "rasters") }
 func TestSweepEqualsHealpy(t *testing.T) { checkSweeps(t, "healpix") }
 
+func TestKernelsEqualTheirOracles(t *testing.T) {
+	testenv.Tool(t, "gdaldem")
+	for _, check := range []string{"wide", "levels", "weights", "terrain", "sky"} {
+		t.Run(check, func(t *testing.T) { checkSweepsWith(t, "sweep_kernels.py", check) })
+	}
+}
+
 func TestSweepKeepsEveryGrid(t *testing.T) {
 	folder, _ := filepath.Abs(testenv.Shared(t, "grids"))
 	checkSweeps(t, "grids", folder)

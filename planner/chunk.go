@@ -28,6 +28,9 @@ type Chunk struct {
 	periods []int // for each spatial dimension, or nil
 }
 
+// Spec is that of the chunk's plan. Its slices must not be changed.
+func (c *Chunk) Spec() Spec { return c.layout.spec }
+
 // Chunk plans the i-th chunk. The only errors are those that wrap ErrLimit.
 func (p *Plan) Chunk(i int) (*Chunk, error) { return p.chunkAt(p.Index(i)) }
 

@@ -12,17 +12,16 @@ import (
 // workspace is the memory that a tile takes while it is in work.
 type workspace struct {
 	perCell, perOwned int // bytes for each of the tile's cells, and more for each that it owns
-	// padding is the rings that a kernel keeps around a raster's owned cells, even where the data ends.
-	padding int
+	// scratch, if set, gives the bytes that a kernel takes besides.
+	scratch func(owned []int) int64
 }
 
-func (w workspace) of(spec planner.Spec, shape, owned []int) int64 {
-	if len(spec.Space) == 2 {
-		for _, d := range spec.Space {
-			shape[d] = max(shape[d], owned[d]+2*w.padding)
-		}
+func (w workspace) of(shape, owned []int) int64 {
+	bytes := int64(nd.Cells(shape)*w.perCell + nd.Cells(owned)*w.perOwned)
+	if w.scratch != nil {
+		bytes += w.scratch(owned)
 	}
-	return int64(nd.Cells(shape)*w.perCell + nd.Cells(owned)*w.perOwned)
+	return bytes
 }
 
 // typical is the bytes of a raster's tile that owns some shape. A cell axis's halos
@@ -36,7 +35,7 @@ func (w workspace) typical(spec planner.Spec, owned []int) int64 {
 			shape[d] += 2 * spec.Width(d)
 		}
 	}
-	return w.of(spec, shape, owned)
+	return w.of(shape, owned)
 }
 
 // halfBudget is what tiles and the cache can each count on. Two fifths of the

@@ -55,6 +55,8 @@ type Cube struct {
 	// With is the same for each further variable.
 	With []Block
 
+	ctx   context.Context // of the call that the cube was read for
+	run   *run
 	held  [][]byte
 	write func(Destination, []Result) error // nil outside ForEachChunk
 }
@@ -77,7 +79,7 @@ func (r *run) cube(ctx context.Context, chunk *planner.Chunk) (*Cube, error) {
 			return nil, err
 		}
 	}
-	cube := &Cube{Chunk: chunk, Values: blocks[0], With: blocks[1:]}
+	cube := &Cube{Chunk: chunk, Values: blocks[0], With: blocks[1:], ctx: ctx, run: r}
 	for _, block := range blocks {
 		cube.held = append(cube.held, block.Cells)
 	}

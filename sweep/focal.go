@@ -5,157 +5,167 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"math"
 	"slices"
 
 	"github.com/halofs/halofs/dataset"
 	"github.com/halofs/halofs/dataset/array"
 	"github.com/halofs/halofs/internal/buffers"
+	"github.com/halofs/halofs/internal/cf/packing"
 	"github.com/halofs/halofs/internal/option"
 	"github.com/halofs/halofs/planner"
 	"github.com/halofs/halofs/sweep/internal/focal"
 )
 
-// Stencil says which cells are a cell's neighbours.
-type Stencil struct {
-	radius int
-	isRing bool
-}
-
-// Disc is every other cell within k rings.
-func Disc(k int) Stencil { return Stencil{radius: k} }
-
-// Ring is the cells at exactly k rings.
-func Ring(k int) Stencil { return Stencil{radius: k, isRing: true} }
-
-// Halo is the width of the halo that a sweep with this stencil has by default.
-func (s Stencil) Halo() int { return max(s.radius, 1) }
-
-func (s Stencil) String() string {
-	if s.isRing {
-		return fmt.Sprintf("ring %d", s.radius)
-	}
-	return fmt.Sprintf("disc %d", s.radius)
-}
-
-func (s Stencil) rings() planner.Stencil {
-	if s.isRing {
-		return planner.Ring(s.radius)
-	}
-	return planner.Disc(s.radius)
-}
-
 // focalJob is what built-in and custom kernels share.
 type focalJob struct {
-	name       string
-	units      string
-	stencil    Stencil
-	plan       *planner.Plan
-	with       []string
-	locator    *locator // nil if the kernel needs no positions
-	extraBytes int      // that kernel takes for each cell
-	kernel     func(*focalTile) focal.Kernel
+	name      string
+	isBuiltin bool
+	units     string
+	settings  map[string]string // what else decides the result
+	result    cellType          // by default a float
+	stencil   Stencil           // which the halo must cover
+	with      []string
+	locator   *locator // nil if the kernel needs no coordinates
+	window    func(planner.Spec) (*focal.Window, error)
+	// kernel must not look at the tile before it computes.
+	kernel func(*focal.Window, *focalTile) focal.Kernel
 }
 
-// focalTile is one tile as planes of float64.
+// focalTile is what a kernel reads besides the swept variable.
 type focalTile struct {
-	frame  *focal.Frame
-	planes [][]float64 // for each input
-	places focal.Places
-	held   [][]byte
+	with        []focal.Input
+	coordinates [2]focal.Input // see locator.read
+	places      focal.Places   // of the latest patch
+	held        [][]byte
 }
 
-// floats returns n numbers that last until the tile is done.
-func (t *focalTile) floats(n int) []float64 {
-	buffer := buffers.Get(8 * n)
-	t.held = append(t.held, buffer)
-	return array.As[float64](buffer)
-}
-
-// load reads an input into n cells of the frame: all planes, or one.
-func (t *focalTile) load(ctx context.Context, r *run, in input, chunk *planner.Chunk, n int) ([]float64, error) {
+func (t *focalTile) read(ctx context.Context, r *run, in input, chunk *planner.Chunk) (focal.Input, error) {
 	block, err := r.read(ctx, in, chunk)
 	if err != nil {
-		return nil, err
+		return focal.Input{}, err
 	}
-	defer buffers.Put(block.Cells)
+	t.held = append(t.held, block.Cells)
+	return in.forKernel(block), nil
+}
+
+func (in input) forKernel(block Block) focal.Input {
 	if block.DType == array.Float16 {
 		block = Block{DType: array.Float64, Cells: array.BytesOf(block.Floats())}
 	}
-	planes := t.floats(n)
-	t.frame.Load(planes, block.Cells, block.DType, in.dims)
-	block.mask(planes)
-	return planes, nil
+	missing := math.NaN()
+	if block.Missing != nil && block.DType.IsNumber() {
+		missing = packing.Floats(block.DType, block.Missing)[0]
+	}
+	return focal.Input{Cells: block.Cells, DType: block.DType, Dims: in.dims, Missing: missing}
 }
 
-func (s *Sweep) planFor(ctx context.Context, j focalJob) (plan *planner.Plan, err error) {
+// A plannedKernel is a job that suits a plan.
+type plannedKernel struct {
+	focalJob
+	inputs []input // the swept variable, and those of with
+	cells  *focal.Window
+}
+
+func (s *Sweep) planKernel(j focalJob, spec planner.Spec) (k *plannedKernel, err error) {
 	switch radius := j.stencil.radius; {
-	case radius < 0 || radius == 0 && j.stencil.isRing:
-		return nil, fmt.Errorf("%s is no neighbourhood: a disc's radius starts at 0 and a ring's at 1", j.stencil)
-	case radius > focal.MaxRadius:
-		return nil, fmt.Errorf("%s is past the limit of %d rings for a kernel", j.stencil, focal.MaxRadius)
-	case j.plan == nil:
-		return s.Plan(ctx, j.stencil.Halo())
-	case j.plan.Halo() < radius:
-		return nil, fmt.Errorf("%s needs a halo of width %d, but the plan's has width %d", j.stencil, radius, j.plan.Halo())
-	case j.plan.Spec().Grid == nil:
+	case s.ds.Options().Values == dataset.Stored:
+		return nil, option.Errorf("kernels compute on physical values, so --values stored cannot apply")
+	case len(s.variable.Dims) == 0:
+		return nil, fmt.Errorf("%s is a single number, so it has no neighbours", s.variable.Name)
+	case spec.Halo < radius:
+		return nil, fmt.Errorf("%s needs a halo of width %d, but the plan's has width %d", j.name, radius, spec.Halo)
+	case spec.Grid == nil && (radius > 0 || j.locator != nil):
 		return nil, errors.New(cmp.Or(s.variable.Space.Why, "the plan has no grid, so its cells have no neighbours"))
 	}
-	return j.plan, nil
+	k = &plannedKernel{focalJob: j}
+	if k.inputs, err = s.inputs(j.with); err != nil {
+		return nil, err
+	}
+	switch dtype := k.inputs[0].values.DType; {
+	case j.result.Missing != nil:
+	case dtype == array.Float32 || dtype == array.Float16 || s.ds.Options().Float32:
+		k.result = floatType(array.Float32)
+	default:
+		k.result = floatType(array.Float64)
+	}
+	k.cells, err = j.window(spec)
+	return k, err
 }
 
-func (s *Sweep) mapFocal(ctx context.Context, dst Destination, j focalJob) error {
-	if s.ds.Options().Values == dataset.Stored {
-		return option.Errorf("kernels compute on physical values, so --values stored cannot apply")
+// compute fills out with the results for a chunk's owned cells.
+func (k *plannedKernel) compute(ctx context.Context, r *run, chunk *planner.Chunk, values Block, out []byte) error {
+	t := &focalTile{}
+	defer func() {
+		for _, buffer := range t.held {
+			buffers.Put(buffer)
+		}
+	}()
+	for _, in := range k.inputs[1:] {
+		further, err := t.read(ctx, r, in, chunk)
+		if err != nil {
+			return err
+		}
+		t.with = append(t.with, further)
 	}
-	inputs, err := s.inputs(j.with)
+	if k.locator != nil {
+		if err := k.locator.read(ctx, r, t, chunk); err != nil {
+			return err
+		}
+	}
+	return k.kernel(k.cells, t).Apply(ctx, k.cells, chunk, k.inputs[0].forKernel(values), out, k.result.DType)
+}
+
+func (s *Sweep) mapFocal(ctx context.Context, dst Destination, j focalJob, plan *planner.Plan) (err error) {
+	if plan == nil {
+		if plan, err = s.Plan(ctx, j.stencil.radius); err != nil {
+			return err
+		}
+	}
+	k, err := s.planKernel(j, plan.Spec())
 	if err != nil {
 		return err
 	}
-	plan, err := s.planFor(ctx, j)
-	if err != nil {
-		return err
-	}
-	if slices.ContainsFunc(plan.Spec().Along, func(width int) bool { return width > 0 }) {
-		return option.Errorf("a kernel computes each level by itself, so --halo-along is for a program or a function")
-	}
-	result := floatType(array.Float64)
-	if dtype := inputs[0].values.DType; dtype == array.Float32 || dtype == array.Float16 || s.ds.Options().Float32 {
-		result = floatType(array.Float32)
-	}
-	loaded := len(inputs)
-	f := workspace{perCell: j.extraBytes, perOwned: resultCopies * result.DType.Size, padding: j.stencil.radius}
-	if j.locator != nil {
-		inputs = append(inputs, j.locator.inputs...)
-		f.perCell += 16
-	}
+	inputs, sized := k.inputs, k.kernel(k.cells, &focalTile{})
+	room := workspace{perOwned: resultCopies * k.result.DType.Size, scratch: func(owned []int) int64 { return sized.Memory(k.cells, owned) }}
 	for _, in := range inputs {
-		f.perCell += in.cellBytes() + 8
+		if room.perCell += in.cellBytes(); in.values.DType == array.Float16 {
+			room.perCell += 8
+		}
 	}
+	if j.locator != nil {
+		inputs = slices.Concat(inputs, j.locator.inputs)
+		room.perCell += j.locator.cellBytes()
+	}
+	// The time to find a cell's neighbours follows their number, while vectors of levels make little of using them.
+	cost := s.costOf(kernelStart)
+	cost.Place *= float64(j.stencil.radius * j.stencil.radius)
+	settings := map[string]string{"kernel": j.name, "neighbours": j.stencil.String(), "further variables": fmt.Sprintf("%q", j.with)}
+	maps.Copy(settings, j.settings)
 	return s.execute(ctx, dst, &job{
-		name: j.name, plan: plan, inputs: inputs, workspace: f, cost: s.costOf(kernelStart), units: j.units,
-		settings: map[string]string{"kernel": j.name, "neighbours": j.stencil.String(), "further variables": fmt.Sprintf("%q", j.with)},
-		compute: func(ctx context.Context, r *run, chunk *planner.Chunk) (_ []Result, err error) {
-			t := &focalTile{planes: make([][]float64, loaded)}
-			defer func() {
-				for _, buffer := range t.held {
-					buffers.Put(buffer)
-				}
-			}()
-			if t.frame, err = focal.NewFrame(r.plan, chunk, j.stencil.rings()); err != nil {
+		name: j.name, plan: plan, inputs: inputs, workspace: room, cost: cost, units: j.units, settings: settings, isBuiltin: j.isBuiltin,
+		compute: func(ctx context.Context, r *run, chunk *planner.Chunk) ([]Result, error) {
+			values, err := r.read(ctx, inputs[0], chunk)
+			if err != nil {
 				return nil, err
 			}
-			for i := range t.planes {
-				if t.planes[i], err = t.load(ctx, r, inputs[i], chunk, t.frame.Len()); err != nil {
-					return nil, err
-				}
-			}
-			if j.locator != nil {
-				if t.places, err = j.locator.places(ctx, r, t, chunk); err != nil {
-					return nil, err
-				}
-			}
-			out := buffers.Get(chunk.Owned.Cells() * result.DType.Size)
-			return []Result{pooled("", result, out)}, t.frame.Apply(ctx, j.kernel(t), t.planes[0], out, result.DType)
+			defer buffers.Put(values.Cells)
+			out := buffers.Get(chunk.Owned.Cells() * k.result.DType.Size)
+			return []Result{pooled("", k.result, out)}, k.compute(ctx, r, chunk, values, out)
 		},
 	})
+}
+
+// mapFocal computes a kernel on a cube's Values.
+func (c *Cube) mapFocal(j focalJob) (Result, error) {
+	k, err := c.run.planKernel(j, c.Spec())
+	if err != nil {
+		return Result{}, err
+	}
+	if len(c.Values.Cells) != len(c.held[0])/k.inputs[0].values.DType.Size*c.Values.DType.Size {
+		return Result{}, fmt.Errorf("the cube's Values no longer have the tile's shape, %v", c.Shape())
+	}
+	block := Block{c.Values.Dims, c.Owned.Shape(), k.result.DType, make([]byte, c.Owned.Cells()*k.result.DType.Size), k.result.Missing}
+	return Result{Units: j.units, Block: block}, k.compute(c.ctx, c.run, c.Chunk, c.Values, block.Cells)
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/halofs/halofs/dataset"
 	"github.com/halofs/halofs/dataset/array"
 	"github.com/halofs/halofs/internal/cf"
+	"github.com/halofs/halofs/internal/cf/crs"
 	"github.com/halofs/halofs/internal/tile"
 	"github.com/halofs/halofs/planner"
 	"github.com/halofs/halofs/sweep/internal/focal"
@@ -47,49 +48,88 @@ func (s *Sweep) locator() (*locator, error) {
 	return l, nil
 }
 
-// places gives the source's own coordinates, also across a seam, so that they are the same in every tile.
-func (l *locator) places(ctx context.Context, r *run, t *focalTile, chunk *planner.Chunk) (places focal.Places, err error) {
-	n := t.frame.PlaneLen()
-	places = focal.Places{Sphere: l.sphere, PeriodY: math.Abs(l.space.Wraps[0].Turn), PeriodX: math.Abs(l.space.Wraps[1].Turn)}
-	switch {
-	case l.space.Cells != nil:
-		places.X, places.Y = t.floats(n), t.floats(n)
-		chunk.CellTile().Centroids(places.X, places.Y, 0)
-	case l.inputs == nil:
-		l.transform(&places, t, chunk)
-	default:
-		if places.X, err = t.load(ctx, r, l.inputs[0], chunk, n); err != nil {
-			return places, err
+// evenSpacing returns a raster's transform in the units of its coordinates, or nil unless that alone gives its distances.
+func (l *locator) evenSpacing() *[6]float64 {
+	if l.space.Transform == nil || l.space.Cells != nil || l.inRadians {
+		return nil
+	}
+	m := *l.space.Transform
+	for k, in := range l.inputs {
+		if len(in.Dims) != 1 {
+			return nil
 		}
-		if places.Y, err = t.load(ctx, r, l.inputs[1], chunk, n); err != nil {
-			return places, err
-		}
-		for i := 0; l.inRadians && i < n; i++ {
-			places.X[i], places.Y[i] = places.X[i]*cf.DegreesPerRadian, places.Y[i]*cf.DegreesPerRadian
+		for i := 3 * k; i < 3*k+3; i++ {
+			m[i] /= crs.Scale(l.space.CRS, in.Array)
 		}
 	}
-	return places, nil
+	if l.sphere && (m[2] != 0 || m[4] != 0) {
+		return nil
+	}
+	return &m
 }
 
-func (l *locator) transform(places *focal.Places, t *focalTile, chunk *planner.Chunk) {
-	centres := func(dim int) []float64 {
-		var along []float64
-		for _, i := range chunk.Indices(dim) {
-			along = append(along, float64(i)+0.5)
+// cellBytes is the most that read holds for each of a tile's cells.
+func (l *locator) cellBytes() (bytes int) {
+	if l.space.Cells != nil {
+		return 16
+	}
+	for _, in := range l.inputs {
+		if len(in.Dims) > 1 {
+			bytes += in.cellBytes()
 		}
-		tile.Continue(along, []int{len(along)}, chunk.Inside[dim:dim+1])
-		plane := t.floats(t.frame.PlaneLen())
-		t.frame.Load(plane, array.BytesOf(along), array.Float64, []int{dim})
-		return plane
 	}
-	m := l.space.Transform
-	places.Y, places.X = centres(l.space.Dims[0]), centres(l.space.Dims[1])
-	for i, column := range places.X {
-		row := places.Y[i]
-		places.X[i] = m[0] + float64(column*m[1]) + float64(row*m[2])
-		places.Y[i] = m[3] + float64(column*m[4]) + float64(row*m[5])
+	return bytes
+}
+
+// read gives a tile its x and y, or else its columns and rows. They are the source's own, also across a seam, so that they are the same in every tile.
+func (l *locator) read(ctx context.Context, r *run, t *focalTile, chunk *planner.Chunk) (err error) {
+	along := func(dim int, values []float64) focal.Input {
+		return focal.Input{Cells: array.BytesOf(values), DType: array.Float64, Dims: []int{dim}, Missing: math.NaN()}
 	}
-	places.PeriodY, places.PeriodX = math.Abs(m[5])*float64(l.space.Wraps[0].Period), math.Abs(m[1])*float64(l.space.Wraps[1].Period)
+	t.places = focal.Places{PeriodY: math.Abs(l.space.Wraps[0].Turn), PeriodX: math.Abs(l.space.Wraps[1].Turn)}
+	switch {
+	case l.space.Cells != nil:
+		cells := chunk.CellTile()
+		x, y := make([]float64, cells.Len()), make([]float64, cells.Len())
+		cells.Centroids(x, y, 0)
+		t.coordinates = [2]focal.Input{along(cells.Dim, x), along(cells.Dim, y)}
+	case l.inputs == nil:
+		for k, dim := range l.space.Dims {
+			var centres []float64
+			for _, i := range chunk.Indices(dim) {
+				centres = append(centres, float64(i)+0.5)
+			}
+			tile.Continue(centres, []int{len(centres)}, chunk.Inside[dim:dim+1])
+			t.coordinates[1-k] = along(dim, centres)
+		}
+		m := l.space.Transform
+		t.places.PeriodY, t.places.PeriodX = math.Abs(m[5])*float64(l.space.Wraps[0].Period), math.Abs(m[1])*float64(l.space.Wraps[1].Period)
+	default:
+		for k, in := range l.inputs {
+			if t.coordinates[k], err = t.read(ctx, r, in, chunk); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// locate returns the places of one patch after another.
+func (l *locator) locate(t *focalTile, p *focal.Patch) *focal.Places {
+	places := &t.places
+	if !p.Moved {
+		return places
+	}
+	places.X, places.Y = p.LoadPlaces(places.X, t.coordinates[0]), p.LoadPlaces(places.Y, t.coordinates[1])
+	for i, x := range places.X {
+		switch y, m := places.Y[i], l.space.Transform; {
+		case l.inRadians:
+			places.X[i], places.Y[i] = x*cf.DegreesPerRadian, y*cf.DegreesPerRadian
+		case l.space.Cells == nil && l.inputs == nil:
+			places.X[i], places.Y[i] = m[0]+float64(x*m[1])+float64(y*m[2]), m[3]+float64(x*m[4])+float64(y*m[5])
+		}
+	}
+	return places
 }
 
 // heightRatio is how many units of distance a height's unit is, or 1 unless both are lengths.

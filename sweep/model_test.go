@@ -26,19 +26,21 @@ func statistic(kernel string, centre float64, neighbors []float64, withCentre bo
 	if withCentre {
 		values = append(values, centre)
 	}
-	var sum, squares, largest float64
+	var sum, squares, largest, rugged float64
 	n := float64(len(values))
 	for _, value := range values {
-		sum, largest = sum+value, max(largest, math.Abs(value-centre))
+		sum, largest, rugged = sum+value, max(largest, math.Abs(value-centre)), math.Hypot(rugged, value-centre)
 	}
 	for _, value := range values {
 		squares += math.Pow(value-sum/n, 2)
 	}
 	results := map[string]float64{
 		"sum": sum, "count": n, "mean": sum / n, "std": math.Sqrt(squares / n), "maxdiff": largest, "min": math.NaN(), "max": math.NaN(),
+		"median": math.NaN(), "tri": rugged,
 	}
 	if n > 0 {
-		results["min"], results["max"] = slices.Min(values), slices.Max(values)
+		slices.Sort(values)
+		results["min"], results["max"], results["median"] = values[0], values[len(values)-1], (values[(len(values)-1)/2]+values[len(values)/2])/2
 	}
 	if math.IsNaN(centre) {
 		return centre
@@ -54,8 +56,10 @@ type trial struct {
 	connectivity planner.Connectivity
 }
 
+var withStencils = slices.DeleteFunc(sweep.Builtins(), func(name string) bool { return name == "gaussian" || name == "convolve" })
+
 func randomTrial(r *rand.Rand, round int) trial {
-	c := trial{sweep.Builtins()[round%len(sweep.Builtins())], r.IntN(4), r.IntN(3) == 0, planner.Connectivity(r.IntN(2))}
+	c := trial{withStencils[round%len(withStencils)], r.IntN(4), r.IntN(3) == 0, planner.Connectivity(r.IntN(2))}
 	c.isRing = c.isRing && c.radius > 0
 	return c
 }
@@ -113,7 +117,7 @@ func TestRastersMatchTheModelHoweverTheyAreCut(t *testing.T) {
 		if again := c.run(t, r, source(), round%3 == 0); !bytes.Equal(again.Cells, got.Cells) {
 			t.Fatalf("%s: the bits depend on the chunks", name)
 		}
-		if c.kernel == "slope" {
+		if slices.Contains([]string{"slope", "aspect", "hillshade"}, c.kernel) {
 			continue
 		}
 		for i, value := range got.Floats() {

@@ -107,7 +107,7 @@ func (s *search) widths() (first, widest int) {
 		for d := range shape {
 			shape[d] = min(shape[d]+2*spec.Width(d), 2*spec.Tiles[d].Len())
 		}
-		if nd.Cells(shape) <= cheapCells && 2*s.workspace.of(spec, shape, s.owned.Shape()) <= s.tileRoom {
+		if nd.Cells(shape) <= cheapCells && 2*s.workspace.of(shape, s.owned.Shape()) <= s.tileRoom {
 			break
 		}
 	}

@@ -90,7 +90,7 @@ func (r *run) forEach(ctx context.Context, skip func(owned nd.Box) (bool, error)
 			if err != nil {
 				return err
 			}
-			need := r.workspace.of(r.plan.Spec(), chunk.Shape(), chunk.Owned.Shape())
+			need := r.workspace.of(chunk.Shape(), chunk.Owned.Shape())
 			if need > r.tileRoom {
 				return tooSmall(r.options.Memory, 4*need)
 			}

@@ -174,7 +174,7 @@ func (p *sampler) tryOnce(ctx context.Context, spec planner.Spec, owned nd.Box) 
 	if err != nil {
 		return trial{err: err}
 	}
-	if p.workspace.of(spec, chunk.Shape(), owned.Shape()) > p.tileRoom {
+	if p.workspace.of(chunk.Shape(), owned.Shape()) > p.tileRoom {
 		return trial{err: errNoRoom}
 	}
 	began := time.Now()

@@ -183,15 +183,15 @@ func TestRefusals(t *testing.T) {
 	testenv.WantError(t, s.MapBuiltin(ctx, &sweep.Memory{}, "mean", sweep.Disc(3), testenv.Must(s.Plan(ctx, 2))), "width 3", "width 2")
 	testenv.WantError(t, s.MapBuiltin(ctx, &sweep.Memory{}, "mean", sweep.Disc(257), nil), "limit of 256")
 	testenv.WantError(t, s.MapBuiltin(ctx, &sweep.Memory{}, "mean", sweep.Ring(0), nil), "ring 0")
-	testenv.WantError(t, s.MapBuiltin(ctx, &sweep.Memory{}, "median", sweep.Disc(1), nil), "median", "maxdiff")
+	testenv.WantError(t, s.MapBuiltin(ctx, &sweep.Memory{}, "mode", sweep.Disc(1), nil), "mode", "maxdiff")
 	testenv.WantError(t, s.MapBuiltin(ctx, &sweep.Memory{}, "slope", sweep.Disc(1), nil), "no horizontal coordinates")
 	testenv.WantError(t, s.MapBuiltin(ctx, &sweep.Zarr{Path: t.TempDir(), Name: "../up"}, "mean", sweep.Disc(1), nil), "cannot name")
 	testenv.WantError(t, s.ForEachChunk(ctx, testenv.Must(s.Plan(ctx, 0)), nil, "other"), "dimension q")
 	testenv.WantError(t, s.ForEachChunk(ctx, nil, nil), "nothing to call")
 	testenv.WantError(t, s.MapBuiltin(ctx, nil, "mean", sweep.Disc(1), nil), "no destination")
 	tight := testenv.Must(sweep.New(ds, "z", sweep.Options{Memory: 1 << 20}))
-	testenv.WantError(t, tight.MapBuiltin(ctx, &sweep.Memory{}, "mean", sweep.Disc(1), nil), "give --memory 4MiB")
-	testenv.Check(t, testenv.Must(sweep.New(ds, "z", sweep.Options{Memory: 4 << 20})).MapBuiltin(ctx, &sweep.Memory{}, "mean", sweep.Disc(1), nil))
+	testenv.WantError(t, tight.MapBuiltin(ctx, &sweep.Memory{}, "mean", sweep.Disc(1), nil), "give --memory 3MiB")
+	testenv.Check(t, testenv.Must(sweep.New(ds, "z", sweep.Options{Memory: 3 << 20})).MapBuiltin(ctx, &sweep.Memory{}, "mean", sweep.Disc(1), nil))
 }
 
 // counted wraps an array so that its decodes are counted.
@@ -229,7 +229,7 @@ func TestKernelsAllocateNothingForACell(t *testing.T) {
 		open(dataset.Options{}, floats("z", "y x", grid(384, 512, 384, 512), counting(cells)), coordinate("y", "m", 384, 0, 1), coordinate("x", "m", 512, 0, 1)),
 	} {
 		s := testenv.Must(sweep.New(ds, "z", sweep.Options{}))
-		for _, kernel := range sweep.Builtins() {
+		for _, kernel := range withStencils {
 			if n := testing.AllocsPerRun(1, func() { s.MapBuiltin(t.Context(), &sweep.Memory{}, kernel, sweep.Disc(1), nil) }); n > cells/100 {
 				t.Errorf("%s: %v allocations for %d cells", kernel, n, cells)
 			}
@@ -244,7 +244,7 @@ func TestInterruptedSweepResumesAndOpensOnlyWhenComplete(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	unmerged := sweep.Options{Workers: 1, Space: space.Options{Chunks: map[string]int{"y": 2}}}
 	s, calls := testenv.Must(sweep.New(ds, "z", unmerged)), 0
-	double := sweep.Neighbors{Name: "double", Kernel: func(_ *sweep.Cell, value float64, _ []float64) float64 {
+	double := sweep.Neighbors{Name: "double", Stencil: sweep.Disc(0), Kernel: func(_ *sweep.Cell, value float64, _ []float64) float64 {
 		if calls++; calls == 20 {
 			cancel()
 		}

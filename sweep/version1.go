@@ -23,7 +23,8 @@ import (
 )
 
 // The release that wrote state version 1 read some sources otherwise: it took default fills for values, and feet for
-// metres. Its state cannot say whether that mattered, so its chunks are computed again and compared before any is added.
+// metres. Its kernels also rounded otherwise. Its state cannot say whether that mattered, so its chunks are computed
+// again and compared before any is added.
 
 // upgrade respells the settings of a state of version 1 as they would be now, and returns what they say of its program.
 func (w *writer) upgrade(stored, now map[string]string) (code map[string]string) {
@@ -58,7 +59,8 @@ func (w *writer) storedTypes() ([]byte, error) {
 // sampledTiles is how many tiles with varied values a program is run on again, besides those with cells that are now missing.
 const sampledTiles = 4
 
-// checkVersion1 refuses to add to chunks that would now come out differently. One process's check does for all.
+// checkVersion1 finds chunks that would now come out differently. It replaces a built-in kernel's, and refuses to add
+// to any others. One process's check does for all.
 func (w *writer) checkVersion1(ctx context.Context) error {
 	if err := w.checkReachOfVersion1(ctx); err != nil {
 		return err
@@ -173,6 +175,11 @@ func (w *writer) compare(ctx context.Context, r *run, chunk *planner.Chunk) erro
 	kind, cells, err := compute()
 	if err != nil || kind.equals(agreed.cellType) && bytes.Equal(cells, written) {
 		return err
+	}
+	if w.job.isBuiltin && kind.equals(agreed.cellType) {
+		object := agreed.Encode(chunk.Index, cells)
+		defer buffers.Put(object)
+		return w.folder.Write(agreed.Key(chunk.Index), object)
 	}
 	const cause = `an earlier release of halofs began this sweep, and gave this tile other values than this one does (see "To upgrade" in CHANGELOG.md)`
 	if !w.job.seesTiles {

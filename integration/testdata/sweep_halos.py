@@ -127,7 +127,7 @@ def sweeps():
     for flags, cause in [
         (("--halo-along=x=1", "--kernel=max"), "--halo gives its width"),
         (("--halo-along=side=1", "--kernel=max"), "z has no dimension side"),
-        (("--halo-along=time=1", "--kernel=max"), "each level by itself"),
+        (("--halo-along=time=1", "--kernel=slope"), "each level by itself"),
         (("--halo-along=time=-1", "--kernel=max"), "at least 0"),
         (("--pad=wrap", "--kernel=max"), "missing, edge, reflect"),
     ]:

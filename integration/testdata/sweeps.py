@@ -51,14 +51,16 @@ def maxdiff(values: Cells, centre: float) -> float:
 
 def statistic(kernel: str, values: Cells, centre: float) -> float:
     values = values[~np.isnan(values)]
-    if np.isnan(centre) or not values.size and kernel in ("mean", "min", "max", "std"):
+    if np.isnan(centre) or not values.size and kernel in ("mean", "min", "max", "std", "median"):
         return np.nan
     if kernel == "maxdiff":
         return maxdiff(values, centre)
+    if kernel == "tri":
+        return float(np.linalg.norm(values - centre))
     return float(values.size if kernel == "count" else getattr(np, kernel)(values))
 
 
-KERNELS = ["mean", "min", "max", "sum", "count", "std", "maxdiff"]
+KERNELS = ["mean", "min", "max", "sum", "count", "std", "maxdiff", "median", "tri"]
 
 
 def globe() -> xr.DataArray:

@@ -24,15 +24,15 @@ type sweepCommand struct {
 	tiles  tileFlags
 	memory memoryFlag
 	jobs   clusterFlags
+	kernel kernelFlags
 
-	variables, kernel         string
-	disc, ring, halo, workers int
-	quiet                     bool
-	out                       sweep.Output
+	variables     string
+	halo, workers int
+	quiet         bool
+	out           sweep.Output
 
-	program   []string
-	stencil   sweep.Stencil
-	findsHalo bool
+	program []string
+	hasHalo bool // --halo is given
 }
 
 func newSweepCommand() *cobra.Command {
@@ -47,6 +47,7 @@ and {out.tif}, {out.nc} or {out.npy} is what it writes.
 
 The result opens only once every chunk is there. The same command resumes it.`,
 		Example: `  halofs sweep dem.zarr out.zarr --var elevation --kernel mean --disc 2
+  halofs sweep dem.tif shade.tif --kernel hillshade
   halofs sweep dem.zarr out.tif --var elevation -- gdaldem slope -q {in.tif} {out.tif}
   halofs sweep sst.zarr out.nc --var sst --halo-along time=2 -- python rolling.py {in.nc} {out.nc}
   halofs sweep dem.zarr out.zarr --var elevation --kernel maxdiff --part 3/8
@@ -57,9 +58,7 @@ The result opens only once every chunk is there. The same command resumes it.`,
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&c.variables, "var", "", "the `NAME` of the variable to sweep, or for a program several: U,V (default: the only one with spatial dimensions)")
-	flags.StringVar(&c.kernel, "kernel", "", "the `NAME` of a built-in kernel: "+strings.Join(sweep.Builtins(), ", "))
-	flags.IntVar(&c.disc, "disc", 1, "the kernel's neighbours are the cells within `K` rings")
-	flags.IntVar(&c.ring, "ring", 0, "the kernel's neighbours are the cells at exactly `K` rings")
+	c.kernel.register(cmd)
 	flags.IntVar(&c.halo, "halo", 0, "the halo's width in `RINGS` (default: the kernel's radius, or what a program turns out to need)")
 	flags.IntVar(&c.workers, "workers", 0, "work on up to `N` tiles at once (default: one for each processor)")
 	flags.BoolVarP(&c.quiet, "quiet", "q", false, "show no progress")
@@ -74,7 +73,6 @@ The result opens only once every chunk is there. The same command resumes it.`,
 	c.memory.register(flags)
 	c.tiles.register(flags)
 	c.source.register(flags)
-	_ = cmd.RegisterFlagCompletionFunc("kernel", cobra.FixedCompletions(sweep.Builtins(), cobra.ShellCompDirectiveNoFileComp))
 	return cmd
 }
 
@@ -92,24 +90,17 @@ func (c *sweepCommand) check(cmd *cobra.Command, args []string) error {
 	c.out.Path = args[1]
 	given := cmd.Flags().Changed
 	switch {
-	case (c.kernel == "") == (len(c.program) == 0):
+	case (c.kernel.Name == "") == (len(c.program) == 0):
 		return fmt.Errorf("give either --kernel (%s) or a program after --", strings.Join(sweep.Builtins(), ", "))
-	case given("disc") && given("ring"):
-		return errors.New("give either --disc or --ring")
-	case c.kernel == "" && (given("disc") || given("ring")):
-		return errors.New("--disc and --ring are for --kernel: give a program's reach with --halo")
 	case c.out.Resume && c.out.Overwrite:
 		return errors.New("give either --resume or --overwrite")
 	case given("workers") && c.workers < 1:
 		return fmt.Errorf("--workers must be at least 1, not %d", c.workers)
 	}
-	if c.stencil = sweep.Disc(c.disc); given("ring") {
-		c.stencil = sweep.Ring(c.ring)
+	if err := c.kernel.check(cmd.Context(), cmd.Flags()); err != nil {
+		return err
 	}
-	c.findsHalo = c.kernel == "" && !given("halo")
-	if !given("halo") {
-		c.halo = c.stencil.Halo()
-	}
+	c.hasHalo = given("halo")
 	return c.jobs.check(cmd.Flags())
 }
 
@@ -174,18 +165,18 @@ func (c *sweepCommand) sweep(ctx context.Context, ds *dataset.Dataset, notes, lo
 		return status, err
 	}
 	var plan *planner.Plan
-	if !c.findsHalo {
+	if c.hasHalo {
 		if plan, err = s.Plan(ctx, c.halo); err != nil {
 			return status, err
 		}
 	}
-	if v.Space.Note != "" && c.halo > 0 {
+	if v.Space.Note != "" && (c.halo > 0 || !c.hasHalo) {
 		note(v.Space.Note)
 	}
 	out := c.out
 	out.Report = func(reported sweep.Status) { status = reported }
-	if c.kernel != "" {
-		err = s.MapBuiltin(ctx, &out, c.kernel, c.stencil, plan)
+	if c.kernel.Name != "" {
+		err = s.MapKernel(ctx, &out, c.kernel.Builtin, plan)
 		return status, err
 	}
 	program := sweep.Program{Args: c.program, With: with, Plan: plan, Variable: out.Name}
@@ -205,7 +196,7 @@ func (c *sweepCommand) chooseVariables(ds *dataset.Dataset) (first *dataset.Vari
 	if first, err = chooseVariable(ds, names[0]); err != nil || len(names) <= 2 {
 		return first, nil, err
 	}
-	if c.kernel != "" {
+	if c.kernel.Name != "" {
 		return nil, nil, errors.New("a kernel takes one variable: sweep each by itself, or give a program")
 	}
 	return first, names[1 : len(names)-1], nil

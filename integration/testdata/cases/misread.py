@@ -299,6 +299,7 @@ def case_sweeps_that_the_first_release_began():
     z = read("in.nc", "clean")
     highest, copy = scipy.ndimage.maximum_filter(z, 3), ("--", "cp", "{in.tif}", "{out.tif}")
     late = np.where(z == 47, np.nan, scipy.ndimage.maximum_filter(np.where(z == 47, 0, z), 3))
+    steep = np.full(z.shape, np.degrees(np.arctan(np.hypot(1, 8) / 0.3048)))
     for out, (source, name, flags, want) in {
         "clean": ("in.nc", "clean", ["--kernel=mean"], focal_mean(z)),
         "late": ("in.nc", "late", ["--kernel=max"], late),  # No tile that is done reaches its default fill.
@@ -306,9 +307,9 @@ def case_sweeps_that_the_first_release_began():
         "nemo": ("nemo", "U", ["--kernel=max"], highest[None]),
         "tif-clean": ("in.nc", "clean", copy, z),
         "tif-short": ("in.nc", "short", copy, z),
-        "void": ("in.nc", "void", ["--kernel=mean"], None),
-        "feet": ("feet.nc", "z", ["--kernel=slope"], None),
-        "shuffled": ("nc.zarr", "shuffled", ["--kernel=max"], None),
+        "void": ("in.nc", "void", ["--kernel=mean"], focal_mean(np.where(z == 9, np.nan, z))),
+        "feet": ("feet.nc", "z", ["--kernel=slope"], steep),
+        "shuffled": ("nc.zarr", "shuffled", ["--kernel=max"], highest),
         "tif-void": ("in.nc", "void", copy, None),
     }.items():
         done = {path: path.stat().st_mtime for path in Path("out", out, name).iterdir()}
@@ -320,4 +321,5 @@ def case_sweeps_that_the_first_release_began():
         else:
             run(*command, *flags)
             close(xr.open_zarr(f"out/{out}", chunks=None)[name], want)
-            assert done and all(path.stat().st_mtime == time for path, time in done.items())
+            kept = all(path.stat().st_mtime == time for path, time in done.items())
+            assert done and kept == (out not in ("void", "feet", "shuffled")), out

@@ -1,160 +1,174 @@
 package focal
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"math"
+	"slices"
 
 	"github.com/halofs/halofs/dataset/array"
 	"github.com/halofs/halofs/nd"
 	"github.com/halofs/halofs/planner"
 )
 
-// Hood is one cell and its neighbours, any of which may be NaN.
-type Hood struct {
-	Plane  []float64
-	Origin int // where Plane starts among all planes
-	At     int // the centre is Plane[At]
-	// The j-th neighbour is Plane[Base+Neighbors[j]].
-	Base      int
-	Neighbors []int32
-}
-
-// Kernel computes cells.
+// Kernel computes the patches of one tile, one after another.
 type Kernel struct {
-	Cell func(h *Hood) float64
-	// SeesMissing has Cell called for a missing centre too, which otherwise stays missing.
-	SeesMissing bool
-
-	total *total
+	// compute returns a result as Patch describes it, which is not the patch's own Values.
+	compute func(p *Patch) []float64
+	// seesMissing gives a missing centre a result too. Otherwise it stays missing.
+	seesMissing bool
+	// copies is the most arrays of a patch's size that it holds, besides Values.
+	copies int
+	// overlap is how many windows long a patch should be, since the kernel works on the cells around the owned ones too.
+	overlap int
+	// square asks for small and square patches, in place of long rows.
+	square bool
 }
 
-// rowBlock is the most cells of a row that are computed at once, so that they stay in the processor's cache.
-const rowBlock = 1024
-
-// Apply writes the kernel's result for each owned cell to out, in C order, as float32 or float64.
-func (f *Frame) Apply(ctx context.Context, k Kernel, planes []float64, out []byte, dtype array.DType) error {
-	outStrides := nd.Strides(f.chunk.Owned.Shape())
-	w := &writer{out: out, dtype: dtype, step: outStrides[f.space[len(f.space)-1]]}
-	// Where each plane's result starts.
-	starts := make([]int, 0, f.planes)
-	others := make(nd.Box, len(f.others))
-	for i, d := range f.others {
-		others[i].Stop = f.shape[d]
-	}
-	for index := range others.Indices() {
-		start := 0
-		for i, d := range f.others {
-			start += index[i] * outStrides[d]
-		}
-		starts = append(starts, start)
-	}
-	if len(f.space) == 1 {
-		return f.applyToCells(ctx, k, planes, w, starts)
-	}
-	y, x := f.space[0], f.space[1]
-	rows, columns := f.chunk.Local[y], f.chunk.Local[x]
-	block := make([]float64, rowBlock)
-	h := &Hood{Neighbors: f.offsets}
-	for p, start := range starts {
-		h.Origin, h.Plane = p*f.planeLen, planes[p*f.planeLen:(p+1)*f.planeLen]
-		for row := range rows.Len() {
-			for column := 0; column < columns.Len() && ctx.Err() == nil; column += rowBlock {
-				results := block[:min(rowBlock, columns.Len()-column)]
-				k.computeRow(results, h, (f.before[y]+rows.Start+row)*f.strides[y]+f.before[x]+columns.Start+column)
-				w.write(start+row*outStrides[y]+column*w.step, results)
+// PerCell is a kernel that calls a function for each cell, which begin returns for each patch.
+// copies is the number of arrays that it loads.
+func PerCell(seesMissing bool, copies int, begin func(*Patch) func(*Hood) float64) Kernel {
+	return Kernel{seesMissing: seesMissing, copies: 1 + copies, compute: func(p *Patch) []float64 {
+		cell, results := begin(p), p.floats(p.span)
+		for h := range p.hoods {
+			if seesMissing || !math.IsNaN(p.Values[h.At]) {
+				results[h.At-p.first] = cell(h)
 			}
 		}
+		return results
+	}}
+}
+
+// A patch owns about patchCells, in rows of patchRow, so that a few copies stay in the processor's second cache.
+const patchCells, patchRow, squareSide = 1 << 14, 512, 64
+
+// patches cuts an owned shape evenly.
+func (k Kernel) patches(w *Window, owned []int) nd.Grid {
+	cells, longest := patchCells, patchRow
+	if k.square {
+		cells, longest = squareSide*squareSide, squareSide
 	}
+	shape := make([]int, len(owned))
+	for d := range shape {
+		shape[d] = min(owned[d], max(1, k.overlap*(w.reach[d].Len()-1)))
+	}
+	for _, d := range slices.Backward(w.order()) {
+		shape[d] = min(owned[d], max(shape[d], min(longest, cells*shape[d]/nd.Cells(shape))))
+		count := max(1, (owned[d]+shape[d]/2)/shape[d])
+		shape[d], longest = (owned[d]+count-1)/count, cells
+	}
+	return nd.RegularGrid(owned, shape)
+}
+
+// largestPatch is the number of cells in it, or on a cell axis a guess at that.
+func (k Kernel) largestPatch(w *Window, owned []int) int {
+	if w.onCells {
+		levels := w.levelsAround(owned)
+		side := int(math.Sqrt(float64(min(cellsInTable(levels), owned[w.space[0]])))) + 2*w.stencil.Outer + 1
+		return side * side * levels
+	}
+	shape := k.patches(w, owned).Largest()
+	for d := range shape {
+		shape[d] += w.reach[d].Len() - 1
+	}
+	return nd.Cells(shape)
+}
+
+// Memory is the bytes that Apply takes for a tile that owns some shape.
+func (k Kernel) Memory(w *Window, owned []int) int64 {
+	bytes := 8 * int64(1+k.copies) * int64(k.largestPatch(w, owned))
+	if w.onCells {
+		bytes += 5 * int64(owned[w.space[0]])
+	}
+	return bytes
+}
+
+// Apply writes the result for each owned cell to out, in C order: as float32, as float64, or as uint8 with 0 for missing.
+func (k Kernel) Apply(ctx context.Context, w *Window, chunk *planner.Chunk, in Input, out []byte, dtype array.DType) error {
+	if k.largestPatch(w, chunk.Local.Shape()) > math.MaxInt32/4 {
+		return fmt.Errorf("the windows of a tile of shape %v are past the limit of 2^29 cells", chunk.Local.Shape())
+	}
+	p := &Patch{ctx: ctx, window: w, chunk: chunk, order: w.order(), tile: chunk.Shape()}
+	p.box, p.strides = make(nd.Box, len(p.tile)), make([]int, len(p.tile))
+	defer p.release()
+	visit := func() bool {
+		p.load(p.Values, in, p.box)
+		results := k.compute(p)[:p.span]
+		if k.seesMissing {
+			mask(results, results)
+		} else {
+			mask(results, p.Values[p.first:])
+		}
+		p.store(out, dtype, results)
+		return ctx.Err() == nil
+	}
+	if w.onCells {
+		err := p.eachOnCells(visit)
+		return cmp.Or(ctx.Err(), err)
+	}
+	p.eachIn(k.patches(w, chunk.Local.Shape()), visit)
 	return ctx.Err()
 }
 
-func (k *Kernel) computeRow(out []float64, h *Hood, first int) {
-	shortcut := k.total != nil && len(h.Neighbors) > 0
-	if shortcut {
-		if keepCentre, divisor := k.total.factors(len(h.Neighbors)); !rowTotals(out, h.Plane, first, h.Neighbors, keepCentre, divisor) {
+// eachIn lays out one patch of a grid after another, all levels of a place first, until visit returns false.
+func (p *Patch) eachIn(grid nd.Grid, visit func() bool) {
+	dims, owned := slices.Concat(p.window.space, p.window.others), make(nd.Box, len(grid))
+	counts := make([]int, len(dims))
+	for k, d := range dims {
+		counts[k] = grid[d].Count()
+	}
+	for index := range nd.Whole(counts).Indices() {
+		for k, d := range dims {
+			part, start := grid[d].Chunk(index[k]), p.chunk.Local[d].Start
+			owned[d] = nd.Range{Start: start + part.Start, Stop: start + part.Stop}
+		}
+		p.Moved = !slices.ContainsFunc(index[len(p.window.space):], func(i int) bool { return i > 0 })
+		if p.lay(owned); !visit() {
 			return
 		}
 	}
-	for i, value := range out {
-		if !shortcut || math.IsNaN(value) {
-			h.At, h.Base = first+i, first+i
-			out[i] = k.compute(h)
+}
+
+// store copies the owned cells' results.
+func (p *Patch) store(out []byte, dtype array.DType, results []float64) {
+	dim, strides := p.rowDim(), nd.Strides(p.chunk.Local.Shape())
+	length, from, to := p.owned[dim].Len(), p.strides[dim], strides[dim]
+	for index, at := range p.lines(dim) {
+		start := 0
+		for d, i := range index {
+			start += (i - p.chunk.Local[d].Start) * strides[d]
+		}
+		if p.table != nil {
+			start += p.table.near.Start * to
+		}
+		switch src := results[at-p.first:]; {
+		case dtype == array.Uint8:
+			scatterBytes(out[start:], to, src, from, length)
+		case dtype == array.Float32 && from == 1 && to == 1:
+			narrow(array.As[float32](out)[start:], src[:length])
+		case dtype == array.Float32:
+			scatter(array.As[float32](out)[start:], to, src, from, length)
+		case from == 1 && to == 1:
+			copy(array.As[float64](out)[start:], src[:length])
+		default:
+			scatter(array.As[float64](out)[start:], to, src, from, length)
 		}
 	}
 }
 
-// computeBatch is computeRow on a cell axis. degree is the number of neighbours that all the cells have, or 0.
-func (k *Kernel) computeBatch(out []float64, h *Hood, batch *planner.Batch, degree int) {
-	shortcut := k.total != nil && degree > 0
-	if shortcut {
-		if keepCentre, divisor := k.total.factors(degree); !tableTotals(out, h.Plane, batch, degree, keepCentre, divisor) {
-			return
-		}
-	}
-	for i, value := range out {
-		if !shortcut || math.IsNaN(value) {
-			h.At, h.Base, h.Neighbors = batch.First+i, batch.Base, batch.Of(i)
-			out[i] = k.compute(h)
-		}
+func scatter[T float32 | float64](dst []T, to int, src []float64, from, length int) {
+	for i := range length {
+		dst[i*to] = T(src[i*from])
 	}
 }
 
-func (k *Kernel) compute(h *Hood) float64 {
-	if k.SeesMissing || !math.IsNaN(h.Plane[h.At]) {
-		return k.Cell(h)
-	}
-	return nan
-}
-
-// applyToCells finds each batch of neighbourhoods once for all planes.
-func (f *Frame) applyToCells(ctx context.Context, k Kernel, planes []float64, w *writer, starts []int) error {
-	tile := f.chunk.CellTile()
-	batches, err := tile.Neighborhoods(f.stencil)
-	if err != nil {
-		return err
-	}
-	var block []float64
-	h := &Hood{}
-	for batch := range batches {
-		if ctx.Err() != nil {
-			break
+func scatterBytes(dst []uint8, to int, src []float64, from, length int) {
+	for i := range length {
+		var cell uint8
+		if value := src[i*from]; value > 0 {
+			cell = uint8(value + 0.5)
 		}
-		if batch.Len() > len(block) {
-			block = make([]float64, batch.Len())
-		}
-		results, degree := block[:batch.Len()], 0
-		if f.stencil.Outer == 1 && len(batch.Cells) == batch.Len()*tile.Degree() {
-			degree = tile.Degree()
-		}
-		for p, start := range starts {
-			h.Origin, h.Plane = p*f.planeLen, planes[p*f.planeLen:(p+1)*f.planeLen]
-			k.computeBatch(results, h, batch, degree)
-			w.write(start+(batch.First-tile.Local.Start)*w.step, results)
-		}
-	}
-	return ctx.Err()
-}
-
-// writer stores results that are consecutive along the last spatial dimension.
-type writer struct {
-	out   []byte
-	dtype array.DType
-	step  int
-}
-
-func (w *writer) write(first int, results []float64) {
-	switch {
-	case w.dtype == array.Float32 && w.step == 1:
-		narrow(array.As[float32](w.out)[first:], results)
-	case w.dtype == array.Float32:
-		scatter(array.As[float32](w.out)[first:], results, w.step)
-	default:
-		scatter(array.As[float64](w.out)[first:], results, w.step)
-	}
-}
-
-func scatter[T float32 | float64](dst []T, src []float64, step int) {
-	for i, value := range src {
-		dst[i*step] = T(value)
+		dst[i*to] = cell
 	}
 }

@@ -2,135 +2,129 @@ package focal
 
 import "math"
 
-// The statistics skip missing neighbours, and take in the centre if asked to.
-// Products are rounded by an explicit conversion, which forbids fused multiply-add.
+// The statistics skip missing cells.
 
-// Sum adds the centre first, and then the neighbours in order.
-func Sum(withCentre bool) Kernel {
-	return Kernel{
-		Cell: func(h *Hood) float64 {
-			sum, _ := h.total(withCentre)
-			return sum
-		},
-		total: &total{withCentre: withCentre},
+// statistic is a kernel that reduces some planes.
+func statistic(w *Window, planes int, compute func(p *Patch, anyMissing bool) []float64) Kernel {
+	return Kernel{overlap: 3, copies: planes * w.copiesToReduce(), compute: func(p *Patch) []float64 { return compute(p, hasNaN(p.Values)) }}
+}
+
+func (p *Patch) combine(op operation, anyMissing bool) []float64 {
+	return p.reduce(op, p.lift(op, anyMissing)).cells[:p.span]
+}
+
+// counts returns the number of cells in each window, or nil and the number in every one.
+func (p *Patch) counts(anyMissing bool) (each []float64, every int) {
+	every, isEven := len(p.window.steps), true
+	if p.table != nil {
+		fewest, most := p.table.degrees()
+		if every, isEven = most, fewest == most; p.window.hasCentre {
+			every++
+		}
 	}
+	if anyMissing || !isEven {
+		return p.reduce(add, p.present()).cells[:p.span], 0
+	}
+	return nil, every * p.window.levels()
+}
+
+// Sum is 0 with no cells.
+func Sum(w *Window) Kernel {
+	return statistic(w, 1, func(p *Patch, anyMissing bool) []float64 { return p.combine(add, anyMissing) })
 }
 
 // Count is the number of cells that are not missing.
-func Count(withCentre bool) Kernel {
-	return Kernel{Cell: func(h *Hood) float64 {
-		_, count := h.total(withCentre)
-		return float64(count)
-	}}
+func Count(w *Window) Kernel {
+	return statistic(w, 1, func(p *Patch, anyMissing bool) []float64 {
+		each, every := p.counts(anyMissing)
+		if each == nil {
+			each = p.floats(p.span)
+			fill(each, float64(every))
+		}
+		return each
+	})
 }
 
-// Mean is Sum over Count, and missing where that is 0.
-func Mean(withCentre bool) Kernel {
-	return Kernel{
-		Cell: func(h *Hood) float64 {
-			sum, count := h.total(withCentre)
-			if count == 0 {
-				return nan
-			}
-			return sum / float64(count)
-		},
-		total: &total{withCentre: withCentre, divided: true},
-	}
-}
-
-// Std is the standard deviation, divided by n. It finds the mean first, so that a large one costs no precision.
-func Std(withCentre bool) Kernel {
-	return Kernel{Cell: func(h *Hood) float64 {
-		sum, count := h.total(withCentre)
-		if count == 0 {
-			return nan
-		}
-		mean, squares := sum/float64(count), 0.0
-		if withCentre {
-			squares = float64((h.Plane[h.At] - mean) * (h.Plane[h.At] - mean))
-		}
-		for _, offset := range h.Neighbors {
-			if value := h.Plane[h.Base+int(offset)]; !math.IsNaN(value) {
-				squares += float64((value - mean) * (value - mean))
-			}
-		}
-		return math.Sqrt(squares / float64(count))
-	}}
+// Mean is Sum over Count.
+func Mean(w *Window) Kernel {
+	return statistic(w, 2, func(p *Patch, anyMissing bool) []float64 {
+		sums := p.combine(add, anyMissing)
+		each, every := p.counts(anyMissing)
+		divide(sums, each, float64(every))
+		return sums
+	})
 }
 
 // Min is the least value, and missing where there is none.
-func Min(withCentre bool) Kernel {
-	return Kernel{Cell: func(h *Hood) float64 {
-		least, _ := h.extremes(withCentre)
-		return least
-	}}
-}
+func Min(w *Window) Kernel { return extreme(w, least) }
 
 // Max is the greatest value, and missing where there is none.
-func Max(withCentre bool) Kernel {
-	return Kernel{Cell: func(h *Hood) float64 {
-		_, greatest := h.extremes(withCentre)
-		return greatest
-	}}
+func Max(w *Window) Kernel { return extreme(w, greatest) }
+
+func extreme(w *Window, op operation) Kernel {
+	if w.hasCentre {
+		return statistic(w, 1, func(p *Patch, anyMissing bool) []float64 { return p.combine(op, anyMissing) })
+	}
+	return statistic(w, 2, func(p *Patch, anyMissing bool) []float64 {
+		extremes := p.combine(op, anyMissing)
+		each, every := p.counts(anyMissing)
+		if each == nil && every == 0 {
+			fill(extremes, nan)
+		}
+		for i, count := range each {
+			if count == 0 {
+				extremes[i] = nan
+			}
+		}
+		return extremes
+	})
 }
 
 // MaxDiff is the largest absolute difference between the centre and a neighbour, and 0 with none.
-func MaxDiff() Kernel {
-	return Kernel{Cell: func(h *Hood) float64 {
-		// The bits of numbers without a sign sort as the numbers do, with NaN last, and integers compare without a branch.
-		const infinity = 0x7ff << 52
-		centre, largest := h.Plane[h.At], uint64(0)
-		for _, offset := range h.Neighbors {
-			if bits := math.Float64bits(h.Plane[h.Base+int(offset)]-centre) &^ (1 << 63); bits <= infinity {
-				largest = max(largest, bits)
+func MaxDiff(w *Window) Kernel {
+	return statistic(w, 2, func(p *Patch, anyMissing bool) []float64 {
+		lows, highs := p.combine(least, anyMissing), p.combine(greatest, anyMissing)
+		for i, centre := range p.Values[p.first:][:p.span] {
+			highs[i], lows[i] = highs[i]-centre, centre-lows[i]
+		}
+		// Equal infinities, whose difference is NaN, do not differ.
+		replaceNaN(highs, highs, 0)
+		replaceNaN(lows, lows, 0)
+		greatest.fold(field{cells: highs}, p.span, field{cells: highs}, field{cells: lows}, inLine)
+		clear(lows)
+		greatest.fold(field{cells: highs}, p.span, field{cells: lows}, field{cells: highs}, inLine)
+		return highs
+	})
+}
+
+// Std is the standard deviation, divided by n.
+func Std(w *Window) Kernel {
+	return statistic(w, spread.planes(), func(p *Patch, anyMissing bool) []float64 {
+		f := p.reduce(spread, p.lift(spread, anyMissing))
+		deviations(f.cells[:p.span], f.plane(2), f.plane(3))
+		return f.cells
+	})
+}
+
+// Ruggedness is Riley's index: the root of the sum of the squared differences from the centre.
+func Ruggedness(w *Window) Kernel {
+	return statistic(w, spread.planes(), func(p *Patch, anyMissing bool) []float64 {
+		f := p.reduce(spread, p.lift(spread, anyMissing))
+		counts, tops, sums, squares := f.cells[:p.span], f.plane(1), f.plane(2), f.plane(3)
+		for i, centre := range p.Values[p.first:][:p.span] {
+			if counts[i] > 0 {
+				_, total := shifted(counts[i], sums[i], squares[i], tops[i]-centre)
+				if counts[i] = math.Sqrt(max(total, 0)); math.IsInf(total, 0) {
+					counts[i] = nan // as for most windows with an infinity
+				}
 			}
 		}
-		return math.Float64frombits(largest)
-	}}
+		return counts
+	})
 }
 
-// total is a kernel that is a plain sum wherever nothing is missing, for which vector.go has shortcuts.
-type total struct{ withCentre, divided bool }
-
-func (t *total) factors(neighbors int) (keepCentre, divisor float64) {
-	if t.withCentre {
-		keepCentre = 1
-	}
-	if t.divided {
-		return keepCentre, float64(neighbors) + keepCentre
-	}
-	return keepCentre, 1
-}
-
-func (h *Hood) total(withCentre bool) (sum float64, count int) {
-	plane, base := h.Plane, h.Base
-	count = len(h.Neighbors)
-	if withCentre {
-		sum, count = sum+plane[h.At], count+1
-	}
-	for _, offset := range h.Neighbors {
-		if value := plane[base+int(offset)]; math.IsNaN(value) {
-			count--
-		} else {
-			sum += value
-		}
-	}
-	return sum, count
-}
-
-func (h *Hood) extremes(withCentre bool) (least, greatest float64) {
-	plane, base := h.Plane, h.Base
-	least, greatest = math.Inf(1), math.Inf(-1)
-	if withCentre {
-		least, greatest = plane[h.At], plane[h.At]
-	}
-	for _, offset := range h.Neighbors {
-		if value := plane[base+int(offset)]; !math.IsNaN(value) {
-			least, greatest = min(least, value), max(greatest, value)
-		}
-	}
-	if least > greatest {
-		return nan, nan
-	}
-	return least, greatest
+// shifted returns the sum and the sum of squares of some numbers, once each has grown by shift.
+func shifted(count, sum, squares, shift float64) (newSum, newSquares float64) {
+	newSum = float64(count*shift) + sum
+	return newSum, float64((newSum+sum)*shift) + squares
 }

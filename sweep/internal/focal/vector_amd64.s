@@ -1,133 +1,483 @@
 //go:build !purego
 
+#include "go_asm.h"
 #include "textflag.h"
 
-// func widenGroups(dst []float64, src []float32)
-TEXT ·widenGroups(SB), NOSPLIT, $0-48
-	MOVQ dst_base+0(FP), DI
-	MOVQ dst_len+8(FP), CX
-	MOVQ src_base+24(FP), SI
+// VCMPPD's predicates.
+#define EQUAL $0
+#define EITHER_NAN $3
+#define NOT_AT_LEAST $9
+#define GREATER $14
 
-group:
-	VCVTPS2PD (SI), Y0
-	VCVTPS2PD 16(SI), Y1
-	VCVTPS2PD 32(SI), Y2
-	VCVTPS2PD 48(SI), Y3
-	VMOVUPD   Y0, (DI)
-	VMOVUPD   Y1, 32(DI)
-	VMOVUPD   Y2, 64(DI)
-	VMOVUPD   Y3, 96(DI)
-	ADDQ      $64, SI
-	ADDQ      $128, DI
-	SUBQ      $16, CX
-	JG        group
+// Most loops count numbers in AX, up to CX. NEXT ends one, and its function.
+#define NEXT(loop) \
+	ADDQ $4, AX; \
+	CMPQ AX, CX; \
+	JL   loop;   \
+	VZEROUPPER;  \
+	RET
+
+// func widenFloat32(dst *float64, src *float32, n int)
+TEXT ·widenFloat32(SB), NOSPLIT, $0-24
+	MOVQ dst+0(FP), DI
+	MOVQ src+8(FP), SI
+	MOVQ n+16(FP), CX
+	XORQ AX, AX
+
+four:
+	VCVTPS2PD (SI)(AX*4), Y0
+	VMOVUPD   Y0, (DI)(AX*8)
+	NEXT(four)
+
+// func widenInt16(dst *float64, src *int16, n int)
+TEXT ·widenInt16(SB), NOSPLIT, $0-24
+	MOVQ dst+0(FP), DI
+	MOVQ src+8(FP), SI
+	MOVQ n+16(FP), CX
+	XORQ AX, AX
+
+four:
+	VPMOVSXWD (SI)(AX*2), X0
+	VCVTDQ2PD X0, Y0
+	VMOVUPD   Y0, (DI)(AX*8)
+	NEXT(four)
+
+// STORE widens four numbers for one cell, and moves on to the next.
+#define STORE(numbers) \
+	VCVTPS2PD numbers, Y4; \
+	VMOVUPD   Y4, (DI);    \
+	LEAQ      (DI)(DX*8), DI
+
+// func interleaveFloat32(dst *float64, stride int, src *float32, starts *[4]int, n int)
+TEXT ·interleaveFloat32(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), DI
+	MOVQ stride+8(FP), DX
+	MOVQ src+16(FP), SI
+	MOVQ starts+24(FP), BX
+	MOVQ n+32(FP), CX
+	MOVQ (BX), R8
+	MOVQ 8(BX), R9
+	MOVQ 16(BX), R10
+	MOVQ 24(BX), R11
+	XORQ AX, AX
+
+four:
+	VMOVUPS   (SI)(R8*4), X0
+	VMOVUPS   (SI)(R10*4), X2
+	VUNPCKHPS (SI)(R9*4), X0, X1
+	VUNPCKLPS (SI)(R9*4), X0, X0
+	VUNPCKHPS (SI)(R11*4), X2, X3
+	VUNPCKLPS (SI)(R11*4), X2, X2
+	VUNPCKLPD X2, X0, X4
+	STORE(X4)
+	VUNPCKHPD X2, X0, X4
+	STORE(X4)
+	VUNPCKLPD X3, X1, X4
+	STORE(X4)
+	VUNPCKHPD X3, X1, X4
+	STORE(X4)
+	ADDQ      $16, SI
+	NEXT(four)
+
+// func narrowVectors(dst *float32, src *float64, n int)
+TEXT ·narrowVectors(SB), NOSPLIT, $0-24
+	MOVQ dst+0(FP), DI
+	MOVQ src+8(FP), SI
+	MOVQ n+16(FP), CX
+	XORQ AX, AX
+
+four:
+	VCVTPD2PSY (SI)(AX*8), X0
+	VMOVUPS    X0, (DI)(AX*4)
+	NEXT(four)
+
+// func markVectors(cells *float64, n int, value, with float64)
+TEXT ·markVectors(SB), NOSPLIT, $0-32
+	MOVQ         cells+0(FP), DI
+	MOVQ         n+8(FP), CX
+	VBROADCASTSD value+16(FP), Y2
+	VBROADCASTSD with+24(FP), Y3
+	XORQ         AX, AX
+
+four:
+	VMOVUPD   (DI)(AX*8), Y0
+	VCMPPD    EQUAL, Y2, Y0, Y1
+	VBLENDVPD Y1, Y3, Y0, Y0
+	VMOVUPD   Y0, (DI)(AX*8)
+	NEXT(four)
+
+// func hasNaNVectors(cells *float64, n int) bool
+TEXT ·hasNaNVectors(SB), NOSPLIT, $0-17
+	MOVQ   cells+0(FP), SI
+	MOVQ   n+8(FP), CX
+	VXORPD Y1, Y1, Y1
+
+four:
+	VMOVUPD (SI), Y0
+	VCMPPD  EITHER_NAN, Y0, Y0, Y0
+	VORPD   Y0, Y1, Y1
+	ADDQ    $32, SI
+	SUBQ    $4, CX
+	JG      four
+	VPTEST  Y1, Y1
+	SETNE   ret+16(FP)
 	VZEROUPPER
 	RET
 
-// func narrowGroups(dst []float32, src []float64)
-TEXT ·narrowGroups(SB), NOSPLIT, $0-48
-	MOVQ dst_base+0(FP), DI
-	MOVQ dst_len+8(FP), CX
-	MOVQ src_base+24(FP), SI
+// func replaceVectors(dst, src, other *float64, n int, with float64)
+TEXT ·replaceVectors(SB), NOSPLIT, $0-40
+	MOVQ         dst+0(FP), DI
+	MOVQ         src+8(FP), SI
+	MOVQ         other+16(FP), BX
+	MOVQ         n+24(FP), CX
+	VBROADCASTSD with+32(FP), Y2
+	XORQ         AX, AX
 
-group:
-	VCVTPD2PSY (SI), X0
-	VCVTPD2PSY 32(SI), X1
-	VCVTPD2PSY 64(SI), X2
-	VCVTPD2PSY 96(SI), X3
-	VMOVUPS    X0, (DI)
-	VMOVUPS    X1, 16(DI)
-	VMOVUPS    X2, 32(DI)
-	VMOVUPS    X3, 48(DI)
-	ADDQ       $128, SI
-	ADDQ       $64, DI
-	SUBQ       $16, CX
-	JG         group
+four:
+	VMOVUPD   (SI)(AX*8), Y0
+	VCMPPD    EITHER_NAN, (BX)(AX*8), Y0, Y1
+	VBLENDVPD Y1, Y2, Y0, Y0
+	VMOVUPD   Y0, (DI)(AX*8)
+	NEXT(four)
+
+// func presenceVectors(dst, src *float64, n int, one float64)
+TEXT ·presenceVectors(SB), NOSPLIT, $0-32
+	MOVQ         dst+0(FP), DI
+	MOVQ         src+8(FP), SI
+	MOVQ         n+16(FP), CX
+	VBROADCASTSD one+24(FP), Y2
+	XORQ         AX, AX
+
+four:
+	VCMPPD  EITHER_NAN, (SI)(AX*8), Y2, Y0
+	VANDNPD Y2, Y0, Y0
+	VMOVUPD Y0, (DI)(AX*8)
+	NEXT(four)
+
+// FOLD is a whole loop over CX numbers at DI, with R9 offsets at R8 from SI. It takes 16 numbers at a time, and then 4.
+// For the four at a distance in bytes, START begins a total, and TERM takes in those at offset AX, after PREPARE.
+#define FOLD(START, PREPARE, TERM, wide, wideTerm, wideEnd, narrow, narrowTerm, narrowEnd) \
+wide: \
+	CMPQ    CX, $16; \
+	JL      narrow; \
+	START(0, Y0, Y8); \
+	START(32, Y1, Y9); \
+	START(64, Y2, Y10); \
+	START(96, Y3, Y11); \
+	XORQ    BX, BX; \
+	TESTQ   R9, R9; \
+	JE      wideEnd; \
+wideTerm: \
+	MOVLQSX (R8)(BX*4), AX; \
+	PREPARE; \
+	TERM(0, Y0, Y8); \
+	TERM(32, Y1, Y9); \
+	TERM(64, Y2, Y10); \
+	TERM(96, Y3, Y11); \
+	INCQ    BX; \
+	CMPQ    BX, R9; \
+	JL      wideTerm; \
+wideEnd: \
+	VMOVUPD Y0, (DI); \
+	VMOVUPD Y1, 32(DI); \
+	VMOVUPD Y2, 64(DI); \
+	VMOVUPD Y3, 96(DI); \
+	ADVANCE(16); \
+	JMP     wide; \
+narrow: \
+	TESTQ   CX, CX; \
+	JE      end; \
+	START(0, Y0, Y8); \
+	XORQ    BX, BX; \
+	TESTQ   R9, R9; \
+	JE      narrowEnd; \
+narrowTerm: \
+	MOVLQSX (R8)(BX*4), AX; \
+	PREPARE; \
+	TERM(0, Y0, Y8); \
+	INCQ    BX; \
+	CMPQ    BX, R9; \
+	JL      narrowTerm; \
+narrowEnd: \
+	VMOVUPD Y0, (DI); \
+	ADVANCE(4); \
+	JMP     narrow
+
+#define ADVANCE(n) \
+	ADDQ $(8*n), SI; \
+	ADDQ $(8*n), DX; \
+	ADDQ $(8*n), DI; \
+	SUBQ $n, CX
+
+#define FIRST(at, total, centre) VMOVUPD at(DX), total
+#define ZERO(at, total, centre) VXORPD total, total, total
+#define CENTRE(at, total, centre) VMOVUPD at(DX), centre; ZERO(at, total, centre)
+#define WEIGHT VBROADCASTSD (R10)(BX*8), Y5
+#define PLUS(at, total, centre) VADDPD at(SI)(AX*8), total, total
+#define LESSER(at, total, centre) VMOVUPD at(SI)(AX*8), Y4; VMINPD total, Y4, total
+#define LARGER(at, total, centre) VMOVUPD at(SI)(AX*8), Y4; VMAXPD total, Y4, total
+#define PRODUCT(at, total, centre) VMULPD at(SI)(AX*8), Y5, Y4; VADDPD Y4, total, total
+#define DIFFERENCE(at, total, centre) VMOVUPD at(SI)(AX*8), Y4; VSUBPD centre, Y4, Y4; VMULPD Y5, Y4, Y4; VADDPD Y4, total, total
+
+// func foldVectors(op operation, dst *float64, n int, first, src *float64, offsets []int32)
+TEXT ·foldVectors(SB), NOSPLIT, $0-64
+	MOVQ dst+8(FP), DI
+	MOVQ n+16(FP), CX
+	MOVQ first+24(FP), DX
+	MOVQ src+32(FP), SI
+	MOVQ offsets_base+40(FP), R8
+	MOVQ offsets_len+48(FP), R9
+	CMPQ op+0(FP), $const_least
+	JE   least
+	JG   greatest
+	FOLD(FIRST, NOP, PLUS, add, add1, add2, add3, add4, add5)
+	FOLD(FIRST, NOP, LESSER, least, least1, least2, least3, least4, least5)
+	FOLD(FIRST, NOP, LARGER, greatest, greatest1, greatest2, greatest3, greatest4, greatest5)
+
+end:
 	VZEROUPPER
 	RET
 
-// func rowTotalGroups(out []float64, centres *float64, offsets []int32, keepCentre, divisor float64) (anyNaN bool)
-TEXT ·rowTotalGroups(SB), NOSPLIT, $0-73
-	MOVQ         out_base+0(FP), DI
-	MOVQ         out_len+8(FP), CX
-	MOVQ         centres+24(FP), SI
-	MOVQ         offsets_base+32(FP), R8
-	MOVQ         offsets_len+40(FP), R9
-	VBROADCASTSD keepCentre+56(FP), Y4
-	VBROADCASTSD divisor+64(FP), Y5
-	VXORPD       Y6, Y6, Y6
-	VXORPD       Y7, Y7, Y7
+// func weighVectors(dst *float64, n int, centres, src *float64, offsets []int32, weights []float64)
+TEXT ·weighVectors(SB), NOSPLIT, $0-80
+	MOVQ  dst+0(FP), DI
+	MOVQ  n+8(FP), CX
+	MOVQ  centres+16(FP), DX
+	MOVQ  src+24(FP), SI
+	MOVQ  offsets_base+32(FP), R8
+	MOVQ  offsets_len+40(FP), R9
+	MOVQ  weights_base+56(FP), R10
+	TESTQ DX, DX
+	JNE   centred
+	FOLD(ZERO, WEIGHT, PRODUCT, plain, plain1, plain2, plain3, plain4, plain5)
+	FOLD(CENTRE, WEIGHT, DIFFERENCE, centred, centred1, centred2, centred3, centred4, centred5)
 
-group:
-	VMULPD (SI), Y4, Y0
-	VMULPD 32(SI), Y4, Y1
-	VMULPD 64(SI), Y4, Y2
-	VMULPD 96(SI), Y4, Y3
-	VADDPD Y7, Y0, Y0
-	VADDPD Y7, Y1, Y1
-	VADDPD Y7, Y2, Y2
-	VADDPD Y7, Y3, Y3
-	XORQ   BX, BX
+end:
+	VZEROUPPER
+	RET
 
-neighbor:
+// PART loads a count from AX, with its sum and squares as they are about the greatest value, Y1. It moves AX.
+#define PART(gap, count, sum, squares) \
+	VMOVUPD (AX), count;           \
+	ADDQ    gap, AX;               \
+	VMOVUPD (AX), Y7;              \
+	VSUBPD  Y1, Y7, Y7;            \
+	VCMPPD  GREATER, Y14, count, Y8; \
+	VANDPD  Y8, Y7, Y7;            \
+	VMOVUPD (AX)(gap*1), Y8;       \
+	VMULPD  Y7, count, sum;        \
+	VADDPD  Y8, sum, sum;          \
+	VADDPD  Y8, sum, squares;      \
+	VMULPD  Y7, squares, squares;  \
+	VADDPD  (AX)(gap*2), squares, squares
+
+// func spreadVectors(dst *float64, dstGap, n int, first *float64, firstGap int, src *float64, srcGap int, offsets []int32)
+TEXT ·spreadVectors(SB), NOSPLIT, $0-80
+	MOVQ   dst+0(FP), DI
+	MOVQ   dstGap+8(FP), R10
+	MOVQ   n+16(FP), CX
+	MOVQ   first+24(FP), DX
+	MOVQ   firstGap+32(FP), R11
+	MOVQ   src+40(FP), SI
+	MOVQ   srcGap+48(FP), R12
+	MOVQ   offsets_base+56(FP), R8
+	MOVQ   offsets_len+64(FP), R9
+	SHLQ   $3, R10
+	SHLQ   $3, R11
+	SHLQ   $3, R12
+	VXORPD Y14, Y14, Y14
+
+four:
+	VMOVUPD (DX)(R11*1), Y1
+	LEAQ    (SI)(R12*1), R13
+	XORQ    BX, BX
+	TESTQ   R9, R9
+	JE      parts
+
+top:
 	MOVLQSX (R8)(BX*4), AX
-	VADDPD  (SI)(AX*8), Y0, Y0
-	VADDPD  32(SI)(AX*8), Y1, Y1
-	VADDPD  64(SI)(AX*8), Y2, Y2
-	VADDPD  96(SI)(AX*8), Y3, Y3
+	VMOVUPD (R13)(AX*8), Y4
+	VMAXPD  Y1, Y4, Y1
 	INCQ    BX
 	CMPQ    BX, R9
-	JL      neighbor
+	JL      top
 
-	VDIVPD  Y5, Y0, Y0
-	VDIVPD  Y5, Y1, Y1
-	VDIVPD  Y5, Y2, Y2
-	VDIVPD  Y5, Y3, Y3
+parts:
+	MOVQ  DX, AX
+	PART(R11, Y0, Y2, Y3)
+	XORQ  BX, BX
+	TESTQ R9, R9
+	JE    store
+
+part:
+	MOVLQSX (R8)(BX*4), AX
+	LEAQ    (SI)(AX*8), AX
+	PART(R12, Y4, Y5, Y6)
+	VADDPD  Y4, Y0, Y0
+	VADDPD  Y5, Y2, Y2
+	VADDPD  Y6, Y3, Y3
+	INCQ    BX
+	CMPQ    BX, R9
+	JL      part
+
+store:
+	LEAQ    (DI)(R10*1), AX
 	VMOVUPD Y0, (DI)
-	VMOVUPD Y1, 32(DI)
-	VMOVUPD Y2, 64(DI)
-	VMOVUPD Y3, 96(DI)
-
-	// Predicate 3 is "unordered": either operand is NaN.
-	VCMPPD $3, Y0, Y1, Y0
-	VCMPPD $3, Y2, Y3, Y2
-	VORPD  Y0, Y6, Y6
-	VORPD  Y2, Y6, Y6
-	ADDQ   $128, SI
-	ADDQ   $128, DI
-	SUBQ   $16, CX
-	JG     group
-
-	VPTEST Y6, Y6
-	SETNE  anyNaN+72(FP)
+	VMOVUPD Y1, (AX)
+	VMOVUPD Y2, (AX)(R10*1)
+	VMOVUPD Y3, (AX)(R10*2)
+	ADVANCE(4)
+	JG      four
 	VZEROUPPER
 	RET
+
+// func divideVectors(dst, divisors *float64, n, step int)
+TEXT ·divideVectors(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), DI
+	MOVQ divisors+8(FP), SI
+	MOVQ n+16(FP), CX
+	MOVQ step+24(FP), DX
+	SHLQ $5, DX
+	XORQ AX, AX
+
+four:
+	VMOVUPD (DI)(AX*8), Y0
+	VDIVPD  (SI), Y0, Y0
+	VMOVUPD Y0, (DI)(AX*8)
+	ADDQ    DX, SI
+	NEXT(four)
+
+// func deviationVectors(counts, sums, squares *float64, n int)
+TEXT ·deviationVectors(SB), NOSPLIT, $0-32
+	MOVQ   counts+0(FP), DI
+	MOVQ   sums+8(FP), SI
+	MOVQ   squares+16(FP), BX
+	MOVQ   n+24(FP), CX
+	VXORPD Y3, Y3, Y3
+	XORQ   AX, AX
+
+four:
+	VMOVUPD (DI)(AX*8), Y0
+	VMOVUPD (SI)(AX*8), Y1
+	VMULPD  Y1, Y1, Y1
+	VMULPD  (BX)(AX*8), Y0, Y2
+	VSUBPD  Y1, Y2, Y2
+	VMAXPD  Y2, Y3, Y2
+	VSQRTPD Y2, Y2
+	VDIVPD  Y0, Y2, Y2
+	VMOVUPD Y2, (DI)(AX*8)
+	NEXT(four)
+
+// func sortVectors(lows, highs *float64, n int)
+TEXT ·sortVectors(SB), NOSPLIT, $0-24
+	MOVQ lows+0(FP), DI
+	MOVQ highs+8(FP), SI
+	MOVQ n+16(FP), CX
+	XORQ AX, AX
+
+four:
+	VMOVUPD (DI)(AX*8), Y0
+	VMOVUPD (SI)(AX*8), Y1
+	VMINPD  Y1, Y0, Y2
+	VMAXPD  Y1, Y0, Y3
+	VMOVUPD Y2, (DI)(AX*8)
+	VMOVUPD Y3, (SI)(AX*8)
+	NEXT(four)
+
+// func lengthVectors(dst, x, y *float64, n int, plus float64)
+TEXT ·lengthVectors(SB), NOSPLIT, $0-40
+	MOVQ         dst+0(FP), DI
+	MOVQ         x+8(FP), SI
+	MOVQ         y+16(FP), BX
+	MOVQ         n+24(FP), CX
+	VBROADCASTSD plus+32(FP), Y2
+	XORQ         AX, AX
+
+four:
+	VMOVUPD (SI)(AX*8), Y0
+	VMOVUPD (BX)(AX*8), Y1
+	VMULPD  Y0, Y0, Y0
+	VMULPD  Y1, Y1, Y1
+	VADDPD  Y1, Y0, Y0
+	VADDPD  Y2, Y0, Y0
+	VSQRTPD Y0, Y0
+	VMOVUPD Y0, (DI)(AX*8)
+	NEXT(four)
+
+// HORNER takes in the i-th term of the series.
+#define HORNER(i) \
+	VBROADCASTSD (48+8*i)(DX), Y8; \
+	VMULPD       Y7, Y0, Y0;       \
+	VADDPD       Y8, Y0, Y0
+
+// MIRROR takes the angle from the i-th constant, where a mask says so.
+#define MIRROR(i, where) \
+	VBROADCASTSD (8*i)(DX), Y8; \
+	VSUBPD       Y0, Y8, Y8;    \
+	VBLENDVPD    where, Y8, Y0, Y0
+
+// func angleVectors(dst, y, x *float64, n int, table *float64)
+TEXT ·angleVectors(SB), NOSPLIT, $0-40
+	MOVQ         dst+0(FP), DI
+	MOVQ         y+8(FP), SI
+	MOVQ         x+16(FP), BX
+	MOVQ         n+24(FP), CX
+	MOVQ         table+32(FP), DX
+	VPCMPEQQ     Y14, Y14, Y14
+	VPSRLQ       $1, Y14, Y14 // all bits but the sign
+	VXORPD       Y13, Y13, Y13
+	VBROADCASTSD (DX), Y12
+	VBROADCASTSD 8(DX), Y11
+	VBROADCASTSD 40(DX), Y10
+	XORQ         AX, AX
+
+four:
+	VANDPD       (SI)(AX*8), Y14, Y0
+	VANDPD       (BX)(AX*8), Y14, Y1
+	VCMPPD       GREATER, Y1, Y0, Y2 // isSteep
+	VBLENDVPD    Y2, Y1, Y0, Y3 // low
+	VBLENDVPD    Y2, Y0, Y1, Y4 // high
+	VMULPD       Y12, Y4, Y5
+	VCMPPD       GREATER, Y5, Y3, Y5
+	VSUBPD       Y4, Y3, Y0
+	VADDPD       Y4, Y3, Y1
+	VBLENDVPD    Y5, Y0, Y3, Y3
+	VBLENDVPD    Y5, Y1, Y4, Y4
+	VANDPD       Y11, Y5, Y5
+	VDIVPD       Y4, Y3, Y6 // t
+	VMULPD       Y6, Y6, Y7
+	VBROADCASTSD 48(DX), Y0
+	HORNER(1); HORNER(2); HORNER(3); HORNER(4); HORNER(5)
+	HORNER(6); HORNER(7); HORNER(8); HORNER(9); HORNER(10)
+	VMULPD       Y6, Y0, Y0
+	VADDPD       Y5, Y0, Y0
+	MIRROR(2, Y2)
+	VCMPPD       GREATER, (BX)(AX*8), Y13, Y2
+	MIRROR(3, Y2)
+	VCMPPD       GREATER, (SI)(AX*8), Y13, Y2
+	MIRROR(4, Y2)
+	VCMPPD       NOT_AT_LEAST, Y10, Y0, Y2
+	VANDPD       Y2, Y0, Y0
+	VMOVUPD      Y0, (DI)(AX*8)
+	NEXT(four)
 
 // NEIGHBOR fills a register with the j-th neighbour of one of the four cells.
 #define NEIGHBOR(cell, j, to) \
 	MOVLQSX      (32*cell+4*j)(R8), AX; \
 	VBROADCASTSD (BX)(AX*8), to
 
-// func squareTotals(out []float64, centres *float64, table []int32, keepCentre, divisor float64) (anyNaN bool)
-TEXT ·squareTotals(SB), NOSPLIT, $0-73
+// func squareTotals(out []float64, centres *float64, table []int32)
+TEXT ·squareTotals(SB), NOSPLIT, $0-56
 	MOVQ         out_base+0(FP), DI
 	MOVQ         out_len+8(FP), CX
 	MOVQ         centres+24(FP), SI
 	MOVQ         SI, BX
 	MOVQ         table_base+32(FP), R8
-	VBROADCASTSD keepCentre+56(FP), Y11
-	VBROADCASTSD divisor+64(FP), Y12
-	VXORPD       Y13, Y13, Y13
-	VXORPD       Y14, Y14, Y14
 
 four:
-	// Neighbours lie up to a block ahead, farther than the processor looks by itself.
-	PREFETCHT1 32768(SI)
-
 	// Y1 is the cells at (0,0), (1,0), (0,1) and (1,1).
 	VMOVUPD (SI), Y1
-	VMULPD  Y1, Y11, Y0
-	VADDPD  Y13, Y0, Y0
+	VMOVAPD Y1, Y0
 
 	// Y2 is the same at x-1, and Y3 at x+1.
 	NEIGHBOR(0, 0, Y2)
@@ -171,17 +521,12 @@ four:
 	VADDPD      Y5, Y0, Y0
 	VADDPD      Y4, Y0, Y0
 
-	VDIVPD  Y12, Y0, Y0
 	VMOVUPD Y0, (DI)
-	VCMPPD  $3, Y0, Y0, Y0
-	VORPD   Y0, Y14, Y14
 	ADDQ    $32, SI
 	ADDQ    $32, DI
 	ADDQ    $128, R8
 	SUBQ    $4, CX
 	JG      four
 
-	VPTEST Y14, Y14
-	SETNE  anyNaN+72(FP)
 	VZEROUPPER
 	RET

@@ -7,62 +7,6 @@ const earthRadius = 6371008.8
 
 const radians = math.Pi / 180
 
-// Places is where a plane's cells lie.
-type Places struct {
-	// X and Y are planes of coordinates: longitude and latitude in degrees on a sphere.
-	X, Y   []float64
-	Sphere bool
-	// PeriodX and PeriodY are the lengths after which a flat grid repeats, or 0.
-	PeriodX, PeriodY float64
-}
-
-// SlopeBytes is the memory that Slope takes for each cell of a plane.
-const SlopeBytes = 24
-
-// Slope is the angle in degrees of the plane through the centre that best fits
-// its neighbours, by least squares. A neighbour's weight is 1 over its squared
-// distance: in cells on a raster, which makes one full ring Horn's formula.
-// Neighbours in a line give the slope along it, and none give a missing value.
-// A value of 1 is rise times as long as a distance of 1, or as a metre on a sphere.
-func (f *Frame) Slope(p Places, rise float64) Kernel {
-	var points []point
-	if p.Sphere {
-		points = make([]point, len(p.X))
-		for i := range points {
-			points[i] = pointAt(p.X[i], p.Y[i])
-		}
-	}
-	return Kernel{Cell: func(h *Hood) float64 {
-		var surface tangent
-		if p.Sphere {
-			surface = tangentAt(points[h.At])
-		}
-		var fit planeFit
-		for j, offset := range h.Neighbors {
-			at := h.Base + int(offset)
-			var dx, dy float64
-			if p.Sphere {
-				dx, dy = surface.offsetTo(points[at])
-			} else {
-				dx, dy = shortest(p.X[at]-p.X[h.At], p.PeriodX), shortest(p.Y[at]-p.Y[h.At], p.PeriodY)
-			}
-			squared, dz := float64(dx*dx)+float64(dy*dy), h.Plane[at]-h.Plane[h.At]
-			if squared > 0 && !math.IsNaN(dz) {
-				nearness := 1 / squared
-				weight := nearness
-				if f.weights != nil {
-					weight = f.weights[j]
-				}
-				fit.add(dx, dy, dz, weight, nearness)
-			}
-		}
-		if fit.count == 0 {
-			return nan
-		}
-		return math.Atan(rise*fit.gradient()) / radians
-	}}
-}
-
 func shortest(difference, period float64) float64 {
 	if period == 0 || math.Abs(difference) <= period/2 {
 		return difference
@@ -70,34 +14,59 @@ func shortest(difference, period float64) float64 {
 	return math.Remainder(difference, period)
 }
 
-// planeFit holds the normal equations, and the same moments of the bare directions.
+// planeFit finds the plane through a cell that best fits its neighbours, by least squares. It
+// holds the normal equations, and the same moments of the bare directions.
 type planeFit struct {
 	xx, xy, yy, xz, yz float64
 	uu, uv, vv         float64
 	count              float64
 }
 
-func (s *planeFit) add(x, y, z, weight, nearness float64) {
-	wx, wy := weight*x, weight*y
+// add takes in a neighbour at some distances from the cell.
+func (s *planeFit) add(way bearing, z float64) {
+	if way.nearness == 0 || math.IsNaN(z) {
+		return
+	}
+	x, y := way.x, way.y
+	wx, wy := way.weight*x, way.weight*y
 	s.xx += float64(wx * x)
 	s.xy += float64(wx * y)
 	s.yy += float64(wy * y)
 	s.xz += float64(wx * z)
 	s.yz += float64(wy * z)
-	s.uu += float64(nearness * x * x)
-	s.uv += float64(nearness * x * y)
-	s.vv += float64(nearness * y * y)
+	s.uu += float64(way.nearness * x * x)
+	s.uv += float64(way.nearness * x * y)
+	s.vv += float64(way.nearness * y * y)
 	s.count++
 }
 
-func (s *planeFit) gradient() float64 {
+// gradient is the plane's rise along x and y, given the moments xz and yz. Neighbours in a
+// line give the rise along it, and none give NaN.
+func (s *planeFit) gradient(xz, yz float64) (x, y float64) {
 	// Directions within about 6° of one line say nothing of the slope across it.
 	// An exact test would not do: on a sphere, a row of cells is slightly bent.
 	const spread = 0.01
 	if cross(s.uu, s.vv, s.uv, s.uv) < spread*s.count*s.count {
-		return length(s.xz, s.yz) / (s.xx + s.yy)
+		return xz / (s.xx + s.yy), yz / (s.xx + s.yy)
 	}
-	return length(cross(s.yy, s.xz, s.xy, s.yz), cross(s.xx, s.yz, s.xy, s.xz)) / cross(s.xx, s.yy, s.xy, s.xy)
+	determinant := cross(s.xx, s.yy, s.xy, s.xy)
+	return cross(s.yy, xz, s.xy, yz) / determinant, cross(s.xx, yz, s.xy, xz) / determinant
+}
+
+// A bearing is the way from a cell to a neighbour.
+type bearing struct {
+	x, y     float64
+	nearness float64 // 1 over the squared distance, or 0 for the same place
+	weight   float64
+}
+
+// bearingOf weighs a neighbour by its nearness.
+func bearingOf(x, y float64) bearing {
+	squared := float64(x*x) + float64(y*y)
+	if !(squared > 0) {
+		return bearing{}
+	}
+	return bearing{x, y, 1 / squared, 1 / squared}
 }
 
 func cross(a, b, c, d float64) float64 { return float64(a*b) - float64(c*d) }
