@@ -30,34 +30,34 @@ linters:
           files: [$all, "!$test", "!${base-path}/{tools,internal/testing,mount/mounttest,internal/source,views/internal/timeview,sweep}/**", "!${base-path}/dataset/*.go"]
         cf:
           deny: [{ pkg: github.com/halofs/halofs/internal/cf, desc: "CF's rules are above arrays, stores and geometry" }]
-          files: [$all, "!$test", "!${base-path}/{tools,internal/testing,mount/mounttest,internal/cf,internal/source,internal/render,internal/tile,views,sweep,dataset/internal}/**", "!${base-path}/dataset/*.go"]
+          files: [$all, "!$test", "!${base-path}/{tools,internal/testing,mount/mounttest,internal/socket,internal/cf,internal/source,internal/render,internal/tile,views,sweep,dataset/internal}/**", "!${base-path}/dataset/*.go"]
         dataset:
           deny: [{ pkg: github.com/halofs/halofs/dataset$, desc: "source formats and writers know no datasets" }]
-          files: [$all, "!$test", "!${base-path}/{tools,internal/testing,mount/mounttest,internal/region,internal/tile,views,sweep}/**"]
+          files: [$all, "!$test", "!${base-path}/{tools,internal/testing,mount/mounttest,internal/socket,internal/region,internal/tile,views,sweep}/**"]
         array:
           deny: [{ pkg: github.com/halofs/halofs/dataset/array, desc: "stores, the cache, the planner and FUSE know no arrays" }]
-          files: [$all, "!$test", "!${base-path}/{tools,internal/testing,mount/mounttest,dataset,internal/cf,internal/source,internal/render,internal/region,internal/tile,internal/demo,views,sweep}/**"]
+          files: [$all, "!$test", "!${base-path}/{tools,internal/testing,mount/mounttest,internal/socket,dataset,internal/cf,internal/source,internal/render,internal/region,internal/tile,internal/demo,views,sweep}/**"]
         cache:
           deny: [{ pkg: github.com/halofs/halofs/cache, desc: "sources do not cache decoded chunks, and tiles reach the cache through regions" }]
           files: [$all, "!$test", "!${base-path}/{tools,internal/testing,mount/mounttest,cache,internal/region,views/internal/pagecache}/**", "!${base-path}/{views,sweep}/*.go"]
         planner:
           deny: [{ pkg: github.com/halofs/halofs/planner, desc: "sources and the cache know no plans" }]
-          files: [$all, "!$test", "!${base-path}/{tools,internal/testing,mount/mounttest,planner,internal/tile,views,sweep}/**"]
+          files: [$all, "!$test", "!${base-path}/{tools,internal/testing,mount/mounttest,internal/socket,planner,internal/tile,views,sweep}/**"]
         render:
           deny: [{ pkg: github.com/halofs/halofs/internal/render, desc: "writers serve views and sweeps" }]
-          files: [$all, "!$test", "!${base-path}/{tools,internal/testing,mount/mounttest,internal/render,internal/region,internal/tile,views,sweep}/**"]
+          files: [$all, "!$test", "!${base-path}/{tools,internal/testing,mount/mounttest,internal/socket,internal/render,internal/region,internal/tile,views,sweep}/**"]
         region:
           deny: [{ pkg: github.com/halofs/halofs/internal/region, desc: "regions serve views and sweeps" }]
-          files: [$all, "!$test", "!${base-path}/{tools,internal/testing,mount/mounttest,internal/region,internal/tile,views,sweep}/**"]
+          files: [$all, "!$test", "!${base-path}/{tools,internal/testing,mount/mounttest,internal/socket,internal/region,internal/tile,views,sweep}/**"]
         tile:
           deny: [{ pkg: github.com/halofs/halofs/internal/tile, desc: "tiles serve halo/ and sweeps" }]
-          files: [$all, "!$test", "!${base-path}/{tools,internal/testing,mount/mounttest,internal/tile,views/internal/haloview,sweep}/**"]
+          files: [$all, "!$test", "!${base-path}/{tools,internal/testing,mount/mounttest,internal/socket,internal/tile,views/internal/haloview,sweep}/**"]
         tree:
           deny: [{ pkg: github.com/halofs/halofs/views/tree, desc: "sources know no virtual files" }]
           files: [$all, "!$test", "!${base-path}/{tools,internal/testing,mount/mounttest,internal/render,internal/region,internal/tile,views,sweep,fs,mount}/**"]
         space:
           deny: [{ pkg: github.com/halofs/halofs/views/space, desc: "a variable's plan serves views and sweeps" }]
-          files: [$all, "!$test", "!${base-path}/{tools,internal/testing,mount/mounttest,views}/**", "!${base-path}/sweep/*.go"]
+          files: [$all, "!$test", "!${base-path}/{tools,internal/testing,mount/mounttest,internal/socket,views}/**", "!${base-path}/sweep/*.go"]
         views:
           deny: [{ pkg: github.com/halofs/halofs/views$, desc: "views are below what serves them" }]
           files: [$all, "!$test", "!${base-path}/{tools,internal/testing,mount/mounttest,fs,mount}/**"]

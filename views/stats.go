@@ -30,6 +30,8 @@ type Stats struct {
 	ReadErrors  int64  `json:"read_errors"`
 	PID         int    `json:"pid"`
 	Source      string `json:"source"`
+	// Socket is the address on which the Python package reads, if there is one.
+	Socket string `json:"socket,omitempty"`
 	// NumPyValues is what .npy files hold: "physical" or "stored".
 	NumPyValues string `json:"npy_values"`
 	// Series and ResidentLevels have an entry for each data variable along time.
@@ -59,6 +61,9 @@ func (t *Tree) Stats() Stats {
 	}
 	if t.dataset.Options().Values == dataset.Stored {
 		stats.NumPyValues = "stored"
+	}
+	if t.socket != nil {
+		stats.Socket = t.socket.Address
 	}
 	if t.time != nil {
 		for v, levels := range t.time.ResidentLevels() {

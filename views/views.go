@@ -10,6 +10,7 @@ import (
 	"github.com/halofs/halofs/cache"
 	"github.com/halofs/halofs/dataset"
 	"github.com/halofs/halofs/internal/region"
+	"github.com/halofs/halofs/internal/socket"
 	"github.com/halofs/halofs/internal/store"
 	"github.com/halofs/halofs/nd"
 	"github.com/halofs/halofs/views/internal/haloview"
@@ -35,6 +36,8 @@ type Tree struct {
 	dataset *dataset.Dataset
 	options Options
 	cache   *cache.Cache
+	reader  *region.Reader
+	socket  *socket.Server // nil until Listen
 	pages   *pagecache.Budget
 	time    *timeview.View // nil without a time axis
 	root    tree.Folder
@@ -49,7 +52,7 @@ func New(ctx context.Context, ds *dataset.Dataset, options Options) (*Tree, erro
 		return nil, err
 	}
 	reader.Prefetch = options.Prefetch
-	t := &Tree{dataset: ds, options: options, cache: reader.Cache()}
+	t := &Tree{dataset: ds, options: options, cache: reader.Cache(), reader: reader}
 	t.pages = pagecache.NewBudget(options.Memory, func(bytes int) { t.CountRead(bytes, nil) })
 	if err := t.build(reader); err != nil {
 		t.Close()
@@ -105,7 +108,12 @@ func (t *Tree) build(reader *region.Reader) error {
 func (t *Tree) Root() tree.Dir { return t.root }
 
 // Close ends the work in the background.
-func (t *Tree) Close() { t.cache.Close() }
+func (t *Tree) Close() {
+	if t.socket != nil {
+		t.socket.Close()
+	}
+	t.cache.Close()
+}
 
 // CountRead adds the outcome of one read to the counters.
 func (t *Tree) CountRead(bytes int, err error) {

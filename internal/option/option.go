@@ -17,6 +17,9 @@ type Spelling func(flag string) string
 // Flag is the command's spelling.
 func Flag(flag string) string { return "--" + flag }
 
+// Keyword is the Python package's spelling.
+func Keyword(flag string) string { return "option " + strings.ReplaceAll(flag, "-", "_") }
+
 // irregularFields are the Go fields that are not named after their flags.
 var irregularFields = map[string]string{"add-dim": "AddDims", "grid": "GridFile", "halo": "Halos"}
 

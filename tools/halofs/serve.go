@@ -22,6 +22,7 @@ input, unmount, print an empty line, and serve the files that are still open unt
 		RunE:   func(_ *cobra.Command, args []string) error { return serveCaller(&flags, args) },
 	}
 	flags.register(cmd.Flags())
+	cmd.AddCommand(newSocketCommand())
 	return cmd
 }
 

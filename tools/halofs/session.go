@@ -85,6 +85,7 @@ func (f *mountFlags) start(signals <-chan os.Signal, source, mountpoint string) 
 			return nil, err
 		}
 	}
+	s.listen(f, source)
 	options.Name = s.name
 	if f.command != nil {
 		options.Command = f.command(point)

@@ -13,7 +13,7 @@ import (
 
 func TestPythonPackage(t *testing.T) {
 	mounttest.NeedFUSE(t)
-	python := testenv.Python(t, "pytest", "pip", "setuptools", "xarray", "zarr", "cftime", "netCDF4")
+	python := testenv.Python(t, "pytest", "pip", "setuptools", "xarray", "zarr", "cftime", "netCDF4", "dask", "healpy", "scipy")
 
 	// Installing registers the xarray engine. A copy keeps setuptools' leftovers out of the checkout.
 	source, installed := t.TempDir(), t.TempDir()

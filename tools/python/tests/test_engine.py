@@ -1,5 +1,6 @@
 import json
 import mmap
+import pickle
 import subprocess
 import sys
 
@@ -99,20 +100,135 @@ def test_needs_no_dask(store):
         assert subprocess.check_output([sys.executable, "-c", script, path], text=True, timeout=120) == "103\n"
 
 
-def test_says_what_it_cannot_open(store):
-    with pytest.raises(ValueError, match="not a halofs mountpoint"):
-        xr.open_dataset(store, engine="halofs")
-    static = store.with_name("static.zarr")
-    xr.Dataset({"elevation": (("y", "x"), np.ones((2, 2)))}).to_zarr(static)
-    with halofs.mount(static) as path, pytest.raises(ValueError, match="no time axis"):
-        xr.open_dataset(path, engine="halofs")
+def test_opens_a_source_with_no_mount_and_no_time(store):
+    for options in ({}, {"mask_and_scale": False}, {"decode_cf": False}):
+        assert_same(xr.open_dataset(store, engine="halofs", **options), xr.open_zarr(store, chunks=None, **options))
+    want = xr.open_zarr(store, chunks=None).elevation.drop_vars("height")
+    want.to_netcdf(store.with_name("static.nc"))
+    assert_same(xr.open_dataset(store.with_name("static.nc"), engine="halofs", isel="lat=2:5"), want[2:5].to_dataset())
 
 
-def test_netcdf_with_a_float32_scale_is_mapped_and_stays_float32(tmp_path):
-    source = xr.Dataset({"U": (DIMS, np.random.default_rng(0).normal(size=(2, 3, 4)))})
+def test_netcdf_attributes_keep_their_types(tmp_path):
+    source = xr.Dataset({"U": (DIMS, np.random.default_rng(0).normal(size=(2, 3, 4)), {"n": np.int16([1, 2])})})
+    source["name"] = ("lat", ["a", "bé", ""])
     packing = {"dtype": "i2", "scale_factor": np.float32(0.01), "_FillValue": -999}
     source.to_netcdf(tmp_path / "packed.nc", encoding={"U": packing})
+    want = xr.load_dataset(tmp_path / "packed.nc")
     with halofs.mount(tmp_path / "packed.nc") as path:
         got = xr.open_dataset(path, engine="halofs")
         assert is_mapped(got.U.values)
-        assert_same(got, xr.load_dataset(tmp_path / "packed.nc"))
+        assert got.U.n.dtype == "i2"
+        assert_same(got[["U"]], want[["U"]])
+        xr.testing.assert_equal(got.name, want.name)
+
+
+POINTS = {"time": xr.DataArray([1, 2, 1], dims="p"), "lon": xr.DataArray([3, 0, 9], dims="p")}
+LAZY = {
+    "slices": lambda ds: ds.isel(time=slice(1, None), lat=slice(None, None, -1)).isel(time=2),
+    "lists": lambda ds: ds.isel(time=[4, 1], lon=[0, 1, 7]).sel(lat=slice(31, 35)),
+    "fillna": lambda ds: ds.fillna(0),
+    "where": lambda ds: ds.where((ds.lat > 32) & (ds.U < 1)),
+    "arithmetic": lambda ds: (ds * np.cos(ds.lat) + ds.elevation).astype("f4"),
+    "axes": lambda ds: ds.expand_dims(depth=[0.0]).transpose("lon", ...).rename(lon="x").copy(),
+}
+
+
+def numbers(dataset):
+    return dataset[["U", "packed", "count", "time_last", "elevation"]]
+
+
+@pytest.mark.parametrize("operation", LAZY.values(), ids=LAZY)
+def test_selections_and_cellwise_operations_read_nothing(store, operation):
+    want = operation(numbers(xr.load_dataset(store, engine="zarr")))
+    with halofs.mount(store) as path:
+        got = operation(numbers(xr.open_dataset(path, engine="halofs", drop_variables="seen")))
+        repr(got), repr(got.U), got._repr_html_()
+        got = pickle.loads(pickle.dumps(got))
+        chunked = got.chunk()
+        assert decoded(path) == 0
+        assert_same(chunked.compute(), want)
+        assert_same(got, want)
+
+
+EAGER = {
+    "points": lambda ds: ds.isel(POINTS),
+    "mean": lambda ds: ds.mean("time"),
+    "rolling": lambda ds: ds.rolling(lat=3).max(),
+    "groups": lambda ds: ds.groupby(ds.lat > 33).sum(),
+    "interp": lambda ds: ds.interp(lon=[2.5]),
+    "stack": lambda ds: xr.concat([ds, ds.shift(lat=1)], "member").stack(cell=["lat", "lon"]).diff("time"),
+    "weighted": lambda ds: ds.weighted(ds.lat).mean("lat").quantile(0.5, "lon").cumsum("time"),
+}
+
+
+@pytest.mark.parametrize("operation", EAGER.values(), ids=EAGER)
+def test_other_operations_give_what_numpy_gives(store, operation):
+    got, want = (operation(numbers(xr.open_dataset(store, engine=engine))) for engine in ("halofs", "zarr"))
+    xr.testing.assert_allclose(got, want)
+
+
+def test_loads_assigns_and_writes_as_other_engines_do(store, tmp_path):
+    want = numbers(xr.load_dataset(store, engine="zarr"))
+    loaded = xr.load_dataset(store, engine="halofs")
+    assert {(type(v), type(v.data)) for v in loaded.data_vars.variables.values()} == {(xr.Variable, np.ndarray)}
+    with xr.open_dataset(store, engine="halofs") as dataset:
+        assert type(dataset.U[1].fillna(0).load().data) is np.ndarray
+    numbers(dataset).to_netcdf(tmp_path / "copy.nc")
+    numbers(dataset).to_zarr(tmp_path / "copy.zarr", zarr_format=dataset.encoding.get("zarr_format", 2))
+    for name in ("copy.nc", "copy.zarr"):
+        xr.testing.assert_equal(xr.load_dataset(tmp_path / name), want)
+    got = numbers(xr.open_dataset(store, engine="halofs"))
+    for each in (got, want):
+        each.U.values[0, 1] = 4
+        each.packed[2, :, 3] = 5
+        each["count"] += 1
+    assert_same(got, want)
+
+
+def test_chunks_gives_dask_arrays_on_the_sources_chunks(store):
+    got, want = xr.open_dataset(store, engine="halofs", chunks={}), xr.open_zarr(store)
+    assert got.U.chunks == want.U.chunks == ((1,) * 6, (4, 4), (5, 5))
+    assert type(got.U.data.blocks[0, 0, 0].compute()) is np.ndarray
+    xr.testing.assert_allclose(numbers(got).mean("time").compute(), numbers(want).mean("time").compute())
+    assert_same(got.compute(), want.compute())
+
+
+def test_a_damaged_chunk_is_an_exception(tmp_path):
+    source = xr.Dataset({"U": (DIMS, np.ones((3, 4, 5)))})
+    source.to_zarr(tmp_path / "damaged.zarr", zarr_format=2, encoding={"U": {"chunks": (1, 4, 5)}})
+    (tmp_path / "damaged.zarr/U/1.0.0").write_bytes(b"not a chunk")
+    with halofs.mount(tmp_path / "damaged.zarr") as path:
+        u = xr.open_dataset(path, engine="halofs").U
+        for read in (lambda: u[1].values, u.mean, u.load):
+            with pytest.raises(halofs.HalofsError, match=r"1\.0\.0"):
+                read()
+
+
+@pytest.fixture
+def foreign(monkeypatch):
+    """Make every mount another user's."""
+    join = halofs._server.Server.of_mount
+    monkeypatch.setattr(halofs._server.Server, "of_mount", lambda mountpoint, address: join(mountpoint, "none"))
+
+
+def test_reads_the_files_of_a_mount_whose_socket_is_out_of_reach(store, foreign):
+    want = xr.load_dataset(store, engine="zarr")
+    with halofs.mount(store) as path:
+        got = xr.open_dataset(path, engine="halofs")
+        assert is_mapped(got.U.values)
+        assert len(pickle.dumps(got.packed.fillna(0).variable)) < 2000
+        assert_same(got, want)
+        np.testing.assert_array_equal(halofs.open(path)["packed"][2], want.packed[2])
+
+
+def test_gives_no_fill_values_once_a_mount_has_gone(store, request):
+    want = xr.load_dataset(store, engine="zarr", mask_and_scale=False)
+    with halofs.mount(store) as path:
+        own = xr.open_dataset(path, engine="halofs", mask_and_scale=False)
+    assert_same(own, want)
+
+    request.getfixturevalue("foreign")
+    with halofs.mount(store) as path:
+        other = xr.open_dataset(path, engine="halofs", mask_and_scale=False)
+    with pytest.raises((halofs.HalofsError, OSError)):
+        other.packed.load()

@@ -1,6 +1,9 @@
-"""The Python companion of the halofs command: `mount`, and `xarray.open_dataset(path, engine="halofs")`."""
+"""halofs from Python: `open`, `mount`, and `xarray.open_dataset(source, engine="halofs")`."""
 
+from halofs._array import Array
 from halofs._command import HalofsError
 from halofs._mount import Mount, mount
+from halofs._plan import Plan, Tile
+from halofs._source import Source, Variable, open
 
-__all__ = ["HalofsError", "Mount", "mount"]
+__all__ = ["Array", "HalofsError", "Mount", "Plan", "Source", "Tile", "Variable", "mount", "open"]

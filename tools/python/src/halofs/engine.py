@@ -1,72 +1,122 @@
-"""The xarray engine "halofs": a mount's time series as a Dataset backed by memory maps.
+"""The xarray engine "halofs": any source or mountpoint as a Dataset of lazy arrays.
 
-Names, coordinates and attributes come from time/series.zarr through xarray's own decoding, so they are what
-`open_zarr` gives. Each variable's cells then come from time/NAME.npy wherever that file holds the same values.
+xarray decodes the stored variables as it does any engine's, so names, coordinates and attributes are its own. The cells
+of each data variable are then replaced by an array that the server unpacks, wherever that has the same values.
 """
 
-import json
 import os
 from collections.abc import Iterable, Mapping
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import xarray as xr
-from xarray.backends import BackendEntrypoint, ZarrBackendEntrypoint
+from xarray.backends import AbstractDataStore, BackendEntrypoint, StoreBackendEntrypoint
+from xarray.core import indexing
+
+from halofs import _source
+from halofs._channel import Unreachable
+from halofs._nodes import Node
+from halofs._server import mount_stats
+from halofs._source import Source, Variable
+from halofs._xarray import MappedFile, guard, set_lazy
+
+_DECODING = (
+    "drop_variables",
+    "mask_and_scale",
+    "decode_times",
+    "decode_timedelta",
+    "decode_coords",
+    "concat_characters",
+    "use_cftime",
+)
 
 
 class HalofsBackend(BackendEntrypoint):
-    """Opens a halofs mountpoint."""
+    """Takes xarray's decoding options, and the flags of `halofs mount` as keywords."""
 
-    description = "Open a halofs mount as memory maps, with no dask"
+    description = "Open a chunked source or a halofs mount as lazy arrays, with no dask"
+    open_dataset_parameters = ("filename_or_obj", *_DECODING)
 
     def open_dataset(
-        self,
-        filename_or_obj: Any,
-        *,
-        drop_variables: str | Iterable[str] | None = None,
-        mask_and_scale: Any = True,
-        decode_times: Any = True,
-        decode_timedelta: Any = None,
-        decode_coords: Any = True,
-        concat_characters: Any = True,
-        use_cftime: Any = None,
+        self, filename_or_obj: Any, *, drop_variables: str | Iterable[str] | None = None, **options: Any
     ) -> xr.Dataset:
-        mountpoint = Path(os.path.expanduser(filename_or_obj))
-        npy_is_physical = _stats(mountpoint)["npy_values"] == "physical"
-        time = mountpoint / "time"
-        if not time.is_dir():
-            raise ValueError(f"the dataset at {mountpoint} has no time axis: read its tiles under halo/")
-        dataset = ZarrBackendEntrypoint().open_dataset(
-            time / "series.zarr",
-            drop_variables=drop_variables,
-            mask_and_scale=mask_and_scale,
-            decode_times=decode_times,
-            decode_timedelta=decode_timedelta,
-            decode_coords=decode_coords,
-            concat_characters=concat_characters,
-            use_cftime=use_cftime,
-        )
-        files = set(os.listdir(time))
-        for name, variable in dataset.variables.items():
-            if f"{name}.npy" not in files or isinstance(variable, xr.IndexVariable):
-                continue
-            wants_physical = mask_and_scale.get(name, True) if isinstance(mask_and_scale, Mapping) else mask_and_scale
-            if bool(wants_physical) != npy_is_physical and _is_coded(variable):
-                continue
-            cells = np.load(time / f"{name}.npy", mmap_mode="r")
-            # Dates differ in type. Floats may too, since Zarr's JSON widens a NetCDF source's float32 scale.
-            same_type = cells.dtype == variable.dtype or cells.dtype.kind == variable.dtype.kind == "f"
-            if same_type and cells.shape == variable.shape:
-                variable.data = cells
-        return dataset
+        decoding = {name: options.pop(name) for name in _DECODING if name in options}
+        decoding["drop_variables"] = drop_variables
+        path = os.path.expanduser(filename_or_obj)
+        try:
+            source = _source.join(path, options)
+        except Unreachable:
+            if os.path.isdir(os.path.join(path, "time")):
+                return _from_files(os.path.abspath(path), decoding)
+            source = None
+        return _from_server(source or _source.open(path, **options), decoding)
 
 
-def _stats(mountpoint: Path) -> Any:
-    try:
-        return json.loads((mountpoint / "stats.json").read_bytes())
-    except (FileNotFoundError, NotADirectoryError):
-        raise ValueError(f"{mountpoint} is not a halofs mountpoint: mount the dataset with halofs.mount") from None
+class _Store(AbstractDataStore):
+    """A source's stored values."""
+
+    def __init__(self, source: Source) -> None:
+        self.source = source
+
+    def get_attrs(self) -> dict[str, Any]:
+        return self.source.attrs
+
+    def get_variables(self) -> dict[str, xr.Variable]:
+        return {described["name"]: self._variable(described) for described in self.source._description["variables"]}
+
+    def _variable(self, described: Mapping[str, Any]) -> xr.Variable:
+        cells = Variable(self.source._server, described, stored=True)
+        chunks = [lengths[0] if len(lengths) == 1 else tuple(lengths) for lengths in described["chunks"]]
+        encoding: dict[str, Any] = {"preferred_chunks": dict(zip(cells.dims, chunks))}
+        if all(isinstance(length, int) for length in chunks):
+            encoding["chunks"] = tuple(chunks)
+        return xr.Variable(cells.dims, indexing.LazilyIndexedArray(cells), cells.attrs, encoding)
+
+    def close(self) -> None:
+        self.source.close()
+
+
+def _from_server(source: Source, decoding: Mapping[str, Any]) -> xr.Dataset:
+    dataset = StoreBackendEntrypoint().open_dataset(_Store(source), **decoding)
+    for described in source._description["variables"]:
+        name = described["name"]
+        if described["is_data"] and name in dataset.variables:
+            stored = not _holds_wanted(dataset, name, source._description["unpacks"], decoding)
+            if not stored or not _wants_physical(name, decoding):
+                _replace(dataset.variables[name], Variable(source._server, described, stored)._node)
+    return dataset
+
+
+def _from_files(mountpoint: str, decoding: Mapping[str, Any]) -> xr.Dataset:
+    """Open a mount whose socket is out of reach: another user's, or one outside this container."""
+    stats, time = mount_stats(mountpoint) or {}, os.path.join(mountpoint, "time")
+    dataset = xr.backends.ZarrBackendEntrypoint().open_dataset(os.path.join(time, "series.zarr"), **decoding)
+    files = set(os.listdir(time))
+    for name, variable in dataset.variables.items():
+        if isinstance(variable, xr.IndexVariable):
+            continue
+        guard(variable, mountpoint, stats)
+        if f"{name}.npy" in files and _holds_wanted(dataset, name, stats["npy_values"] == "physical", decoding):
+            # Floats may differ in width, since Zarr's JSON widens a NetCDF source's float32 scale.
+            _replace(variable, MappedFile(mountpoint, stats, f"time/{name}.npy"), any_float=True)
+    return dataset
+
+
+def _replace(variable: xr.Variable, node: Node, any_float: bool = False) -> None:
+    """Give a variable other cells, unless xarray has made dates or text of them."""
+    same_type = node.dtype == variable.dtype or any_float and node.dtype.kind == variable.dtype.kind == "f"
+    if same_type and node.dtype.kind in "biuf" and node.shape == variable.shape and type(variable) is xr.Variable:
+        set_lazy(variable, node)
+
+
+def _wants_physical(name: object, decoding: Mapping[str, Any]) -> bool:
+    wanted = decoding.get("mask_and_scale", True)
+    return bool(wanted.get(name, True) if isinstance(wanted, Mapping) else wanted)
+
+
+def _holds_wanted(dataset: xr.Dataset, name: Any, unpacks: bool, decoding: Mapping[str, Any]) -> bool:
+    """Say whether a variable's values, as its .npy file has them, are those that the caller asks for."""
+    return _wants_physical(name, decoding) == unpacks or not _is_coded(dataset.variables[name])
 
 
 def _is_coded(variable: xr.Variable) -> bool:
