@@ -40,7 +40,9 @@ func TestSourceFlagsMatchXarray(t *testing.T) {
 	t.Run("info", func(t *testing.T) {
 		out := testenv.Run(t, mounttest.Binary(t), "info", source, "--memory", "1MiB")
 		for _, fact := range []string{
-			"température int16 (time 8, depth 3, lat 9, lon 36) 192 chunks of 1×2×4×10 15 KiB unpacks to float64",
+			"température int16 (time 8, depth 3, lat 9, lon 36)",
+			"unpacks to float64",
+			"température 192 chunks of 1×2×4×10 15 KiB",
 			"8 levels from 2021-02-28T00:00:00 to 2021-03-01T12:00:00, every 12 h, 360_day calendar",
 			"raster of 9 × 36 along lat and lon lon wraps round cells of 10 by -20 from the corner (0, 90)",
 			"température 5.7 KiB 1.9 KiB a level",

@@ -54,6 +54,8 @@ type Array struct {
 	AttrsFromJSON bool
 	// Patience is how long Read waits for a chunk, besides a second for each MiB. 0 is for ever.
 	Patience time.Duration
+	// Measure says how the source stores the array: all of it, even after a subset. It is nil for one that is computed.
+	Measure Measure
 
 	// ReadChunk decodes one chunk into dst, which has room for exactly the cells
 	// of Chunks.Chunk(index), and writes every byte: little-endian, in C order.

@@ -14,6 +14,11 @@ import (
 // Units is the units as the source spells them, or "".
 func Units(attrs array.Attrs) string { return attrs.Text("units") }
 
+// LongName is what the source calls the cells in words, or else their standard name.
+func LongName(attrs array.Attrs) string {
+	return cmp.Or(strings.TrimSpace(attrs.Text("long_name")), StandardName(attrs))
+}
+
 // StandardName is what the cells measure, in CF's vocabulary, or "".
 func StandardName(attrs array.Attrs) string { return attrs.Text("standard_name") }
 

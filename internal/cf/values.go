@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"reflect"
 	"slices"
 
 	"github.com/halofs/halofs/dataset/array"
@@ -17,6 +18,21 @@ var flagAttrs = []string{"flag_values", "flag_masks", "flag_meanings"}
 // IsDiscrete reports whether the cells are flags or counts, which have no values between them.
 func IsDiscrete(a *array.Array) bool {
 	return a.WasInteger || packing.Of(a).IsPlainInteger() || slices.ContainsFunc(flagAttrs, a.Attrs.Has)
+}
+
+// MissingValues lists the stored numbers that mark a cell as missing. NetCDF's default fill goes without saying.
+func MissingValues(a *array.Array) (values []any) {
+	markers := slices.Concat(a.Attrs.Numbers("_FillValue"), a.Attrs.Numbers("missing_value"))
+	if a.NoData != nil && a.DType.IsNumber() && !slices.Equal(a.NoData, packing.DefaultFill(a.DType)) {
+		markers = append(markers, reflect.ValueOf(packing.AttrOf(a.DType, a.NoData)))
+	}
+	seen := map[string]bool{}
+	for _, marker := range markers {
+		if cell := packing.Marker(a.DType, marker.Interface()); cell != nil && !seen[string(cell)] {
+			values, seen[string(cell)] = append(values, packing.AttrOf(a.DType, cell)), true
+		}
+	}
+	return values
 }
 
 // ReadCells reads the stored cells of part of a coordinate, with no cache.

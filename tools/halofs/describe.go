@@ -2,12 +2,14 @@ package main
 
 import (
 	"fmt"
+	"math"
 	"strconv"
 	"strings"
 
 	"github.com/halofs/halofs/dataset"
 	"github.com/halofs/halofs/dataset/array"
 	"github.com/halofs/halofs/internal/cf/cellgrid"
+	"github.com/halofs/halofs/internal/cf/packing"
 	"github.com/halofs/halofs/nd"
 )
 
@@ -87,4 +89,25 @@ func describeRaster(v *dataset.Variable) []string {
 		lines = append(lines, "no .tif tiles: "+s.Unplaced)
 	}
 	return lines
+}
+
+// shortened keeps a source's text to part of a line.
+func shortened(text string) string {
+	const most = 80
+	if letters := []rune(strings.Join(strings.Fields(text), " ")); len(letters) > most {
+		return string(letters[:most-1]) + "…"
+	}
+	return strings.Join(strings.Fields(text), " ")
+}
+
+// coordinateText spells a value of a coordinate without the digits that come from rounding.
+func coordinateText(c *dataset.Variable, value float64) string {
+	digits := 10
+	if packing.Of(c.Array).IsNarrow() {
+		digits = 7
+	}
+	if value == math.Trunc(value) && math.Abs(value) < 1e15 {
+		digits = 15
+	}
+	return strconv.FormatFloat(value, 'g', digits, 64)
 }

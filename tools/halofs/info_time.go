@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/halofs/halofs/dataset"
-	"github.com/halofs/halofs/nd"
 )
 
 func printTimes(t *infoTable, ds *dataset.Dataset) {
@@ -59,22 +58,29 @@ func describeStep(axis *dataset.TimeAxis) string {
 	return fmt.Sprintf("every %.4g%s", least*scale, unit)
 }
 
-// printWindows gives what a clock holds if it reads every cell of its levels.
-func printWindows(t *infoTable, data []*dataset.Variable, levels int, budget int64) {
-	total := 0.0
-	for _, group := range alike(data, func(v *dataset.Variable) []string {
-		if v.Time == nil || v.Time.Len == 0 {
+// window is the bytes of one level, and those that a clock holds if it reads every cell of so many levels.
+func window(v *dataset.Variable, levels int) (level, held int) {
+	if v.Time == nil || v.Time.Len == 0 {
+		return 0, 0
+	}
+	perChunk, level := v.Chunks[v.TimeDim].Longest(), decodedBytes(v)/v.Time.Len
+	// At worst the window's first level is the last of a chunk.
+	return level, level * min(v.Time.Len, perChunk*(1+(levels-1+perChunk-1)/perChunk))
+}
+
+func printWindows(t *infoTable, f *facts) {
+	total, budget := 0.0, f.budget
+	for _, group := range alike(f.data, func(v *dataset.Variable) []string {
+		level, held := window(v, f.windowLevels)
+		if held == 0 {
 			return nil
 		}
-		perChunk, level := v.Chunks[v.TimeDim].Longest(), nd.Cells(v.Shape())/v.Time.Len*v.DType.Size
-		// At worst the window's first level is the last of a chunk.
-		held := min(v.Time.Len, perChunk*(1+(levels-1+perChunk-1)/perChunk))
 		text := sizeText(level) + " a level"
-		if perChunk > 1 {
+		if perChunk := v.Chunks[v.TimeDim].Longest(); perChunk > 1 {
 			text += fmt.Sprintf(", %d levels to a chunk", perChunk)
 		}
-		total += float64(held * level)
-		return []string{sizeText(held * level), text}
+		total += float64(held)
+		return []string{sizeText(held), text}
 	}) {
 		each := ""
 		if len(group.names) > 1 {

@@ -140,6 +140,15 @@ func (s *Store) Get(ctx context.Context, key string, span store.Request) (store.
 	return store.Object{Data: object.Data}, nil
 }
 
+// SizeOf is the length that a key's reference gives, or -1 if it names a whole file.
+func (s *Store) SizeOf(_ context.Context, key string) (int64, error) {
+	e, ok := s.refs.entries[key]
+	if !ok {
+		return 0, store.ErrNotFound
+	}
+	return e.length, nil
+}
+
 // Traits says that the store is immutable: a file that changes voids its offsets, and is an error.
 func (s *Store) Traits() store.Traits { return store.Traits{Immutable: true, References: true} }
 

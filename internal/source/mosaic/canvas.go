@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sort"
 
+	"github.com/halofs/halofs/dataset/array"
 	"github.com/halofs/halofs/internal/buffers"
 	"github.com/halofs/halofs/internal/source/raster"
 	"github.com/halofs/halofs/nd"
@@ -18,9 +19,10 @@ type piece struct {
 	shift [3]int // from an index in the mosaic to that in the file
 	order int    // later ones are drawn over earlier ones
 	// clear is, for each band of box, the cell that lets what is below show, or nil.
-	clear  [][]byte
-	chunks nd.Grid // the file's
-	read   func(ctx context.Context, box nd.Box, dst []byte) error
+	clear   [][]byte
+	chunks  nd.Grid       // the file's
+	measure array.Measure // of the file; nil if an earlier piece has it
+	read    func(ctx context.Context, box nd.Box, dst []byte) error
 }
 
 // canvas draws pieces over a background.
@@ -39,6 +41,12 @@ func paint(r *raster.Raster, shape []int, pieces []piece) {
 	}
 	slices.SortFunc(pieces, func(a, b piece) int { return cmp.Compare(a.box[1].Start, b.box[1].Start) })
 	r.Chunks, r.Read = chunksOver(shape, pieces, r.DType.Size), c.read
+	r.Measure = array.MeasureFiles(len(pieces), func(ctx context.Context, i, most int) (array.Storage, error) {
+		if pieces[i].measure == nil {
+			return array.Storage{}, nil
+		}
+		return pieces[i].measure(ctx, most)
+	})
 }
 
 // under lists the pieces that show in a box, the lowest first.

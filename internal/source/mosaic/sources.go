@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/halofs/halofs/dataset/array"
 	"github.com/halofs/halofs/internal/source/raster"
 	"github.com/halofs/halofs/internal/source/tiff"
 	"github.com/halofs/halofs/internal/store/remote"
@@ -47,6 +48,7 @@ func (o *opener) openSources(ctx context.Context, v *vrt, parents []string) (pie
 	if err != nil {
 		return nil, 0, err
 	}
+	measured := map[string]bool{}
 	for i := range v.sources {
 		s, name := &v.sources[i], remote.Redact(locations[i])
 		var p piece
@@ -55,15 +57,19 @@ func (o *opener) openSources(ctx context.Context, v *vrt, parents []string) (pie
 				return nil, 0, fmt.Errorf("%s: %w", name, err)
 			}
 			p = s.piece(v.shape, images[at].Chunks)
-			p.read, weight = images[at].Read, weight+images[at].pieces
+			p.read, p.measure, weight = images[at].Read, images[at].Measure, weight+images[at].pieces
 		} else {
 			p = s.piece(v.shape, append(nd.Grid{nd.Regular(s.from+len(s.clear), s.from+len(s.clear))}, s.stated...))
-			p.read, weight = o.lazyTile(locations[i]).reader(s, v.raster), weight+1
+			tile := o.lazyTile(locations[i])
+			p.read, p.measure, weight = tile.reader(s, v.raster), tile.measure, weight+1
 		}
 		if weight > maxPieces {
 			return nil, 0, errTooManyPieces
 		} else if p.box.Cells() > 0 {
-			pieces = append(pieces, p)
+			if measured[locations[i]] {
+				p.measure = nil
+			}
+			pieces, measured[locations[i]] = append(pieces, p), true
 		}
 	}
 	return pieces, weight + 1, nil
@@ -112,6 +118,14 @@ func (t *lazyTile) reader(s *source, mosaic *raster.Raster) func(context.Context
 		}
 		return r.Read(ctx, box, dst)
 	}
+}
+
+func (t *lazyTile) measure(ctx context.Context, most int) (array.Storage, error) {
+	r, err := t.open(ctx)
+	if err != nil {
+		return array.Storage{}, err
+	}
+	return r.Measure(ctx, most)
 }
 
 // sized is a file that was not asked for when the source was opened.

@@ -42,7 +42,7 @@ func join(locations []string, images []*image) (*raster.Raster, error) {
 	}
 	shape, pieces, places := []int{len(first.Bands), 0, 0}, make([]piece, len(tiles)), map[[2]nd.Range]int{}
 	for i, tile := range tiles {
-		p := piece{box: nd.Whole(tile.Shape()), order: i, chunks: tile.Chunks, read: tile.Read}
+		p := piece{box: nd.Whole(tile.Shape()), order: i, chunks: tile.Chunks, read: tile.Read, measure: tile.Measure}
 		for _, axis := range axes {
 			start := math.Round((tile.Transform[axis.origin] - t[axis.origin]) / t[axis.step])
 			if !(start+float64(p.box[axis.dim].Stop) <= maxSide) {

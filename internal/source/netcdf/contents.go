@@ -50,6 +50,8 @@ type variable struct {
 	// read decodes a box that starts where a chunk does and lies within it.
 	read     func(file io.ReaderAt, box nd.Box, dst []byte) error
 	readText func(ctx context.Context, file io.ReaderAt, grid nd.Grid) ([]string, error)
+	// measure is nil where the cells are stored as they are.
+	measure func(ctx context.Context, file io.ReaderAt, most int) (array.Storage, error)
 }
 
 // grid is the variable's shape and chunks when the unlimited dimensions have the given lengths.

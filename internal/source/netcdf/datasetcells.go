@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"slices"
+	"sync"
 
 	"github.com/halofs/halofs/dataset/array"
 	"github.com/halofs/halofs/internal/buffers"
@@ -101,4 +102,26 @@ func (c *datasetCells) readText(ctx context.Context, file io.ReaderAt, grid nd.G
 		texts[i] = validText(text)
 	}
 	return texts, err
+}
+
+func (c *datasetCells) measure(ctx context.Context, file io.ReaderAt, most int) (storage array.Storage, err error) {
+	stored := c.stored.Through(file)
+	if stored.ChunkShape == nil {
+		if stored.Cells() != nil {
+			storage.Bytes = int64(nd.Cells(stored.Shape) * stored.Type.StoredSize)
+		}
+		return storage, nil
+	}
+	var turn sync.Mutex // A file's reader is for one goroutine.
+	storage, err = array.MeasureChunks(ctx, nd.RegularGrid(stored.Shape, stored.ChunkShape).Counts(), most, func(index []int) (int64, error) {
+		turn.Lock()
+		defer turn.Unlock()
+		chunk, err := stored.Chunk(index)
+		if chunk == nil {
+			return 0, err
+		}
+		return chunk.Size(), nil
+	})
+	storage.Codecs = stored.Filters()
+	return storage, err
 }

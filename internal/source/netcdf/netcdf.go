@@ -14,6 +14,7 @@ import (
 	"github.com/halofs/halofs/dataset/array"
 	"github.com/halofs/halofs/internal/cf/packing"
 	"github.com/halofs/halofs/internal/store/snapshot"
+	"github.com/halofs/halofs/nd"
 )
 
 // Group implements array.Source.
@@ -66,6 +67,16 @@ func (f *File) array(v *variable) *array.Array {
 			return fmt.Errorf("%s: %s: chunk %s: %w", f.name, name, chunkKey(index), err)
 		}
 		return nil
+	}
+	a.Measure = func(ctx context.Context, most int) (array.Storage, error) {
+		storage := array.Storage{Bytes: int64(nd.Cells(grid.Shape()) * a.DType.Size)}
+		err := f.read(ctx, func(c *contents, file *snapshot.Reader) (err error) {
+			if measure := c.variables[id].measure; measure != nil {
+				storage, err = measure(ctx, file, most)
+			}
+			return err
+		})
+		return storage, err
 	}
 	return a
 }

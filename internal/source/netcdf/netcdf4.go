@@ -194,7 +194,7 @@ func (r *netcdf4Reader) variable(m member) (*variable, error) {
 	}
 	v.attrs = withTypedFill(m.attrs.Without(bookkeeping...), v.dtype)
 	cells := newDatasetCells(stored, r.expect != nil)
-	v.read, v.readText = cells.read, cells.readText
+	v.read, v.readText, v.measure = cells.read, cells.readText, cells.measure
 	return v, nil
 }
 

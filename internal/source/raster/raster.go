@@ -20,8 +20,9 @@ type Raster struct {
 	// Chunks is the boxes that Read fills with the least waste.
 	Chunks nd.Grid
 	// Read writes all the stored cells of a box that is not empty. It is safe for concurrent use.
-	Read  func(ctx context.Context, box nd.Box, dst []byte) error
-	Bands []Band
+	Read    func(ctx context.Context, box nd.Box, dst []byte) error
+	Measure array.Measure
+	Bands   []Band
 	// Mask is one band of bytes, which are 0 where a pixel is missing. It may be nil.
 	Mask *Raster
 

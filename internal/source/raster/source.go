@@ -59,7 +59,7 @@ func (*Source) Close() error { return nil }
 // Array is the cells, with no coordinates, and no attributes but the given ones.
 func (r *Raster) Array(attrs array.Attrs) *array.Array {
 	return &array.Array{
-		Name: Variable, Dims: []string{"band", "y", "x"}, DType: r.DType, Chunks: r.Chunks, Attrs: attrs,
+		Name: Variable, Dims: []string{"band", "y", "x"}, DType: r.DType, Chunks: r.Chunks, Attrs: attrs, Measure: r.Measure,
 		ReadChunk: func(ctx context.Context, index []int, dst []byte) error {
 			return r.Read(ctx, r.Chunks.Chunk(index), dst)
 		},

@@ -68,13 +68,27 @@ func (c *joiner) concatenate(lead *array.Array) (*array.Array, error) {
 	}
 	switch {
 	case cat.dtype.Kind != array.Text:
-		out.ReadChunk = cat.readChunk
+		out.ReadChunk, out.Measure = cat.readChunk, array.MeasureFiles(len(c.members), c.measure)
 	case cat.timeAt > 0:
 		return nil, refuse("strings are joined only where time is their first dimension")
 	default:
 		out.ReadText = cat.readText
 	}
 	return out, nil
+}
+
+// measure gives a file that shows only some of its levels their share of its size.
+func (c *joiner) measure(ctx context.Context, file, most int) (array.Storage, error) {
+	m := c.members[file]
+	a, err := m.array(ctx, c.name)
+	if err != nil || a.Measure == nil {
+		return array.Storage{Bytes: array.UnknownSize}, err
+	}
+	storage, err := a.Measure(ctx, most)
+	if m.times.Len < m.timeLen && storage.Bytes > 0 {
+		storage.Bytes, storage.Estimated = storage.Bytes/int64(m.timeLen)*int64(m.times.Len), true
+	}
+	return storage, err
 }
 
 // timeChunks puts the chunks of each file end to end.

@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/halofs/halofs/dataset/array"
 	"github.com/halofs/halofs/internal/buffers"
 	"github.com/halofs/halofs/internal/codec"
 	"github.com/halofs/halofs/internal/source/ranged"
@@ -85,6 +86,16 @@ func (b *blocks) locate(ctx context.Context, box nd.Box) (parts []part, err erro
 		parts = append(parts, p)
 	}
 	return parts, nil
+}
+
+// measure is the raster's Measure. The file's table has the sizes of all blocks, so it takes no sample.
+func (b *blocks) measure(ctx context.Context, _ int) (array.Storage, error) {
+	tables, err := b.tables(ctx)
+	storage := array.Storage{Codecs: b.codecs}
+	for i := 0; err == nil && uint64(i) < b.sizes.count; i++ {
+		storage.Bytes += int64(min(b.entry(tables[1], b.sizes, i), uint64(b.file.Size())))
+	}
+	return storage, err
 }
 
 func (b *blocks) entry(table []byte, l list, i int) uint64 {

@@ -1,6 +1,7 @@
 package tiff
 
 import (
+	"fmt"
 	"io"
 
 	"github.com/klauspost/compress/zlib"
@@ -39,6 +40,7 @@ var (
 			return decoder.IOReadCloser(), err
 		}},
 	}
+	compressionNames  = map[int]string{5: "LZW", 8: "deflate", 32946: "deflate", packBits: "PackBits", lercCode: "LERC", 50000: "zstd"}
 	otherCompressions = map[int]string{
 		2: "CCITT", 3: "CCITT", 4: "CCITT", 6: "JPEG", 7: "JPEG", 34712: "JPEG 2000", 34925: "LZMA", 50001: "WEBP", 50002: "JPEG XL", 52546: "JPEG XL",
 	}
@@ -54,6 +56,12 @@ func (b *blocks) chooseCoding(d *directory, dtype array.DType) error {
 		b.predictor = noPredictor // These ignore the tag.
 	}
 	b.compression = found
+	if b.predictor != noPredictor {
+		b.codecs = []string{fmt.Sprint("predictor ", b.predictor)}
+	}
+	if code != uncompressed {
+		b.codecs = append(b.codecs, compressionNames[code])
+	}
 	switch {
 	case !ok && otherCompressions[code] != "":
 		return raster.Unsupported("%s compression", otherCompressions[code])

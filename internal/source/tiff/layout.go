@@ -41,6 +41,7 @@ type blocks struct {
 	rowBytes             int // as stored
 	order                byteOrder
 	compression          compression
+	codecs               []string // its name, for users
 	predictor            int
 	offsets, sizes       list
 }
@@ -76,7 +77,7 @@ func pixels(d *directory, shared *Shared) (*raster.Raster, error) {
 		return nil, fmt.Errorf("the TIFF lists %d blocks where its image has %d", min(b.offsets.count, b.sizes.count), count)
 	}
 	b.keepTables()
-	b.raster = &raster.Raster{DType: dtype, Bands: raster.NewBands(shape[0]), Read: b.read, Chunks: b.grid}
+	b.raster = &raster.Raster{DType: dtype, Bands: raster.NewBands(shape[0]), Read: b.read, Measure: b.measure, Chunks: b.grid}
 	if !b.isHuge() || b.canCut() {
 		b.raster.Chunks = ChunksFor(shape, []int{b.bands, b.rows, b.columns}, dtype.Size)
 	}

@@ -3,6 +3,7 @@ package zarr
 import (
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/halofs/halofs/dataset/array"
 	"github.com/halofs/halofs/internal/buffers"
@@ -26,6 +27,7 @@ type chain struct {
 	order  []int   // stored axis i is array axis order[i]; nil if they are the same
 	stages []stage // in the order of encoding
 	shard  *sharding
+	names  []string // of its filters and byte codecs, for users
 }
 
 // stage is one codec. The shape that it is given is the chunk's, in stored axes.
@@ -106,6 +108,7 @@ var decompressors = map[string]codec.Decompressor{
 }
 
 func (c *chain) addByteCodec(name string, config array.Attrs) error {
+	c.names = append(c.names, strings.TrimSpace(name+" "+config.Text("cname")))
 	checksum := stage{exact: true, size: func(n int, _ []int) int { return n + codec.ChecksumBytes }}
 	switch decompress := decompressors[name]; {
 	case name == "blosc" && config.Text("cname") == "snappy":

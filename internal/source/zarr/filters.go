@@ -59,6 +59,7 @@ func isFilter(name string) bool {
 
 // addFilter adds one of numcodecs' filters, and returns the type that the next codec sees.
 func (c *chain) addFilter(name string, config array.Attrs, given storedType) (storedType, error) {
+	c.names = append(c.names, name)
 	if name == "bitround" {
 		return given, nil
 	}

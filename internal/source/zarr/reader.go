@@ -67,6 +67,7 @@ func (s *source) openArray(name string, n *node) (*array.Array, error) {
 	} else {
 		a.ReadChunk = r.readChunk
 	}
+	a.Measure = r.measure
 	return a, nil
 }
 

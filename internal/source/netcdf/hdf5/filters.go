@@ -205,3 +205,19 @@ func (f filter) undo(out, data []byte) ([]byte, error) {
 	codec.Unshuffle(out[:len(data)], data, min(f.elementSize, len(data)+1))
 	return out[:len(data)], nil
 }
+
+// Filters names the filters that the chunks go through, in order.
+func (d *Dataset) Filters() (names []string) {
+	supported := map[int]string{
+		filterDeflate: "deflate", filterShuffle: "shuffle", filterFletcher32: "fletcher32", filterBzip2: "bzip2", filterBlosc: "blosc", filterZstd: "zstd",
+	}
+	for _, f := range d.filters {
+		if f.err == nil {
+			names = append(names, supported[f.id])
+		}
+	}
+	return names
+}
+
+// Size is the bytes that the chunk takes in the file.
+func (c *Chunk) Size() int64 { return int64(c.size) }
