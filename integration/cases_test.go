@@ -16,6 +16,8 @@ func TestInputsThatAreEasilyMisread(t *testing.T) { runCases(t, "misread") }
 
 func TestRealArchivesMountAtTheFirstTry(t *testing.T) { runCases(t, "archives") }
 
+func TestInfoAndShowAgreeWithOtherReaders(t *testing.T) { runCases(t, "looking") }
+
 // runCases runs each case of a module in testdata/cases as a subtest. One Python process does them all, and asks for its mounts.
 func runCases(t *testing.T, module string) {
 	for _, tool := range []string{"cdo", "gdaltransform", "ncecat"} {

@@ -230,4 +230,3 @@ func (g *Group) isPlaced(dim string, along []*array.Array) bool {
 	return g.Direction(dim) != 0 || IsCellDimName(dim) || slices.ContainsFunc(along, IsLongitude) || slices.ContainsFunc(along, IsLatitude) ||
 		slices.ContainsFunc(g.Arrays, func(a *array.Array) bool { return len(a.Dims) == 2 && IsLongitude(a) && IsSwath(a, dim, false) })
 }
-

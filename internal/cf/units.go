@@ -22,6 +22,11 @@ func LongName(attrs array.Attrs) string {
 // StandardName is what the cells measure, in CF's vocabulary, or "".
 func StandardName(attrs array.Attrs) string { return attrs.Text("standard_name") }
 
+// PointsDown reports whether a vertical coordinate grows downwards, as a depth does.
+func PointsDown(attrs array.Attrs) bool {
+	return strings.EqualFold(strings.TrimSpace(attrs.Text("positive")), "down")
+}
+
 func lowerUnits(attrs array.Attrs) string { return strings.ToLower(strings.TrimSpace(Units(attrs))) }
 
 // HasUnits is false where the units are absent or blank.

@@ -3,12 +3,14 @@ package main
 import (
 	"context"
 	"fmt"
+	"os"
 
 	"github.com/spf13/cobra"
 
 	"github.com/halofs/halofs/dataset"
 	"github.com/halofs/halofs/internal/demo"
 	"github.com/halofs/halofs/internal/quote"
+	"github.com/halofs/halofs/tools/halofs/internal/picture"
 )
 
 // demoTour is a format for the mountpoint, quoted for a shell.
@@ -30,6 +32,9 @@ In another terminal, try:
   # One chunk of the seabed with a ring of its neighbours' cells
   gdalinfo halo/1/elevation/0.1.tif
 
+  # A picture of any variable, time and region
+  halofs show dataset.nc --var U --sel time=2021-03-02T12:00,lat=0..60
+
   cat stats.json
   cd -    # A shell inside the mount keeps it busy
 
@@ -38,8 +43,10 @@ Ctrl-C unmounts.
 
 func newDemoCommand() *cobra.Command {
 	var flags mountFlags
-	flags.open = func(ctx context.Context) (*dataset.Dataset, error) {
-		return dataset.New(ctx, demo.Name, demo.Source(), flags.source.Options)
+	var ocean *dataset.Dataset
+	flags.open = func(ctx context.Context) (_ *dataset.Dataset, err error) {
+		ocean, err = dataset.New(ctx, demo.Name, demo.Source(), flags.source.Options)
+		return ocean, err
 	}
 	cmd := &cobra.Command{
 		Use:   "demo [flags] [MOUNTPOINT]",
@@ -49,13 +56,14 @@ func newDemoCommand() *cobra.Command {
   halofs demo --sel lat=30..50 ~/ocean`,
 		Args:              cobra.MaximumNArgs(1),
 		ValidArgsFunction: completeFolders,
-		RunE: func(_ *cobra.Command, args []string) error {
+		RunE: func(cmd *cobra.Command, args []string) error {
 			signals := stopSignals()
 			s, err := flags.startAnywhere(signals, "", args)
 			if err != nil {
 				return err
 			}
 			defer s.close()
+			showDemo(cmd.Context(), ocean, flags.memory.budget())
 			fmt.Printf(demoTour, quote.Shell(s.Mountpoint()))
 			s.serve(signals)
 			return nil
@@ -63,4 +71,18 @@ func newDemoCommand() *cobra.Command {
 	}
 	flags.register(cmd.Flags())
 	return cmd
+}
+
+// showDemo draws the temperature where the output has colours. The tour does without, if a subset has left none to draw.
+func showDemo(ctx context.Context, ocean *dataset.Dataset, budget int64) {
+	const columns = 72
+	v, err := ocean.Variable("temperature")
+	if err != nil || coloursOf(os.Stdout) == picture.NoColours {
+		return
+	}
+	d := &drawing{ds: ocean, v: v, room: size{min(terminalRoom(os.Stdout).width, columns), columns / 2}, budget: budget}
+	if p, err := d.draw(ctx); err == nil {
+		_ = p.WriteText(os.Stdout, coloursOf(os.Stdout))
+		fmt.Println()
+	}
 }

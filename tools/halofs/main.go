@@ -51,11 +51,12 @@ func newRootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "halofs",
 		Short: "Show chunked scientific data as plain files",
-		Long: `halofs mounts a Zarr store or NetCDF files read-only, as plain files that any program
+		Long: `halofs mounts Zarr, NetCDF or GeoTIFF read-only, as plain files that any program
 reads efficiently: time/ for clocks that step through a series, halo/ for stencils
 that need each chunk with its neighbours.`,
 		Example: `  halofs demo
   halofs info ocean.zarr
+  halofs show ocean.zarr --var temperature
   halofs mount --daemon ocean.zarr ~/ocean
   halofs run ocean.zarr -- ncdump -h {}/time/series.nc`,
 		Version:       version(),
@@ -74,6 +75,7 @@ that need each chunk with its neighbours.`,
 		newServeCommand(),
 		newStatusCommand(),
 		newInfoCommand(),
+		newShowCommand(),
 		newPlanCommand(),
 		newSweepCommand(),
 		newTaskCommand(),

@@ -22,12 +22,12 @@ const (
 // pieceColours are pale, so that the chunk that is shown stands out. They repeat.
 var pieceColours = []string{"#c6dbef", "#fde0b2", "#c7e9c0", "#dadaeb", "#fbd0dd", "#b8e6e1", "#f4f1b0", "#dfcdb8"}
 
-// picture is an SVG document under way.
-type picture struct{ bytes.Buffer }
+// svg is an SVG document under way.
+type svg struct{ bytes.Buffer }
 
 // planSVG draws a map of a plan's chunks, coloured by piece, with one chunk and its halo picked out.
 func planSVG(title string, plan *planner.Plan, pieces []*planner.Plan, shown *planner.Chunk, m *chunkMap) []byte {
-	var p picture
+	var p svg
 	width, bottom := mapWidth+2*svgMargin, svgHeader+m.height
 	height := bottom + 68
 	if len(pieces) > 1 {
@@ -69,18 +69,18 @@ func planSVG(title string, plan *planner.Plan, pieces []*planner.Plan, shown *pl
 	return p.Bytes()
 }
 
-func (p *picture) rectangle(x, y, width, height float64, colour string) {
+func (p *svg) rectangle(x, y, width, height float64, colour string) {
 	fmt.Fprintf(p, `<rect x="%.1f" y="%.1f" width="%.1f" height="%.1f" fill="%s"/>`+"\n", x, y, width, height, colour)
 }
 
-func (p *picture) text(x, y float64, attributes, text string) {
+func (p *svg) text(x, y float64, attributes, text string) {
 	fmt.Fprintf(p, `<text x="%.1f" y="%.1f" %s>`, x, y, attributes)
 	_ = xml.EscapeText(p, []byte(text)) // a buffer's writes never fail
 	p.WriteString("</text>\n")
 }
 
 // regions draws one path for each colour. Equal rows of pixels are drawn as one.
-func (p *picture) regions(m *chunkMap, colourOf func(pixel int) string) {
+func (p *svg) regions(m *chunkMap, colourOf func(pixel int) string) {
 	colours := make([]string, len(m.chunks))
 	for pixel := range colours {
 		colours[pixel] = colourOf(pixel)
@@ -101,7 +101,7 @@ func (p *picture) regions(m *chunkMap, colourOf func(pixel int) string) {
 }
 
 // borders draws lines between chunks, unless those are so small that the lines would hide them.
-func (p *picture) borders(m *chunkMap) {
+func (p *svg) borders(m *chunkMap) {
 	var path []byte
 	length := 0
 	trace := func(lines, steps int, pixelAt func(line, step int) int, segment string) {
@@ -125,7 +125,7 @@ func (p *picture) borders(m *chunkMap) {
 }
 
 // strip draws the whole plan from its first chunk to its last, since a split may cut across time and not space.
-func (p *picture) strip(y float64, plan *planner.Plan, pieces []*planner.Plan) {
+func (p *svg) strip(y float64, plan *planner.Plan, pieces []*planner.Plan) {
 	scale := mapWidth / float64(plan.Len())
 	for k, piece := range pieces {
 		x, width := svgMargin+float64(piece.Number(0))*scale, float64(piece.Len())*scale
