@@ -16,7 +16,7 @@ var flagGroups = []struct{ title, names string }{
 	{"Kernel", "kernel disc ring"},
 	{"Result", "name units zarr-format codec overwrite resume"},
 	{"Tiles", "halo halo-along pad chunks connectivity"},
-	{"Subset", "group vars sel isel add-dim"},
+	{"Subset", "ref group vars sel isel add-dim"},
 	{"Memory and processors", "memory prefetch workers"},
 	{"Cluster", "slurm sbatch wait part prepare"},
 	{"Values", "values fill-missing float32 valid-range"},

@@ -15,6 +15,7 @@ import (
 type (
 	sourceJSON struct {
 		Source      string            `json:"source"`
+		Snapshot    *string           `json:"snapshot"`
 		Attributes  any               `json:"attributes"`
 		Dimensions  map[string]int    `json:"dimensions"`
 		Variables   []dataJSON        `json:"variables"`
@@ -75,7 +76,7 @@ type (
 func printInfoJSON(out io.Writer, f *facts) error {
 	ds := f.ds
 	s := sourceJSON{
-		Source: ds.Name, Attributes: strictJSON(ds.Attrs), Variables: []dataJSON{}, Coordinates: []coordinateJSON{}, Times: []timeJSON{},
+		Source: ds.Name, Snapshot: nullIfZero(ds.Snapshot), Attributes: strictJSON(ds.Attrs), Variables: []dataJSON{}, Coordinates: []coordinateJSON{}, Times: []timeJSON{},
 		Refused: map[string]string{}, Groups: list(ds.Groups), BudgetBytes: f.budget, Notes: list(slices.Concat(ds.Notes, f.notes)),
 	}
 	_, s.Dimensions = ds.Dimensions()

@@ -8,6 +8,7 @@
 package icechunk
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -166,6 +167,15 @@ func (k *keys) Get(ctx context.Context, key string, span store.Request) (store.O
 		}
 	}
 	return store.Object{Data: object.Data}, err
+}
+
+// SizeOf is the length that a key's reference gives.
+func (k *keys) SizeOf(ctx context.Context, key string) (int64, error) {
+	ref, err := k.find(ctx, key)
+	if err != nil || ref == nil {
+		return 0, cmp.Or(err, store.ErrNotFound)
+	}
+	return ref.length, nil
 }
 
 // find gives nil for a key that is absent.
