@@ -79,7 +79,8 @@ def write_maximum(array: Any, out: str) -> None:
     lock = not isinstance(array, zarr.Array)
     cells = dask.array.from_array(array, chunks=(stored[0], -1, -1), lock=lock, meta=np.empty((0, 0, 0), "f4"))
     result = cells.map_blocks(ndimage.maximum_filter, size=(1, 3, 3), mode="nearest", dtype="f4")
-    target: Any = zarr.create_array(out, name="max", shape=result.shape, chunks=result.chunksize, dtype="f4", zarr_format=2)
+    layout: dict[str, Any] = {"shape": result.shape, "chunks": result.chunksize, "dtype": "f4", "zarr_format": 2}
+    target: Any = zarr.create_array(out, name="max", **layout)
     dask.array.store(result, target, lock=False)
 
 
