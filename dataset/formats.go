@@ -33,16 +33,17 @@ type format struct {
 	join func(d *Dataset, ctx context.Context, locations []string) (array.Source, error)
 }
 
-// formats is in the order in which a folder's files are looked for. The first also takes what no other recognises.
-var formats []*format
+// The first of formats also takes what no other recognises.
+var (
+	formats                             []*format
+	netCDFFormat, tiffFormat, vrtFormat *format
+)
 
 func init() { // The functions refer back to the list.
-	formats = []*format{
-		{[]string{".nc", ".nc4", ".nc3", ".cdf", ".netcdf"}, startsWith("CDF", "\x89HDF"), (*Dataset).openNetCDF, (*Dataset).openSeries},
-		{[]string{".tif", ".tiff"}, tiff.Is, (*Dataset).openRaster, (*Dataset).openMosaic},
-		{[]string{".vrt"}, mosaic.IsVRT, (*Dataset).openRaster, (*Dataset).openMosaic},
-		{nil, startsWith("PK"), (*Dataset).openZip, nil},
-	}
+	netCDFFormat = &format{[]string{".nc", ".nc4", ".nc3", ".cdf", ".netcdf"}, startsWith("CDF", "\x89HDF"), (*Dataset).openNetCDF, (*Dataset).openSeries}
+	tiffFormat = &format{[]string{".tif", ".tiff"}, tiff.Is, (*Dataset).openRaster, (*Dataset).openMosaic}
+	vrtFormat = &format{[]string{".vrt"}, mosaic.IsVRT, (*Dataset).openRaster, (*Dataset).openMosaic}
+	formats = []*format{netCDFFormat, tiffFormat, vrtFormat, {nil, startsWith("PK"), (*Dataset).openZip, nil}}
 }
 
 // headBytes is how much of a file tells its format.

@@ -96,10 +96,13 @@ func (d *Dataset) openPath(ctx context.Context, path string) (array.Source, erro
 			return d.openFiles(ctx, files)
 		}
 	}
-	d.Files = append(d.Files, path)
 	folder, err := store.OpenFolder(path, d.Traffic)
 	src, err := d.openStore(ctx, path, folder, err)
-	return src, d.explainFolder(ctx, path, err)
+	if isNotZarr(err) {
+		return d.openOtherFolder(ctx, path, err)
+	}
+	d.Files = append(d.Files, path)
+	return src, err
 }
 
 // openURL tries what the name suggests first, since no request tells a file from a folder on every server.
@@ -107,12 +110,12 @@ func (d *Dataset) openURL(ctx context.Context, location string) (array.Source, e
 	asFolder := func() (array.Source, error) {
 		folder, err := d.opener.Client.Open(ctx, location)
 		src, err := d.openStore(ctx, location, folder, err)
-		if errors.Is(err, zarr.ErrNotZarr) {
-			if files := d.filesIn(ctx, location); files != nil {
-				return d.openFiles(ctx, files)
-			}
+		if !isNotZarr(err) {
+			return src, err
+		} else if files := d.filesIn(ctx, location); files != nil {
+			return d.openFiles(ctx, files)
 		}
-		return src, d.explainFolder(ctx, location, err)
+		return d.openOtherFolder(ctx, location, err)
 	}
 	first, second := asFolder, func() (array.Source, error) { return d.openFiles(ctx, []string{location}) }
 	if remote.IsPattern(location) {
@@ -147,32 +150,6 @@ func (d *Dataset) openPattern(ctx context.Context, pattern string) (array.Source
 		return nil, fmt.Errorf("%s matches the folder %s, and only files are joined", name, files[0])
 	}
 	return d.openFiles(ctx, files)
-}
-
-// filesIn gives a folder's files of the first format that it has, by their names. It gives nil if it cannot be listed.
-func (d *Dataset) filesIn(ctx context.Context, folder string) []string {
-	for _, f := range formats {
-		files, err := d.opener.Glob(ctx, anywhere.Inside(folder), func(file string) bool { return f.hasName(file) && !isFolder(file) })
-		if err != nil || len(files) > 0 {
-			return files
-		}
-	}
-	return nil
-}
-
-// explainFolder says what else a folder that is no Zarr store might be.
-func (d *Dataset) explainFolder(ctx context.Context, folder string, err error) error {
-	if !errors.Is(err, zarr.ErrNotZarr) {
-		return err
-	}
-	const sampled = 4
-	files, _ := d.opener.Glob(ctx, anywhere.Inside(folder), func(file string) bool { return !isFolder(file) })
-	for _, file := range files[:min(len(files), sampled)] {
-		if _, _, err := d.recognise(ctx, file); isUnread(err) && !errors.Is(err, errWebPage) {
-			return err
-		}
-	}
-	return fmt.Errorf("%w, and no .nc file; for NetCDF files with other names, give a quoted glob", err)
 }
 
 func openZarr(ctx context.Context, s store.Store, err error) (array.Source, error) {

@@ -76,9 +76,6 @@ func TestTheCorpusMatchesItsManifestOrIsRefusedByName(t *testing.T) {
 		for name, want := range manifest.Datasets {
 			t.Run(name, func(t *testing.T) {
 				source := testenv.Shared(t, "geotiff", folder, name)
-				if name == "mosaic_dem" {
-					source += "/*/*.tif"
-				}
 				if _, err := open(t, source, dataset.Options{}); err != nil && want.MayRefuse != "" {
 					testenv.WantError(t, err, name, want.MayRefuse, "gdal")
 				} else {
