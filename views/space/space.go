@@ -24,7 +24,7 @@ import (
 // keptPlans bounds the plans that are kept, since any width can be typed into a path.
 const keptPlans = 32
 
-// EachSpatialDim, as a key of Options.Chunks, stands for each spatial dimension that has no key of its own.
+// EachSpatialDim is the key of Options.Chunks that stands for each spatial dimension that has no key of its own.
 const EachSpatialDim = ""
 
 // Options apply to every plan of a dataset.
