@@ -55,10 +55,13 @@ func (f *FileSystem) count(file *openFile, bytes int, start time.Time, err error
 	}
 }
 
+// leastSeat is what even a read of one page may take, to find its cells among tiny chunks.
+const leastSeat = 128 << 10
+
 // readIn fills a reply once a lane has room. A read that has to wait holds no memory meanwhile.
 func (f *FileSystem) readIn(l *lane, request *request, file *openFile, r *reply, offset int64) (err error) {
 	defer func() { err = request.finish(err) }()
-	request.seat = seat{lane: l, bytes: len(r.data), ticket: f.ticket(file, len(r.data))}
+	request.seat = seat{lane: l, bytes: max(len(r.data), leastSeat), ticket: f.ticket(file, len(r.data))}
 	if !l.tryToEnter(request) {
 		r.park()
 		if err := l.enter(request); err != nil {

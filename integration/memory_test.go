@@ -112,11 +112,15 @@ func TestMemoryIsBoundedWithHugeChunks(t *testing.T) {
 }
 
 func TestMemoryIsBoundedWithTinyChunks(t *testing.T) {
-	m := mountWithin(t, 16<<20, writeSparse(t, "64, 256, 256", "1, 1, 4"), "--values=stored")
-	// Each request lies over 16,384 chunks. In full, a million are read.
-	together(t, 64, func(reader int) error {
-		return readSevens(m.Path("time/U.npy"), int64(reader%scaled(1, 64)+1)<<16, 1<<16)
-	})
+	// A request lies over a chunk for every 4 bytes. In full, up to a million are read.
+	for readers, length := range map[int]int{64: scaled(1<<14, 1<<16), 640: 1 << 12} {
+		t.Run(fmt.Sprint(readers), func(t *testing.T) {
+			m := mountWithin(t, 16<<20, writeSparse(t, "64, 256, 256", "1, 1, 4"), "--values=stored")
+			together(t, readers, func(reader int) error {
+				return readSevens(m.Path("time/U.npy"), int64((reader%scaled(1, readers)+1)*length), length)
+			})
+		})
+	}
 }
 
 func TestMemoryIsBoundedWithAChunkOfManyLevels(t *testing.T) {

@@ -38,8 +38,8 @@ type piece struct {
 
 var gathers = sync.Pool{New: func() any { return new(gather) }}
 
-// maxPieces is about the most pieces in one batch. It bounds what a read of tiny chunks takes besides them.
-const maxPieces = 1024
+// maxPieces is about the most pieces in one batch. Each takes some 400 bytes, in every read that runs.
+const maxPieces = 256
 
 // gather calls use for each batch of the count cells from first, and reports whether each call gave true.
 func (r *Region) gather(first, count int, use func(*gather) bool) bool {
