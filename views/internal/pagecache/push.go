@@ -12,8 +12,7 @@ import (
 )
 
 const (
-	granule   = 16 << 10  // the unit in which touched bytes are noted
-	pushBlock = 256 << 10 // bytes given to the kernel at once: they stay in the CPU's cache
+	granule = 16 << 10 // the unit in which touched bytes are noted
 	// The kernel answers from its cache without telling us, so each push leaves
 	// out the bytes within tripwire of where the reader entered the slab before.
 	tripwire = 96 << 10
@@ -109,8 +108,12 @@ func (f *feeder) schedule(slab int) {
 	f.budget.chores.add(pages, func() { f.run(p, pages, spans) })
 }
 
+// pushBlock is the bytes given to the kernel at once. Each call costs a switch to another
+// thread, and its buffer lies outside the budget, so it is a small share of a slab.
+func (f *feeder) pushBlock() int64 { return pageFloor(min(f.slabBytes()/4, 1<<20)) }
+
 func (f *feeder) run(p *push, pages tree.Pages, spans []span) {
-	buffer := buffers.Get(pushBlock)
+	buffer := buffers.Get(int(f.pushBlock()))
 	defer func() {
 		buffers.Put(buffer)
 		f.mu.Lock()
@@ -136,7 +139,7 @@ func (f *feeder) run(p *push, pages tree.Pages, spans []span) {
 func (f *feeder) claim(p *push, s span) (block span, ok bool) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	block = span{s.start, min(s.start+pushBlock, s.stop)}
+	block = span{s.start, min(s.start+f.pushBlock(), s.stop)}
 	for block.start < block.stop {
 		i := slices.IndexFunc(p.asked, block.overlaps)
 		switch {
@@ -147,7 +150,7 @@ func (f *feeder) claim(p *push, s span) (block span, ok bool) {
 			block.stop = pageFloor(p.asked[i].start)
 		default:
 			block.start = pageCeil(p.asked[i].stop)
-			block.stop = min(block.start+pushBlock, s.stop)
+			block.stop = min(block.start+f.pushBlock(), s.stop)
 		}
 	}
 	return span{}, false
