@@ -39,11 +39,11 @@ func (f *FileSystem) Read(interrupt <-chan struct{}, in *fuse.ReadIn, buffer []b
 		}
 		return nil, f.fail(file.path, err)
 	}
-	f.count(file, r.Size(), start, nil)
+	f.count(file, len(r.data), start, nil)
 	if !r.direct && file.counted && f.options.OnCached != nil {
 		f.options.OnCached(file.pages, offset, int64(len(r.data)))
 	}
-	if r.parked || r.tail != nil || r.loan.Data != nil {
+	if r.parked || r.loan.Data != nil {
 		return ownReply{r}, fuse.OK
 	}
 	return r, fuse.OK
@@ -79,34 +79,21 @@ func (f *FileSystem) readIn(l *lane, request *request, file *openFile, r *reply,
 	return r.fill(request, file.Handle, offset)
 }
 
-// longRead is the size from which a direct read is worth saving a copy, or speeding one up.
+// longRead is the size from which a direct read is worth saving a copy.
 const longRead = 32 << 10
 
-// fill changes what the reply holds only if it succeeds.
+// fill borrows the reply's bytes if it can, and else copies them.
 func (r *reply) fill(ctx context.Context, content tree.Content, offset int64) (err error) {
-	if !r.direct || len(r.data) < longRead {
-		return content.ReadAt(ctx, r.data, offset)
+	if r.direct && len(r.data) >= longRead {
+		if r.loan, err = tree.Lend(ctx, content, offset, len(r.data)); err != nil {
+			return err
+		}
 	}
-	if r.loan, err = tree.Lend(ctx, content, offset, len(r.data)); err != nil {
-		return err
-	}
-	switch {
-	case r.loan.Data != nil:
+	if r.loan.Data != nil {
 		r.data = r.loan.Data
 		return nil
-	case r.own != nil:
-		return content.ReadAt(ctx, r.data, offset)
 	}
-	// go-fuse's buffer starts on a page. To stagger it like halofs's own, the reply wraps round its end.
-	head, tail := r.data[buffers.Stagger:], r.data[:buffers.Stagger]
-	if err := content.ReadAt(ctx, head, offset); err != nil {
-		return err
-	}
-	if err := content.ReadAt(ctx, tail, offset+int64(len(head))); err != nil {
-		return err
-	}
-	r.data, r.tail = head, tail
-	return nil
+	return content.ReadAt(ctx, r.data, offset)
 }
 
 func (f *FileSystem) ticket(file *openFile, bytes int) uint64 {
@@ -118,9 +105,9 @@ func (f *FileSystem) ticket(file *openFile, bytes int) uint64 {
 
 // reply is fuse.ReadResultData without the allocation.
 type reply struct {
-	data, tail []byte // in given, own or loan
-	direct     bool
-	loan       tree.Loan
+	data   []byte // in given, own or loan
+	direct bool
+	loan   tree.Loan
 	// go-fuse takes a buffer for every request before it calls Read. That of a read which has to wait is parked.
 	given  []byte
 	parked bool
@@ -143,7 +130,7 @@ func (r *reply) park() {
 
 func (r *reply) Bytes([]byte) ([]byte, fuse.Status) { return r.data, fuse.OK }
 
-func (r *reply) Size() int { return len(r.data) + len(r.tail) }
+func (r *reply) Size() int { return len(r.data) }
 
 func (r *reply) Done() {
 	if r.loan.Data != nil {
@@ -159,8 +146,8 @@ func (r *reply) Done() {
 	replies.Put(r)
 }
 
-// ownReply is a reply whose buffer is reused as soon as it is done, or is in two pieces. go-fuse calls Done
+// ownReply is a reply whose buffer is reused as soon as it is done. go-fuse calls Done
 // before the kernel has taken the bytes, except for a result that has Slices.
 type ownReply struct{ *reply }
 
-func (r ownReply) Slices() ([][]byte, fuse.Status) { return [][]byte{r.data, r.tail}, fuse.OK }
+func (r ownReply) Slices() ([][]byte, fuse.Status) { return [][]byte{r.data}, fuse.OK }

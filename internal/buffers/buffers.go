@@ -25,9 +25,9 @@ const (
 	maxHugeBuffers = 1024
 )
 
-// Stagger is how far into a page a large buffer starts. The kernel copies such buffers to readers', which as a rule
+// stagger is how far into a page a large buffer starts. The kernel copies such buffers to readers', which as a rule
 // start 16 bytes into one, and AMD's processors copy at half the speed to a place just after the source's in its page.
-const Stagger = 2048
+const stagger = 2048
 
 var hugeBuffers atomic.Int64
 
@@ -67,9 +67,9 @@ func get(n, most int) []byte {
 	if capacity < large {
 		return make([]byte, n, capacity)
 	}
-	b := make([]byte, Stagger+capacity)
-	populate(b[:Stagger+n])
-	return b[Stagger:][:n]
+	b := make([]byte, stagger+capacity)
+	populate(b[:stagger+n])
+	return b[stagger:][:n]
 }
 
 // populate takes a new buffer's pages in one call, which is cheaper than a fault
