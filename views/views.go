@@ -5,6 +5,7 @@ package views
 
 import (
 	"context"
+	"log"
 	"sync/atomic"
 
 	"github.com/halofs/halofs/cache"
@@ -29,6 +30,8 @@ type Options struct {
 	Prefetch int   // levels decoded ahead of each clock
 	Halos    []int // widths listed under halo/
 	Space    space.Options
+	// Log, if set, is told once that the budget is too short, and which would do.
+	Log *log.Logger
 }
 
 // Tree is every view of one dataset, over one cache.
@@ -52,6 +55,9 @@ func New(ctx context.Context, ds *dataset.Dataset, options Options) (*Tree, erro
 		return nil, err
 	}
 	reader.Prefetch = options.Prefetch
+	if options.Log != nil {
+		reader.Cache().Warn = func(needed int64) { options.Log.Print(region.Shortage(needed)) }
+	}
 	t := &Tree{dataset: ds, options: options, cache: reader.Cache(), reader: reader}
 	t.pages = pagecache.NewBudget(options.Memory, func(bytes int) { t.CountRead(bytes, nil) })
 	if err := t.build(reader); err != nil {

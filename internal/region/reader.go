@@ -5,7 +5,6 @@ package region
 import (
 	"context"
 	"fmt"
-	"log"
 	"slices"
 	"sync"
 
@@ -31,10 +30,8 @@ func New(ds *dataset.Dataset, budget int64) (*Reader, error) {
 		return nil, option.Errorf("--memory is too small to decode one chunk of %s, of shape %v: it needs at least %s",
 			largest.Name, largest.Chunks.Largest(), roundUp(need))
 	}
-	return &Reader{cache: cache.New(cache.Options{Budget: budget, Distant: ds.Remote, Patience: ds.Patience(), Warn: warn})}, nil
+	return &Reader{cache: cache.New(cache.Options{Budget: budget, Distant: ds.Remote, Patience: ds.Patience()})}, nil
 }
-
-func warn(needed int64) { log.Print(Shortage(needed)) }
 
 // Shortage explains cache.Stats.Needed.
 func Shortage(needed int64) string {

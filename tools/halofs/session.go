@@ -139,7 +139,7 @@ func (s *session) open(f *mountFlags, source string, budget int64) (err error) {
 		return err
 	}
 	s.name = ds.Name
-	options := views.Options{Memory: budget, Prefetch: int(f.prefetch), Halos: f.halos, Space: f.tiles.options}
+	options := views.Options{Memory: budget, Prefetch: int(f.prefetch), Halos: f.halos, Space: f.tiles.options, Log: log.Default()}
 	if s.tree, err = views.New(ctx, ds, options); err != nil {
 		return err
 	}
