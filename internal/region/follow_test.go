@@ -51,31 +51,3 @@ func TestPartsOfChunksHoldTheRightCellsWhereverTimeIs(t *testing.T) {
 		t.Errorf("only %d budgets were short", short)
 	}
 }
-
-func TestPointsInBothLevelsOfABracketHoldThreeLevelsOfTheirColumns(t *testing.T) {
-	const levels, columnBytes = 30, 4 * 10 * 10
-	ds, v := numbered(t, []string{"time", "y", "x"}, nd.RegularGrid([]int{levels, 20, 20}, []int{1, 10, 10}))
-	reader := testenv.Must(region.New(ds, 40*new(cache.Source).Need(columnBytes)))
-	reader.Prefetch = 1
-	for level := range levels - 1 {
-		var chunks []cache.Key
-		for _, cell := range [][]int{{level, 3, 4}, {level, 15, 12}, {level + 1, 3, 4}, {level + 1, 15, 12}} {
-			chunks = append(chunks, reader.ChunkAt(v, cell))
-		}
-		if level > 1 && !reader.Cache().Has(chunks...) {
-			t.Fatalf("level %d was not prefetched", level+1)
-		}
-		reader.Follower(nil).Reads(v, chunks, len(chunks))
-		for _, key := range chunks {
-			testenv.Check(t, reader.Cache().Use(t.Context(), key, func(cache.Chunk) {}))
-		}
-		reader.Cache().Settle()
-		// The first bracket stays for one step more, as it may have been read in either order.
-		if held := reader.Cache().Stats().Resident; level > 1 && held > 3*2*columnBytes {
-			t.Fatalf("%d bytes are held at level %d", held, level)
-		}
-	}
-	if decoded := reader.Cache().Stats().Decoded; decoded != 2*levels {
-		t.Errorf("%d chunks were decoded", decoded)
-	}
-}

@@ -129,19 +129,6 @@ func (c *chunked) key(index []int) cache.Key {
 	return key
 }
 
-// ChunkAt names the chunk that holds one cell of v, and that cell's level.
-func (r *Reader) ChunkAt(v *dataset.Variable, cell []int) cache.Key {
-	index := make([]int, 0, 8)
-	for d, i := range cell {
-		index = append(index, v.Chunks[d].Find(i))
-	}
-	key := r.chunked(v).key(index)
-	if v.Time != nil {
-		key.Levels = nd.Range{Start: cell[v.TimeDim], Stop: cell[v.TimeDim] + 1}
-	}
-	return key
-}
-
 // Whole is the region of all of a variable's cells.
 func (r *Reader) Whole(v *dataset.Variable) *Region {
 	return r.Region(v, nd.Select(nd.Whole(v.Shape())))
