@@ -117,7 +117,10 @@ func (p *sampler) choose(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		for _, in := range p.inputs {
+		for i, in := range p.inputs {
+			if i > 0 && !in.IsData {
+				continue // A coordinate varies everywhere.
+			}
 			block, err := p.read(ctx, in, chunk)
 			if err != nil {
 				return err

@@ -106,8 +106,8 @@ func split(plan *planner.Plan, r request) (any, error) {
 	return map[string][]int{"lengths": lengths}, nil
 }
 
-// A tileReply describes a tile. Its parts are its values, and on a cell axis its tables.
-type tileReply struct {
+// A TileReply describes a tile. Its parts are its values, and on a cell axis its tables.
+type TileReply struct {
 	Tile   int             `json:"tile"`
 	Key    string          `json:"key"`
 	Owned  [][2]int        `json:"owned"`
@@ -138,15 +138,10 @@ func (c *connection) onTile(r request, pass tile.Pass) (any, error) {
 		return nil, refusal{err}
 	}
 	spec := tile.Spec{Reader: c.server.Reader, Plan: pass.Plan, Chunk: chunk}
-	parts := map[string]render.Variable{"values": tiler.Values(spec, v)}
-	for _, table := range tiler.Tables(spec) {
-		parts[table.Name] = table
-	}
+	parts := Parts(tiler.Values(spec, v), tiler.Tables(spec))
 	if r.Op == "tile" {
-		reply := tileReply{place, chunk.Key, pairs(chunk.Owned), pairs(chunk.Local), pairs(chunk.Inside), map[string]part{}}
-		for name, p := range parts {
-			reply.Parts[name] = part{p.DType.String(), append([]int{}, p.Shape...)}
-		}
+		reply := DescribeTile(chunk, parts)
+		reply.Tile = place
 		return reply, nil
 	}
 	wanted, ok := parts[r.Part]
@@ -163,6 +158,24 @@ func (c *connection) onTile(r request, pass tile.Pass) (any, error) {
 		visit.Finish()
 	}
 	return reply, err
+}
+
+// Parts names what a tile has.
+func Parts(values render.Variable, tables []render.Variable) map[string]render.Variable {
+	parts := map[string]render.Variable{"values": values}
+	for _, table := range tables {
+		parts[table.Name] = table
+	}
+	return parts
+}
+
+// DescribeTile gives what Python makes a tile from, less its place in a plan.
+func DescribeTile(chunk *planner.Chunk, parts map[string]render.Variable) TileReply {
+	reply := TileReply{0, chunk.Key, pairs(chunk.Owned), pairs(chunk.Local), pairs(chunk.Inside), map[string]part{}}
+	for name, p := range parts {
+		reply.Parts[name] = part{p.DType.String(), append([]int{}, p.Shape...)}
+	}
+	return reply
 }
 
 func pairs(box nd.Box) [][2]int {

@@ -32,13 +32,7 @@ func (t tile) netCDF(ctx context.Context) (tree.Content, error) {
 		if err := t.checkSize(v); err != nil {
 			return nil, err
 		}
-		shown := t.show(v, v.Values(dataset.Stored))
-		if seam := t.seamOf(v); seam != nil {
-			shown = seam.monotonic(v)
-		}
-		if t.isPosition(v) {
-			shown = continued(shown, Inside(t.Chunk, t.first(), v))
-		}
+		shown := t.positioned(v, t.show(v, v.Values(dataset.Stored)))
 		shown.Dims, shown.Costly = distinct(shown.Dims), t.isCostly(v)
 		spec.Variables = append(spec.Variables, shown)
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/halofs/halofs/dataset"
+	"github.com/halofs/halofs/internal/option"
 	"github.com/halofs/halofs/internal/quote"
 	"github.com/halofs/halofs/planner"
 	"github.com/halofs/halofs/sweep"
@@ -25,6 +26,7 @@ type sweepCommand struct {
 	memory memoryFlag
 	jobs   clusterFlags
 	kernel kernelFlags
+	python pythonFlags
 
 	variables     string
 	halo, workers int
@@ -70,6 +72,7 @@ The result opens only once every chunk is there. The same command resumes it.`,
 	flags.BoolVar(&c.out.Resume, "resume", false, "keep the finished chunks although the program has changed")
 	flags.BoolVar(&c.out.Prepare, "prepare", false, "check the settings and claim the output for parts, but compute nothing")
 	c.jobs.register(flags)
+	c.python.register(flags)
 	c.memory.register(flags)
 	c.tiles.register(flags)
 	c.source.register(flags)
@@ -90,12 +93,14 @@ func (c *sweepCommand) check(cmd *cobra.Command, args []string) error {
 	c.out.Path = args[1]
 	given := cmd.Flags().Changed
 	switch {
-	case (c.kernel.Name == "") == (len(c.program) == 0):
+	case given("function") && (c.kernel.Name != "" || len(c.program) > 0 || given("slurm")):
+		return option.Errorf("a function runs in its own process, so it takes no --kernel and no --slurm: give each job a --part")
+	case !given("function") && (c.kernel.Name == "") == (len(c.program) == 0):
 		return fmt.Errorf("give either --kernel (%s) or a program after --", strings.Join(sweep.Builtins(), ", "))
 	case c.out.Resume && c.out.Overwrite:
-		return errors.New("give either --resume or --overwrite")
+		return option.Errorf("give either --resume or --overwrite")
 	case given("workers") && c.workers < 1:
-		return fmt.Errorf("--workers must be at least 1, not %d", c.workers)
+		return option.Errorf("--workers must be at least 1, not %d", c.workers)
 	}
 	if err := c.kernel.check(cmd.Context(), cmd.Flags()); err != nil {
 		return err
@@ -123,7 +128,7 @@ func (c *sweepCommand) run(cmd *cobra.Command, args []string) error {
 	}
 	status, err := c.sweep(ctx, ds, log, log)
 	if err != nil && ctx.Err() != nil {
-		return errors.New("interrupted: the same command, without --overwrite, resumes the sweep")
+		return option.Errorf("interrupted: the same command, without --overwrite, resumes the sweep")
 	}
 	if err == nil {
 		c.tell(log, status)
@@ -140,7 +145,7 @@ func (c *sweepCommand) tell(log io.Writer, status sweep.Status) {
 	if c.out.Prepare && status == sweep.Unfinished {
 		message = "%s is ready for its parts\n"
 	}
-	_, _ = fmt.Fprintf(log, message, c.out.Path)
+	_, _ = fmt.Fprintf(log, option.Text(message), c.out.Path)
 }
 
 func (c *sweepCommand) sweep(ctx context.Context, ds *dataset.Dataset, notes, log io.Writer) (status sweep.Status, err error) {
@@ -154,7 +159,7 @@ func (c *sweepCommand) sweep(ctx context.Context, ds *dataset.Dataset, notes, lo
 		const code = 32 << 20 // the program itself, and slack for a collector that runs late
 		debug.SetMemoryLimit(max(budget-code, budget/5*3+code/2))
 	}
-	meter := progress.New(log)
+	meter := progress.New(c.python.progressTo(log))
 	defer meter.Close()
 	note := func(text string) { _, _ = fmt.Fprintln(notes, "note:", quote.Printable(text)) }
 	s, err := sweep.New(ds, v.Name, sweep.Options{
@@ -177,6 +182,10 @@ func (c *sweepCommand) sweep(ctx context.Context, ds *dataset.Dataset, notes, lo
 	out.Report = func(reported sweep.Status) { status = reported }
 	if c.kernel.Name != "" {
 		err = s.MapKernel(ctx, &out, c.kernel.Builtin, plan)
+		return status, err
+	}
+	if c.python.function > 0 {
+		err = s.MapPool(ctx, &out, sweep.Pool{Socket: c.python.function, With: with, Plan: plan})
 		return status, err
 	}
 	program := sweep.Program{Args: c.program, With: with, Plan: plan, Variable: out.Name}

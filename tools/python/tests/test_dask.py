@@ -47,6 +47,24 @@ def test_sweep_equals_scipy_and_overwrites_only_when_told(client, source, tmp_pa
     np.testing.assert_array_equal(xr.open_zarr(out).z, ndimage.minimum_filter(CELLS, 3, mode="nearest"))
 
 
+def test_a_function_runs_on_the_workers(client, source, tmp_path):
+    def widest(size):
+        return lambda z: {"most": ndimage.maximum_filter(z, size), "process": np.full(z.shape, os.getpid())}
+
+    out = sweep(client, source, tmp_path / "out.nc", widest(5), halo=2)
+    with xr.open_dataset(out) as result:
+        np.testing.assert_array_equal(result.most, ndimage.maximum_filter(CELLS, 5))
+        assert set(np.unique(result.process)) <= set(client.run(os.getpid).values())
+    with pytest.raises(HalofsError, match="size has changed"):
+        sweep(client, source, out, widest(3), halo=2)
+
+    out = sweep(client, source, tmp_path / "found.zarr", lambda z: ndimage.minimum_filter(z, 7))
+    np.testing.assert_array_equal(xr.open_zarr(out).z, ndimage.minimum_filter(CELLS, 7))
+    with pytest.raises(ZeroDivisionError) as raised:
+        sweep(client, source, tmp_path / "failed.zarr", lambda z: 1 // 0, halo=1)
+    assert raised.traceback[-1].name == "<lambda>"
+
+
 def test_sweep_outlives_a_killed_worker(client, source, tmp_path):
     # The first program to reach tile 1.1 names its halofs process and hangs.
     script = """

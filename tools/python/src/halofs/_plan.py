@@ -16,8 +16,11 @@ class Tile:
 
     def __init__(self, server: Server, request: dict[str, Any]) -> None:
         reply = server.link.ask(request | {"op": "tile"})
-        self._server, self._parts = server, reply["parts"]
-        self._request = request | {"op": "part", "tile": reply["tile"], "key": ""}
+        self._server, self._request = server, request | {"op": "part", "tile": reply["tile"], "key": ""}
+        self._describe(reply)
+
+    def _describe(self, reply: dict[str, Any]) -> None:
+        self._parts = reply["parts"]
         self.key: str = reply["key"]
         """The chunk's index along each dimension, joined by dots."""
         self.owned = _slices(reply["owned"])
@@ -39,7 +42,10 @@ class Tile:
             why = "its grid has none" if "axis_index" in self._parts else "it is not on a cell axis"
             raise AttributeError(f"a tile of {self._request['variable']} has no {name}: {why}")
         part = self._parts[name]
-        return self._server.link.read(self._request | {"part": name}, part["shape"], np.dtype(part["dtype"]))
+        return self._fetch(name, part["shape"], np.dtype(part["dtype"]))
+
+    def _fetch(self, name: str, shape: list[int], dtype: np.dtype[Any]) -> NDArray[Any]:
+        return self._server.link.read(self._request | {"part": name}, shape, dtype)
 
     @property
     def values(self) -> NDArray[Any]:

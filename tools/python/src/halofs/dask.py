@@ -4,16 +4,16 @@ Each worker needs this package and the halofs command, and must see the source a
 """
 
 import contextlib
+import functools
 import os
-import subprocess
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from distributed import Client, Worker, WorkerPlugin, get_worker
 
-from halofs._command import HalofsError, executable, flags
+from halofs._command import HalofsError
 from halofs._mount import mount
+from halofs._sweep import Kernel, Location, run
 
 __all__ = ["MountPlugin", "mountpoint", "sweep"]
 
@@ -22,9 +22,9 @@ _PARTS_PER_THREAD = 4
 
 def sweep(
     client: Client,
-    source: str | os.PathLike[str],
-    out: str | os.PathLike[str],
-    command: Sequence[str | os.PathLike[str]] = (),
+    source: Location,
+    out: Location,
+    command: Kernel = (),
     *,
     parts: int | None = None,
     overwrite: bool = False,
@@ -32,56 +32,48 @@ def sweep(
 ) -> Path:
     """Run `halofs sweep` in parts, one task each, and return the finished result's path.
 
-    Options are the command's flags, such as `var="elevation", kernel="mean", disc=2`, and `command` is a program
-    to use as the kernel. A part whose worker dies goes to another, which keeps the chunks that are already there.
-    By default there are four parts for each thread, and a part takes one thread and half its share of the
-    worker's memory.
+    `command` is a function, as for `halofs.sweep`, or a program. Options are the command's flags, such as
+    `var="elevation", kernel="mean", disc=2`. A part whose worker dies goes to another, which keeps the chunks that
+    are already there. By default there are four parts for each thread, and a part takes one thread and half its
+    share of the worker's memory.
     """
     if isinstance(command, str):
-        raise TypeError("command is a list of arguments, such as ['gdaldem', 'slope', '{in.tif}', '{out.tif}']")
+        raise TypeError("command is a function or a list of arguments, such as ['cp', '{in.npy}', '{out.npy}']")
     if parts is None:
         parts = _PARTS_PER_THREAD * max(1, sum(client.nthreads().values()))
     if parts < 1:
         raise ValueError(f"parts must be at least 1, not {parts}")
-    result = Path(_anywhere(out))
-    arguments = [*flags({"workers": 1} | options), _anywhere(source), str(result)]
-    if command:
-        arguments += ["--", *(os.fspath(word) for word in command)]
+    result = _anywhere(out)
+    # Dask would search a task's arguments for other tasks.
+    task = functools.partial(_sweep_part, command, _anywhere(source), result, options, os.getcwd())
 
-    def submit(*mode: str) -> Any:
-        return client.submit(_sweep_part, [*mode, *arguments], os.getcwd(), pure=False)
+    def submit(**mode: object) -> Any:
+        return client.submit(task, mode, pure=False)
 
-    submit("--prepare", f"--overwrite={overwrite}").result()
-    futures = [submit(f"--part={part}/{parts}") for part in range(parts)]
+    submit(prepare=True, overwrite=overwrite).result()
+    futures = [submit(part=f"{part}/{parts}") for part in range(parts)]
     try:
         client.gather(futures)
     finally:
         client.cancel(futures)
     # Where a filesystem shows other nodes' files late, no part may have seen that it was the last.
     submit().result()
-    return result
+    return Path(result)
 
 
-def _anywhere(location: str | os.PathLike[str]) -> str:
+def _anywhere(location: Location) -> str:
     """Spell a location so that it does not depend on a worker's working directory."""
     text = os.fspath(location)
     return text if "://" in text else os.path.abspath(os.path.expanduser(text))
 
 
-def _sweep_part(arguments: list[str], folder: str) -> None:
+def _sweep_part(
+    kernel: Kernel, source: str, out: str, options: dict[str, object], folder: str, mode: dict[str, object]
+) -> None:
     worker = get_worker()
     limit = worker.memory_manager.memory_limit
-    defaults = [f"--memory={limit // worker.state.nthreads // 2}"] if limit else []
-    done = subprocess.run(
-        [executable(), "sweep", "--quiet", *defaults, *arguments],
-        cwd=folder if os.path.isdir(folder) else None,
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        text=True,
-        errors="replace",
-    )
-    if done.returncode != 0:
-        raise HalofsError(done.stderr.strip().removeprefix("halofs: ") or f"halofs ended with status {done.returncode}")
+    defaults = {"quiet": True, "workers": 1, "memory": limit // worker.state.nthreads // 2 if limit else None}
+    run(kernel, source, out, defaults | options | mode, folder if os.path.isdir(folder) else None)
 
 
 class MountPlugin(WorkerPlugin):
