@@ -120,12 +120,7 @@ func (c drawnCase) reader(way string) func(t *trial, source string) error {
 func (c drawnCase) throughHalofs(t *trial, source string) error {
 	switch c.way {
 	case "python":
-		line, err := t.halofs(t.ctx)
-		if err != nil {
-			return err
-		}
-		environment := []string{"env", "HALOFS_COMMAND=" + line[len(line)-1], "PYTHONPATH=" + filepath.Join(t.root, "tools", "python", "src")}
-		return t.readers(1, append(environment, t.script(peersPython, "cliff.py", source, c.way, c.access, strconv.Itoa(c.variables), "")...))
+		return t.withPackage("cliff.py", source, c.way, c.access, strconv.Itoa(c.variables), "")
 	case "sweep":
 		out, variable := filepath.Join(t.folder, "out.zarr"), "v0"
 		if c.format == "geotiff" {

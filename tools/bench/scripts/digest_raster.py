@@ -1,21 +1,27 @@
 """Prints the digest of a result's cells, whether it is Zarr, NetCDF or a GeoTIFF: digest_raster.py PATH"""
 
 import sys
+from typing import Any
 
-import rasterio
-import xarray as xr
 from stopwatch import digest
 
 
-def main() -> None:
-    path = sys.argv[1]
+def cells(path: str) -> Any:
     if path.endswith(".tif"):
+        import rasterio
+
         with rasterio.open(path) as raster:
-            print(digest(raster.read()))
-    else:
-        engine = "netcdf4" if path.endswith(".nc") else "zarr"
-        print(digest(xr.open_dataset(path, engine=engine, decode_cf=False).z.values))
+            return raster.read()
+    if path.endswith(".nc"):
+        import netCDF4
+
+        with netCDF4.Dataset(path) as dataset:
+            dataset.set_auto_maskandscale(False)
+            return dataset["z"][:]
+    import zarr
+
+    return zarr.open_array(path, path="z", mode="r")[:]
 
 
 if __name__ == "__main__":
-    main()
+    print(digest(cells(sys.argv[1])))

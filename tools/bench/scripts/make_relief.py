@@ -1,6 +1,7 @@
 """Writes hills with noise, `z`, for programs: make_relief.py FOLDER terrain|levels|days 128|256|1024|rows|levels DTYPE
 
-A terrain is z.zarr with Blosc-LZ4 and an uncompressed z.tif, in the same chunks. Levels and days are an uncompressed z.nc.
+A terrain is z.zarr with Blosc-LZ4 and an uncompressed z.tif, in the same chunks.
+Levels and days are an uncompressed z.nc.
 """
 
 import sys
