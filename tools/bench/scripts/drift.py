@@ -32,10 +32,10 @@ class Currents:
     gather: Callable[[int, Indices, Indices], Any]
 
 
-def advect(currents: Currents, intervals: int) -> str:
-    """Returns digests of the particles' positions."""
+def advect(currents: Currents, intervals: int, particles: int = PARTICLES, patch: float = 1) -> str:
+    """Returns digests of the particles' positions. They start in the middle, in a share `patch` of each side."""
     extent = np.array(currents.shape[:0:-1], dtype=float)[:, None] - 1
-    position = default_rng(7).random((2, PARTICLES)) * extent
+    position = (default_rng(7).random((2, particles)) * patch + (1 - patch) / 2) * extent
     right, up = np.array([[0], [1], [0], [1]]), np.array([[0], [0], [1], [1]])
     digests = []
     for level in range(intervals):
