@@ -16,4 +16,10 @@
 //   - a cell is its rank on the complete grid, by ascending id;
 //   - an axis index is a position along the stored dimension;
 //   - a local index is a position in one tile.
+//
+// To add a grid, write a subpackage that implements [Tiling], and [Labelled] if
+// its cells have ids. [Hierarchy] or [Banded] makes its halos cheap, and
+// [Patterned] its one-ring sweeps. Recognise it in internal/cf/cellgrid, build
+// it in views/space, and add it to gridNames in this package's tests, which
+// hold it to a plain breadth-first search.
 package planner

@@ -7,7 +7,8 @@
 // Everything is safe for concurrent use.
 //
 // Inflate, noisyzstd and the LZ4 encoder stand in for libraries, for the gains
-// that docs/performance.md gives.
+// that docs/performance.md gives. On amd64 the hot loops are assembly; the
+// build tag purego selects the portable ones.
 package codec
 
 import (
