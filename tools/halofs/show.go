@@ -194,7 +194,7 @@ func terminalRoom(out io.Writer) size {
 	descriptor, _ := terminalOf(out)
 	columns, lines, _ := term.GetSize(descriptor)
 	columns, lines = cmp.Or(max(columns, 0), 80), cmp.Or(max(lines, 0), 45)
-	return size{max(columns-picture.Margin-1, leastPixels), 2 * max(lines-picture.TextLines-3, leastPixels)}
+	return size{max(columns-picture.Margin-1, leastPixels), 2 * max(lines-picture.TextLines-4, leastPixels)}
 }
 
 // coloursOf follows https://no-color.org and https://bixense.com/clicolors.

@@ -61,8 +61,8 @@ func (p *Picture) WritePNG(out io.Writer) error {
 
 	c.frame(plane)
 	for pixel := range p.Values {
-		if colour := p.colourOf(s, pixel); colour.A > 0 {
-			c.SetRGBA(plane.Min.X+pixel%p.Width, plane.Min.Y+pixel/p.Width, colour)
+		if level, covered := p.levelOf(s, pixel); covered {
+			c.SetRGBA(plane.Min.X+pixel%p.Width, plane.Min.Y+pixel/p.Width, s.colourAt(level))
 		}
 	}
 	c.write(padding, plane.Min.Y-2*tickLength, p.Y.Label)

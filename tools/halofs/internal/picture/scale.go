@@ -5,20 +5,34 @@ import (
 	"math"
 )
 
-// Both palettes suit colour-blind readers, and neither has a grey, which stands for missing cells.
+// A palette suits colour-blind readers, and has no grey, which stands for missing cells.
+type palette struct {
+	stops []uint32
+	// indexed is the same in xterm's 256 colours. The nearest of those to some stops would pass for grey.
+	indexed []uint8
+}
+
 var (
-	// rising is stops of viridis, by Nathaniel Smith and Stéfan van der Walt (CC0).
-	rising = []uint32{0x440154, 0x472d7b, 0x3b528b, 0x2c728e, 0x21918c, 0x28ae80, 0x5ec962, 0xaddc30, 0xfde725}
+	// rising has stops of viridis, by Nathaniel Smith and Stéfan van der Walt (CC0).
+	rising = palette{
+		[]uint32{0x440154, 0x472d7b, 0x3b528b, 0x2c728e, 0x21918c, 0x28ae80, 0x5ec962, 0xaddc30, 0xfde725},
+		[]uint8{53, 54, 55, 25, 31, 36, 35, 41, 77, 112, 148, 184, 226},
+	}
 	// aroundZero runs from blue through cream to red.
-	aroundZero = []uint32{0x1f2f8a, 0x3570b8, 0x6bb0dc, 0xb5e2ee, 0xfbf6cf, 0xfbd083, 0xf29250, 0xd24a30, 0x8f0f22}
+	aroundZero = palette{
+		[]uint32{0x1f2f8a, 0x3570b8, 0x6bb0dc, 0xb5e2ee, 0xfbf6cf, 0xfbd083, 0xf29250, 0xd24a30, 0x8f0f22},
+		[]uint8{18, 19, 26, 32, 74, 117, 159, 230, 222, 215, 208, 202, 160, 124, 88},
+	}
 
 	missingColour = color.RGBA{0x90, 0x90, 0x90, 0xff}
 )
 
+const missingIndexed = 245
+
 // scale gives values their colours.
 type scale struct {
 	Axis
-	palette []uint32
+	palette
 	isEmpty bool // there is no value to show
 }
 
@@ -45,23 +59,34 @@ func (p *Picture) scale() scale {
 	return scale{Axis: Axis{From: low, To: high}, palette: rising}
 }
 
-func (s scale) colourAt(level float64) color.RGBA {
-	at := level * float64(len(s.palette)-1)
-	below := min(int(at), len(s.palette)-2)
+// levelOf is how far up the scale a pixel lies, from 0 to 1, or NaN if it is missing. covered is false outside the cells.
+func (p *Picture) levelOf(s scale, pixel int) (level float64, covered bool) {
+	switch {
+	case pixel >= len(p.Values) || p.Outside[pixel]:
+		return 0, false
+	case p.isMissing(pixel):
+		return math.NaN(), true
+	}
+	return s.fraction(p.Values[pixel]), true
+}
+
+func (p palette) colourAt(level float64) color.RGBA {
+	if math.IsNaN(level) {
+		return missingColour
+	}
+	at := level * float64(len(p.stops)-1)
+	below := min(int(at), len(p.stops)-2)
 	mix := func(shift int) uint8 {
-		from, to := float64(s.palette[below]>>shift&0xff), float64(s.palette[below+1]>>shift&0xff)
+		from, to := float64(p.stops[below]>>shift&0xff), float64(p.stops[below+1]>>shift&0xff)
 		return uint8(math.Round(from + (to-from)*(at-float64(below))))
 	}
 	return color.RGBA{mix(16), mix(8), mix(0), 0xff}
 }
 
-// colourOf is transparent outside the cells.
-func (p *Picture) colourOf(s scale, pixel int) color.RGBA {
-	switch {
-	case pixel >= len(p.Values) || p.Outside[pixel]:
-		return color.RGBA{}
-	case p.isMissing(pixel):
-		return missingColour
+// step picks one of some equal steps of the scale.
+func step(steps []uint8, missing uint8, level float64) uint8 {
+	if math.IsNaN(level) {
+		return missing
 	}
-	return s.colourAt(s.fraction(p.Values[pixel]))
+	return steps[min(int(level*float64(len(steps))), len(steps)-1)]
 }

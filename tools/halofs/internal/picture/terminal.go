@@ -2,7 +2,6 @@ package picture
 
 import (
 	"fmt"
-	"image/color"
 	"io"
 	"math"
 	"strings"
@@ -23,11 +22,7 @@ const (
 // Margin is the columns that the text has to the left of the pixels, and TextLines the lines besides those and the notes.
 const Margin, TextLines = 10, 6
 
-const (
-	shades       = ".:-=+*#%@"
-	missingShade = "?"
-	reset        = "\x1b[0m"
-)
+const reset = "\x1b[0m"
 
 // WriteText draws the picture with one column and half a line to a pixel.
 func (p *Picture) WriteText(out io.Writer, colours Colours) error {
@@ -59,11 +54,10 @@ func (p *Picture) WriteText(out io.Writer, colours Colours) error {
 	length := min(max(p.Width, 36), 60)
 	var key strings.Builder
 	for i := 0; i < length && !s.isEmpty; i++ {
-		level := (float64(i) + 0.5) / float64(length)
-		key.WriteString(colours.swatch(s.colourAt(level), shade(level)))
+		key.WriteString(colours.swatch(s, (float64(i)+0.5)/float64(length)))
 	}
 	if p.hasMissing() {
-		key.WriteString("  " + strings.Repeat(colours.swatch(missingColour, missingShade), 2) + " missing")
+		key.WriteString("  " + strings.Repeat(colours.swatch(s, math.NaN()), 2) + " missing")
 	}
 	line("", "")
 	line("", strings.TrimLeft(key.String(), " "))
@@ -76,53 +70,38 @@ func (p *Picture) WriteText(out io.Writer, colours Colours) error {
 
 // character shows a pixel and, in colour, the one below it.
 func (p *Picture) character(s scale, upper int, colours Colours) string {
-	if colours == NoColours {
-		switch {
-		case p.Outside[upper]:
-			return " "
-		case p.isMissing(upper):
-			return missingShade
-		}
-		return shade(s.fraction(p.Values[upper]))
-	}
-	switch top, bottom := p.colourOf(s, upper), p.colourOf(s, upper+p.Width); {
-	case top.A == 0 && bottom.A == 0:
+	top, hasTop := p.levelOf(s, upper)
+	bottom, hasBottom := p.levelOf(s, upper+p.Width)
+	switch {
+	case !hasTop && (!hasBottom || colours == NoColours):
 		return " "
-	case top.A == 0:
-		return colours.code(foreground, bottom) + "▄" + reset
-	case bottom.A == 0:
-		return colours.code(foreground, top) + "▀" + reset
-	default:
-		return colours.code(foreground, top) + colours.code(background, bottom) + "▀" + reset
+	case colours == NoColours:
+		return colours.swatch(s, top)
+	case !hasTop:
+		return colours.code(foreground, s, bottom) + "▄" + reset
+	case !hasBottom:
+		return colours.code(foreground, s, top) + "▀" + reset
 	}
+	return colours.code(foreground, s, top) + colours.code(background, s, bottom) + "▀" + reset
 }
 
-func shade(level float64) string {
-	return string(shades[min(int(level*float64(len(shades))), len(shades)-1)])
-}
-
-func (c Colours) swatch(colour color.RGBA, plain string) string {
+// swatch fills a character with one level.
+func (c Colours) swatch(s scale, level float64) string {
 	if c == NoColours {
-		return plain
+		return string(rune(step([]byte(".:-=+*#%@"), '?', level)))
 	}
-	return c.code(background, colour) + " " + reset
+	return c.code(background, s, level) + " " + reset
 }
 
 // The parameters of ECMA-48's SGR that start a colour.
 const foreground, background = 38, 48
 
-func (c Colours) code(ground int, colour color.RGBA) string {
-	if c == TrueColours {
-		return fmt.Sprintf("\x1b[%d;2;%d;%d;%dm", ground, colour.R, colour.G, colour.B)
+func (c Colours) code(ground int, s scale, level float64) string {
+	if c == Colours256 {
+		return fmt.Sprintf("\x1b[%d;5;%dm", ground, step(s.indexed, missingIndexed, level))
 	}
-	// xterm's cube has the levels 0, 95, 135, 175, 215 and 255.
-	level := func(value uint8) int {
-		if value < 48 {
-			return 0
-		}
-		return max(int(math.Round((float64(value)-55)/40)), 1)
-	}
-	return fmt.Sprintf("\x1b[%d;5;%dm", ground, 16+36*level(colour.R)+6*level(colour.G)+level(colour.B))
+	colour := s.colourAt(level)
+	return fmt.Sprintf("\x1b[%d;2;%d;%d;%dm", ground, colour.R, colour.G, colour.B)
 }
 
 // ruler centres the text of each tick on its column, and leaves out one that would touch the last.
