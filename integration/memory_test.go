@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/halofs/halofs/internal/memory"
+	"github.com/halofs/halofs/internal/testing/model"
 	"github.com/halofs/halofs/internal/testing/testenv"
 	"github.com/halofs/halofs/mount/mounttest"
 )
@@ -27,14 +28,17 @@ func scaled(quick, full int) int {
 // mountWithin mounts with a budget, and holds the server's peak to its bound when the test ends.
 func mountWithin(t *testing.T, budget int64, source string, flags ...string) *mounttest.Mounted {
 	m := mounttest.Mount(t, source, append(flags, fmt.Sprint("--memory=", budget))...)
-	t.Cleanup(func() {
-		peak, bound := m.PeakMemory(), memory.Bound(budget)
-		t.Logf("peak %.0f MB, bound %.0f MB", float64(peak)/1e6, float64(bound)/1e6)
-		if peak > bound && !testenv.Race() {
-			t.Error("the server is over its bound")
-		}
-	})
+	t.Cleanup(func() { wantWithinBound(t, m, budget) })
 	return m
+}
+
+func wantWithinBound(t *testing.T, m *mounttest.Mounted, budget int64) {
+	shared := testenv.Must(memory.Shared(m.PID))
+	peak, bound := m.PeakMemory()-shared, memory.Bound(budget)
+	t.Logf("peak %.0f MB, bound %.0f MB, and %.0f MB of clients' arrays", float64(peak)/1e6, float64(bound)/1e6, float64(shared)/1e6)
+	if peak > bound && !testenv.Race() {
+		t.Error("the server is over its bound")
+	}
 }
 
 func together(t *testing.T, readers int, read func(reader int) error) {
@@ -99,8 +103,18 @@ func TestMemoryIsBoundedUnder64MixedReaders(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			store := writeModel(t, c.shape, c.chunk)
-			m := mountWithin(t, c.budget, store.Folder)
-			together(t, 64, func(reader int) error { return modelReader(store, m, reader).Act(scaled(4, 40)) })
+			m := mounttest.Mount(t, store.Folder, fmt.Sprint("--memory=", c.budget))
+			defer wantWithinBound(t, m, c.budget) // while the clients live
+			clients := make([]*model.Python, scaled(4, 16))
+			for i := range clients {
+				clients[i] = startPython(t, m)
+			}
+			together(t, 64, func(reader int) error {
+				if reader < len(clients) {
+					return modelReader(store, m, reader).ActInPython(clients[reader], 40)
+				}
+				return modelReader(store, m, reader).Act(scaled(4, 40))
+			})
 		})
 	}
 }

@@ -47,6 +47,9 @@ type schedule struct {
 	prefetch int
 	// disturb, if set, is called once among the reads, in place of faults of single chunks.
 	disturb func()
+	// python, if set, reads beside the readers of files.
+	python  *model.Python
+	options dataset.Options
 }
 
 func oneOf[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
@@ -122,6 +125,17 @@ func (s *schedule) run(t *testing.T, counts *model.Counts, files func() model.Fi
 			}
 		})
 	}
+	if s.python != nil {
+		reader := newReader()
+		readers.Go(func() {
+			for range 6 {
+				if err := reader.ActInPython(s.python, 12); err != nil {
+					t.Error(err)
+					return
+				}
+			}
+		})
+	}
 	reading, done := context.WithCancel(t.Context())
 	breaker, faults := newReader(), oneOf(s.random, 0, 3, 12)
 	letOthersRead := func() {
@@ -179,7 +193,7 @@ func eachSeed(t *testing.T, count int, test func(*testing.T, *schedule, *model.C
 }
 
 func (s *schedule) runOnTheTree(t *testing.T, source string, counts *model.Counts, pushed, dropped *atomic.Int64) {
-	ds, err := dataset.Open(t.Context(), source, dataset.Options{})
+	ds, err := dataset.Open(t.Context(), source, s.options)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -209,11 +223,18 @@ func TestModelOnTheTree(t *testing.T) {
 	})
 }
 
+func startPython(t *testing.T, m *mounttest.Mounted) *model.Python {
+	python := testenv.Must(model.StartPython(testenv.Python(t, "numpy"), m.Path()))
+	t.Cleanup(python.Kill)
+	return python
+}
+
 func TestModelThroughMounts(t *testing.T) {
 	mounttest.NeedFUSE(t)
 	var failed atomic.Int64
 	eachSeed(t, schedules(t)/10, func(t *testing.T, s *schedule, counts *model.Counts) {
 		m := mounttest.Mount(t, s.Folder, fmt.Sprint("--memory=", s.memory), fmt.Sprint("--prefetch=", s.prefetch))
+		s.python = startPython(t, m)
 		s.run(t, counts, func() model.FileSystem { return model.Mounted(m.Path()) })
 		stats := m.Stats()
 		s.checkBudget(t, stats)

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -187,6 +188,37 @@ func TestModelWhileTheSourceIsReplaced(t *testing.T) {
 			if failed[kind].Load() == 0 && !testenv.Race() {
 				t.Errorf("no read of form %d met the replacement", kind)
 			}
+		}
+	})
+}
+
+// A disk cache that is damaged among the reads fails none of them. After a rerun, it gives the next mount nothing old.
+func TestModelOverADiskCache(t *testing.T) {
+	var pages, damaged atomic.Int64
+	eachSeed(t, schedules(t)/10, func(t *testing.T, s *schedule, counts *model.Counts) {
+		var root atomic.Value
+		source := serve(t, func(w http.ResponseWriter, r *http.Request) { http.FileServer(root.Load().(http.Dir)).ServeHTTP(w, r) })
+		s.options.Remote.Cache = filepath.Join(t.TempDir(), "cache")
+		for version := range 2 {
+			s.Store = s.rerun(t, 0)
+			written := longAgo.Add(-time.Duration(version) * time.Hour)
+			succeed(t, filepath.WalkDir(s.Folder, func(name string, _ fs.DirEntry, _ error) error { return os.Chtimes(name, written, written) }))
+			root.Store(http.Dir(s.Folder))
+			for range 2 {
+				random := rand.New(rand.NewPCG(s.random.Uint64(), 0))
+				s.disturb = func() {
+					for range 5 {
+						if model.DamageCache(s.options.Remote.Cache, random) {
+							damaged.Add(1)
+						}
+					}
+				}
+				s.runOnTheTree(t, source, counts, &pages, &pages)
+			}
+		}
+	}, func() {
+		if t.Logf("%d entries were damaged", damaged.Load()); damaged.Load() == 0 {
+			t.Error("nothing was cached")
 		}
 	})
 }

@@ -40,14 +40,20 @@ func Parse(text string) (int64, error) {
 func Bound(budget int64) int64 { return budget + budget/4 + 64e6 }
 
 // Peak is the most memory that a process has had resident.
-func Peak(pid int) (int64, error) {
+func Peak(pid int) (int64, error) { return fromStatus(pid, "VmHWM:") }
+
+// Shared is how much of a process's resident memory it shares with its Python clients. It is their
+// arrays, so Bound leaves it out.
+func Shared(pid int) (int64, error) { return fromStatus(pid, "RssShmem:") }
+
+func fromStatus(pid int, field string) (int64, error) {
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
 	if err != nil {
 		return 0, err
 	}
-	_, peak, _ := strings.Cut(string(status), "VmHWM:")
+	_, value, _ := strings.Cut(string(status), field)
 	var kib int64
-	_, err = fmt.Sscan(peak, &kib)
+	_, err = fmt.Sscan(value, &kib)
 	return kib << 10, err
 }
 

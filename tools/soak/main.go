@@ -1,15 +1,18 @@
 // Soak keeps a mount busy for a long time with mixed readers and injected faults.
 // It checks every byte of data, and that the server's memory, goroutines and descriptors stay flat.
 //
-//	go run ./tools/soak [--duration 15m] [--readers 64] [--rate 64]
+//	go run ./tools/soak [--duration 15m] [--readers 64] [--python 4] [--rate 64] [--remote]
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log"
 	"math/rand/v2"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/signal"
 	"path/filepath"
@@ -36,10 +39,13 @@ const (
 type soak struct {
 	duration time.Duration
 	readers  int
+	python   int
+	remote   bool
 	rate     int
 	budget   int64
 	seed     uint64
 	binary   string
+	cache    string // the disk cache's folder, if remote
 	counts   model.Counts
 }
 
@@ -48,6 +54,8 @@ func main() {
 	var s soak
 	pflag.DurationVar(&s.duration, "duration", 15*time.Minute, "how long to read")
 	pflag.IntVar(&s.readers, "readers", 64, "concurrent readers")
+	pflag.IntVar(&s.python, "python", 4, "how many of them are clients in $HALOFS_PYTHON or python3, which are killed now and then")
+	pflag.BoolVar(&s.remote, "remote", false, "serve the data over HTTP, and damage a disk cache in place of the chunks")
 	pflag.IntVar(&s.rate, "rate", 0, "the most levels or tiles read in a second, over all readers (default: no limit)")
 	pflag.Uint64Var(&s.seed, "seed", 1, "seed of the data, the readers and the faults")
 	pflag.StringVar(&s.binary, "halofs", "", "the command to test (default: built from this checkout)")
@@ -91,7 +99,14 @@ func (s *soak) run(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	server, err := startServer(ctx, s.binary, folder, store.Folder, s.budget)
+	args := []string{store.Folder, fmt.Sprint("--memory=", s.budget)}
+	if s.remote {
+		web := httptest.NewServer(http.FileServer(http.Dir(store.Folder)))
+		defer web.Close()
+		s.cache = filepath.Join(folder, "cache")
+		args = []string{web.URL, args[1], "--cache=" + s.cache, "--cache-size=150MB"} // less than the data
+	}
+	server, err := startServer(ctx, s.binary, folder, args...)
 	if err != nil {
 		return err
 	}
@@ -143,12 +158,23 @@ func (s *soak) load(interrupted context.Context, store *model.Store, server *ser
 			round := time.Second * time.Duration(s.readers) / time.Duration(s.rate)
 			reader.Pace = func() { wait(time.After(time.Until(time.Now().Truncate(round).Add(round)))) }
 		}
-		repeat(func() error { return reader.Act(40) })
+		repeat(func() error {
+			if n < s.python {
+				return readInPython(ctx, reader, server.point)
+			}
+			return reader.Act(40)
+		})
 	}
 	for variable := range spec().Variables {
-		breaker := newReader(s.readers + variable)
+		breaker, random := newReader(s.readers+variable), rand.New(rand.NewPCG(s.seed+1, uint64(variable)))
 		repeat(func() error {
 			wait(time.After(faultPeriod))
+			if s.remote {
+				if model.DamageCache(s.cache, random) {
+					s.counts.Faults.Add(1)
+				}
+				return nil
+			}
 			return breaker.InjectFault(variable, true, func() { wait(time.After(faultPeriod)) })
 		})
 	}
@@ -166,6 +192,19 @@ func (s *soak) load(interrupted context.Context, store *model.Store, server *ser
 	hang := time.AfterFunc(hangAfter, server.quit) // That fails the reads, and puts the server's stacks in its log.
 	defer hang.Stop()
 	return errors.Join(work.Wait(), interrupted.Err())
+}
+
+// readInPython is the life of one client.
+func readInPython(ctx context.Context, reader *model.Reader, point string) error {
+	python, err := model.StartPython(cmp.Or(os.Getenv("HALOFS_PYTHON"), "python3"), point)
+	if err != nil {
+		return err
+	}
+	defer python.Kill()
+	for acts := 0; acts < 10 && ctx.Err() == nil && err == nil; acts++ {
+		err = reader.ActInPython(python, 40)
+	}
+	return err
 }
 
 func (s *soak) progress() string {

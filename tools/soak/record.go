@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -10,8 +11,9 @@ import (
 
 const sampleCount = 180
 
-// A sample is the server's use of resources at one moment.
-type sample struct{ resident, peak, goroutines, descriptors float64 }
+// A sample is the server's use of resources at one moment. Its peak includes what it shares with Python
+// clients, and resident does not.
+type sample struct{ resident, peak, goroutines, descriptors, shared float64 }
 
 func (s sample) String() string {
 	return fmt.Sprintf("%.0f MB, %.0f goroutines, %.0f descriptors", s.resident/1e6, s.goroutines, s.descriptors)
@@ -42,7 +44,12 @@ func (r record) third(n int) sample {
 
 func (r record) print() {
 	fmt.Printf("before        %v\nfirst third   %v\nsecond third  %v\nlast third    %v\nafter         %v\npeak          %.0f MB\n",
-		r.before, r.third(0), r.third(1), r.third(2), r.after, r.after.peak/1e6)
+		r.before, r.third(0), r.third(1), r.third(2), r.after, r.peak()/1e6)
+}
+
+// peak leaves out the clients' arrays.
+func (r record) peak() float64 {
+	return r.after.peak - slices.MaxFunc(r.during, func(a, b sample) int { return cmp.Compare(a.shared, b.shared) }).shared
 }
 
 // idleGoroutines allows for those that go-fuse keeps waiting for requests.
@@ -57,7 +64,7 @@ func (r record) check(budget int64) error {
 			failures = append(failures, fmt.Errorf("%s: %.0f is past %.0f", what, value, bound))
 		}
 	}
-	atMost("peak bytes", r.after.peak, float64(memory.Bound(budget)))
+	atMost("peak bytes", r.peak(), float64(memory.Bound(budget)))
 	atMost("resident bytes in the last third", r.third(2).resident, r.third(1).resident*1.1)
 	atMost("goroutines afterwards", r.after.goroutines, r.before.goroutines+idleGoroutines)
 	atMost("descriptors afterwards", r.after.descriptors, r.before.descriptors)

@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -26,7 +27,7 @@ type server struct {
 
 var announcement = regexp.MustCompile(`metrics are at (\S+)\n`)
 
-func startServer(ctx context.Context, binary, folder, source string, budget int64) (_ *server, err error) {
+func startServer(ctx context.Context, binary, folder string, args ...string) (_ *server, err error) {
 	if binary == "" {
 		binary = filepath.Join(folder, "halofs")
 		if err := child.Build(ctx, ".", binary); err != nil {
@@ -34,7 +35,7 @@ func startServer(ctx context.Context, binary, folder, source string, budget int6
 		}
 	}
 	s := &server{point: filepath.Join(folder, "mount")}
-	cmd := exec.Command(binary, "mount", source, s.point, fmt.Sprint("--memory=", budget), "--metrics=127.0.0.1:0")
+	cmd := exec.Command(binary, slices.Concat([]string{"mount", "--metrics=127.0.0.1:0"}, args, []string{s.point})...)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} // Ctrl-C stops the readers first.
 	if s.Server, err = child.Start(cmd); err != nil {
 		return nil, err
@@ -65,8 +66,9 @@ func (s *server) sample() (now sample, err error) {
 		}
 	}
 	peak, err := memory.Peak(s.Cmd.Process.Pid)
-	now.peak = float64(peak)
-	return now, err
+	shared, sharedErr := memory.Shared(s.Cmd.Process.Pid)
+	now.peak, now.shared, now.resident = float64(peak), float64(shared), now.resident-float64(shared)
+	return now, errors.Join(err, sharedErr)
 }
 
 func (s *server) quit() { _ = s.Cmd.Process.Signal(syscall.SIGQUIT) } // It may have ended.

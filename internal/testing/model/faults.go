@@ -149,10 +149,17 @@ func (c Chunk) replace(create func(path string) error) error {
 // troubled reports whether a range of a file needs a chunk that has had a fault at or after a time on the store's clock.
 func (v View) troubled(fileSize, start, stop, since int64) bool {
 	for _, p := range v.place(fileSize) {
-		for c := range p.sources(p.under(start, stop)) {
-			if c.faultyUntil.Load() >= since {
-				return true
-			}
+		if first, count := p.under(start, stop); p.troubled(first, count, since) {
+			return true
+		}
+	}
+	return false
+}
+
+func (c cells) troubled(first, count int, since int64) bool {
+	for source := range c.sources(first, count) {
+		if source.faultyUntil.Load() >= since {
+			return true
 		}
 	}
 	return false
