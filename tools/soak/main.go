@@ -11,8 +11,6 @@ import (
 	"fmt"
 	"log"
 	"math/rand/v2"
-	"net/http"
-	"net/http/httptest"
 	"os"
 	"os/signal"
 	"path/filepath"
@@ -51,6 +49,9 @@ type soak struct {
 
 func main() {
 	log.SetFlags(0)
+	if folder := os.Getenv(webFolder); folder != "" {
+		serveWeb(folder)
+	}
 	var s soak
 	pflag.DurationVar(&s.duration, "duration", 15*time.Minute, "how long to read")
 	pflag.IntVar(&s.readers, "readers", 64, "concurrent readers")
@@ -101,10 +102,13 @@ func (s *soak) run(ctx context.Context) (err error) {
 	}
 	args := []string{store.Folder, fmt.Sprint("--memory=", s.budget)}
 	if s.remote {
-		web := httptest.NewServer(http.FileServer(http.Dir(store.Folder)))
-		defer web.Close()
+		url, stop, err := startWeb(store.Folder)
+		if err != nil {
+			return err
+		}
+		defer stop()
 		s.cache = filepath.Join(folder, "cache")
-		args = []string{web.URL, args[1], "--cache=" + s.cache, "--cache-size=150MB"} // less than the data
+		args = []string{url, args[1], "--cache=" + s.cache, "--cache-size=150MB"} // less than the data
 	}
 	server, err := startServer(ctx, s.binary, folder, args...)
 	if err != nil {
