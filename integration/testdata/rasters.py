@@ -51,7 +51,11 @@ def write(folder):
     kilometres = {"x": ("x", X / 1000, {"units": "km"}), "y": ("y", Y / 1000, {"units": "km"})}
     save("kilometres", {"v": mapped}, kilometres, {"crs_wkt": UTM.to_wkt()})
     parameters = {"grid_mapping_name": "transverse_mercator", "longitude_of_central_meridian": 3.0}
-    parameters |= {"scale_factor_at_central_meridian": 0.9996, "false_easting": 500.0, "latitude_of_projection_origin": 0.0}
+    parameters |= {
+        "scale_factor_at_central_meridian": 0.9996,
+        "false_easting": 500.0,
+        "latitude_of_projection_origin": 0.0,
+    }
     save("CF in kilometres", {"v": mapped}, kilometres, parameters)
     time = {"time": np.array(["2021-03-01", "2021-03-02"], "M8[ns]")}
     save("along time", {"v": gdal}, plain | time, dims=("time", "y", "x"))

@@ -40,11 +40,15 @@ def write(path):
     step = -(-times // layout["Files"] // layout["Chunk"][0]) * layout["Chunk"][0]
     for start in range(0, times, step):
         encoding = {"v": {"chunksizes": layout["Chunk"], "fletcher32": True}}
-        dataset.isel(time=slice(start, start + step)).to_netcdf(path / f"{start:03}.nc", encoding=encoding, unlimited_dims="time")
+        dataset.isel(time=slice(start, start + step)).to_netcdf(
+            path / f"{start:03}.nc", encoding=encoding, unlimited_dims="time"
+        )
 
 
 def run(*command, text=None):
-    return subprocess.run(list(map(str, command)), input=text, text=True, stdout=subprocess.PIPE, check=True, timeout=60).stdout
+    return subprocess.run(
+        list(map(str, command)), input=text, text=True, stdout=subprocess.PIPE, check=True, timeout=60
+    ).stdout
 
 
 def by_index(variable, boxes):
@@ -84,7 +88,9 @@ def read_gdal(path, boxes, output):
     bands = [word for time in range(times.start, times.stop) for word in ("-b", time * count + depths.stop)]
     if rows.stop - rows.start == 1:
         points = "".join(f"{box[3].start} {box[2].start}\n" for box in boxes)
-        return np.float32(run("gdallocationinfo", "-valonly", *bands, path, text=points).split()).reshape(len(boxes), -1)
+        return np.float32(run("gdallocationinfo", "-valonly", *bands, path, text=points).split()).reshape(
+            len(boxes), -1
+        )
     window = columns.start, rows.start, columns.stop - columns.start, rows.stop - rows.start
     run("gdal_translate", "-q", "-of", "ENVI", "-srcwin", *window, *bands, path, output)
     return [np.fromfile(output, "f4")]

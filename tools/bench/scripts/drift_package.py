@@ -1,4 +1,4 @@
-"""The drift of drift.py through the Python package, and through tensorstore. Of several depths, it takes the surface."""
+"""The drift of drift.py through the Python package and tensorstore. Of several depths, it takes the surface."""
 
 import argparse
 import os
