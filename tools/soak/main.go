@@ -32,6 +32,8 @@ const (
 	faultPeriod = 250 * time.Millisecond
 	// hangAfter is how long readers may take to end once the time is up.
 	hangAfter = 2 * time.Minute
+	// idleConnectionLife is a little longer than the server keeps unused connections to a source.
+	idleConnectionLife = 95 * time.Second
 )
 
 type soak struct {
@@ -124,6 +126,9 @@ func (s *soak) run(ctx context.Context) (err error) {
 		return err
 	}
 	time.Sleep(time.Second) // The kernel reports closed files after the fact.
+	if s.remote {
+		time.Sleep(idleConnectionLife)
+	}
 	if record.after, err = server.sample(); err != nil {
 		return err
 	}

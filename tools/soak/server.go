@@ -76,6 +76,8 @@ func (s *server) quit() { _ = s.Cmd.Process.Signal(syscall.SIGQUIT) } // It may 
 // stop unmounts, and fails if the server did not end cleanly or has recovered from a panic.
 func (s *server) stop() error {
 	_ = exec.Command(s.Cmd.Path, "unmount", "--lazy", s.point).Run() // The server's status tells.
+	// It would stay for as long as this process, which has read series.zarr.
+	_ = s.Cmd.Process.Signal(syscall.SIGTERM)
 	if s.Wait(hangAfter) != nil || strings.Contains(s.Log(), "panic") {
 		return fmt.Errorf("the server ended with %v, and this log:\n%s", s.Cmd.ProcessState, s.Log())
 	}
