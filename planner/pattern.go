@@ -1,6 +1,11 @@
 package planner
 
-import "slices"
+import (
+	"math/bits"
+	"slices"
+
+	"github.com/halofs/halofs/nd"
+)
 
 // Patterned is a tiling whose cells come in aligned square blocks, each in Z order.
 // A cell's eight neighbours run clockwise from the one at x-1, with y upwards.
@@ -118,4 +123,39 @@ func (p *pattern) chooseProbes(rim [][]int) {
 			p.repeats = append(p.repeats, repeat{entry, probed[p.table[entry]]})
 		}
 	}
+}
+
+// innerDiscs keeps the neighbourhoods that lie within one block of a Patterned tiling, as they are the same in every block.
+type innerDiscs struct {
+	isInner []bool    // for each cell of a block
+	offsets [][]int32 // from each of those to its neighbours, once they are found
+}
+
+func newInnerDiscs(t *CellTile, rings int) innerDiscs {
+	const mostRings = 8 // Wider discs take too much memory, and fewer of them fit in a block.
+	length := newPattern(t).length
+	if rings > mostRings || t.Local.Len() < 2*length {
+		return innerDiscs{}
+	}
+	d, side := innerDiscs{make([]bool, length), make([][]int32, length)}, 1<<(bits.Len(uint(length))/2)
+	for i := range length {
+		var x, y int
+		for bit := 0; 1<<bit < side; bit++ {
+			x, y = x|i>>(2*bit)&1<<bit, y|i>>(2*bit+1)&1<<bit
+		}
+		d.isInner[i] = min(x, y) >= rings && max(x, y) < side-rings
+	}
+	return d
+}
+
+// of returns where a cell's offsets are kept, or nil unless they lie within a block that a run of cells holds whole.
+func (d innerDiscs) of(cell int, run nd.Range) *[]int32 {
+	if len(d.isInner) == 0 {
+		return nil
+	}
+	i := cell % len(d.isInner)
+	if !d.isInner[i] || cell-i < run.Start || cell-i+len(d.isInner) > run.Stop {
+		return nil
+	}
+	return &d.offsets[i]
 }

@@ -111,20 +111,36 @@ func (t *CellTile) firstRings(yield func(*Batch) bool) {
 
 // discs searches around each owned cell.
 func (t *CellTile) discs(s Stencil, yield func(*Batch) bool) {
-	search := newDiscSearch(t)
+	search, inner := newDiscSearch(t), newInnerDiscs(t, s.Outer)
 	batch := Batch{First: t.Local.Start, Offsets: []int32{0}}
 	for _, cells := range t.axis.cells.at(t.owned) {
 		for centre := cells.Start; centre < cells.Stop; centre++ {
-			batch.Cells = search.appendAround(batch.Cells, centre, s)
+			local := batch.First + batch.Len()
+			switch known := inner.of(centre, cells); {
+			case known == nil:
+				batch.Cells = search.appendAround(batch.Cells, centre, s)
+			case *known == nil:
+				*known = search.appendAround(nil, centre, s)
+				shift(*known, -local)
+				fallthrough
+			default:
+				batch.Cells = append(batch.Cells, *known...)
+				shift(batch.Cells[len(batch.Cells)-len(*known):], local)
+			}
 			batch.Offsets = append(batch.Offsets, int32(len(batch.Cells)))
-			next := batch.First + batch.Len()
-			if next < t.Local.Stop && len(batch.Cells)+batch.Len() < batchEntries {
+			if local+1 < t.Local.Stop && len(batch.Cells)+batch.Len() < batchEntries {
 				continue
 			}
 			if !yield(&batch) {
 				return
 			}
-			batch = Batch{First: next, Offsets: batch.Offsets[:1], Cells: batch.Cells[:0]}
+			batch = Batch{First: local + 1, Offsets: batch.Offsets[:1], Cells: batch.Cells[:0]}
 		}
+	}
+}
+
+func shift(locals []int32, by int) {
+	for i := range locals {
+		locals[i] += int32(by)
 	}
 }

@@ -183,15 +183,16 @@ func TestLargeHEALPixChunksGiveTheBitsOfSmallOnes(t *testing.T) {
 		ids[i] = i
 	}
 	values := noise(rand.New(rand.NewPCG(3, 3)), len(ids), 0.001)
-	for _, c := range []planner.Connectivity{planner.Vertex, planner.Edge} {
+	for c, stencil := range []sweep.Stencil{sweep.Disc(1), sweep.Disc(1), sweep.Disc(3), sweep.Ring(2)} {
+		c := planner.Connectivity(c % 2)
 		var results [2]sweep.Memory
 		for i, length := range []int{4000, 50000} {
 			ds := open(dataset.Options{}, floats("z", "cells", grid(len(ids), length), values), healpixIDs(7, ids))
-			s := testenv.Must(sweep.New(ds, "z", sweep.Options{Space: space.Options{Connectivity: c}}))
-			testenv.Check(t, s.MapBuiltin(t.Context(), &results[i], "mean", sweep.Disc(1), nil))
+			s := testenv.Must(sweep.New(ds, "z", sweep.Options{Space: space.Options{Connectivity: c, Chunks: map[string]int{"cells": length}}}))
+			testenv.Check(t, s.MapBuiltin(t.Context(), &results[i], "mean", stencil, nil))
 		}
 		if !bytes.Equal(results[0].Cells, results[1].Cells) {
-			t.Errorf("%s: the bits depend on the chunks", c)
+			t.Errorf("%s by %s: the bits depend on the chunks", stencil, c)
 		}
 	}
 }

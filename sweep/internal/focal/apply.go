@@ -24,6 +24,8 @@ type Kernel struct {
 	overlap int
 	// square asks for small and square patches, in place of long rows.
 	square bool
+	// onlyAdds is true if it combines cells by no other operation.
+	onlyAdds bool
 }
 
 // PerCell is a kernel that calls a function for each cell, which begin returns for each patch.
@@ -89,7 +91,7 @@ func (k Kernel) Apply(ctx context.Context, w *Window, chunk *planner.Chunk, in I
 	if k.largestPatch(w, chunk.Local.Shape()) > math.MaxInt32/4 {
 		return fmt.Errorf("the windows of a tile of shape %v are past the limit of 2^29 cells", chunk.Local.Shape())
 	}
-	p := &Patch{ctx: ctx, window: w, chunk: chunk, order: w.order(), tile: chunk.Shape()}
+	p := &Patch{ctx: ctx, window: w, chunk: chunk, order: w.order(), tile: chunk.Shape(), source: in.DType, result: dtype}
 	p.box, p.strides = make(nd.Box, len(p.tile)), make([]int, len(p.tile))
 	defer p.release()
 	visit := func() bool {
@@ -104,7 +106,7 @@ func (k Kernel) Apply(ctx context.Context, w *Window, chunk *planner.Chunk, in I
 		return ctx.Err() == nil
 	}
 	if w.onCells {
-		err := p.eachOnCells(visit)
+		err := p.eachOnCells(k.onlyAdds, visit)
 		return cmp.Or(ctx.Err(), err)
 	}
 	p.eachIn(k.patches(w, chunk.Local.Shape()), visit)
@@ -112,7 +114,7 @@ func (k Kernel) Apply(ctx context.Context, w *Window, chunk *planner.Chunk, in I
 }
 
 // eachIn lays out one patch of a grid after another, all levels of a place first, until visit returns false.
-func (p *Patch) eachIn(grid nd.Grid, visit func() bool) {
+func (p *Patch) eachIn(grid nd.Grid, visit func() bool) (goesOn bool) {
 	dims, owned := slices.Concat(p.window.space, p.window.others), make(nd.Box, len(grid))
 	counts := make([]int, len(dims))
 	for k, d := range dims {
@@ -123,11 +125,15 @@ func (p *Patch) eachIn(grid nd.Grid, visit func() bool) {
 			part, start := grid[d].Chunk(index[k]), p.chunk.Local[d].Start
 			owned[d] = nd.Range{Start: start + part.Start, Stop: start + part.Stop}
 		}
+		if p.table != nil {
+			owned[dims[0]] = nd.Range{Stop: p.table.owned()}
+		}
 		p.Moved = !slices.ContainsFunc(index[len(p.window.space):], func(i int) bool { return i > 0 })
 		if p.lay(owned); !visit() {
-			return
+			return false
 		}
 	}
+	return true
 }
 
 // store copies the owned cells' results.
@@ -144,7 +150,7 @@ func (p *Patch) store(out []byte, dtype array.DType, results []float64) {
 		}
 		switch src := results[at-p.first:]; {
 		case dtype == array.Uint8:
-			scatterBytes(out[start:], to, src, from, length)
+			roundToBytes(out[start:], to, src, from, length)
 		case dtype == array.Float32 && from == 1 && to == 1:
 			narrow(array.As[float32](out)[start:], src[:length])
 		case dtype == array.Float32:
@@ -160,15 +166,5 @@ func (p *Patch) store(out []byte, dtype array.DType, results []float64) {
 func scatter[T float32 | float64](dst []T, to int, src []float64, from, length int) {
 	for i := range length {
 		dst[i*to] = T(src[i*from])
-	}
-}
-
-func scatterBytes(dst []uint8, to int, src []float64, from, length int) {
-	for i := range length {
-		var cell uint8
-		if value := src[i*from]; value > 0 {
-			cell = uint8(value + 0.5)
-		}
-		dst[i*to] = cell
 	}
 }

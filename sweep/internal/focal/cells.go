@@ -9,8 +9,8 @@ import (
 	"github.com/halofs/halofs/planner"
 )
 
-// A table is the cells of a patch on a cell axis, and their neighbours. Such a patch has all of a tile's levels,
-// and each cell's lie side by side. So neighbours are found once, and each is a vector.
+// A table is the cells of a patch on a cell axis, and their neighbours. It serves all of a tile's levels, so neighbours
+// are found once. In a patch each cell's levels lie side by side, so that a neighbour is a vector.
 type table struct {
 	// The patch's cells are a run of the tile's, which starts with the owned ones, and then the rest of their neighbours.
 	near nd.Range
@@ -49,7 +49,7 @@ const mostEntries = 1 << 17
 // cellsInTable is a power of 4, which on most grids makes a run of cells compact.
 func cellsInTable(levels int) int {
 	cells := 1 << 12
-	for cells > 16 && cells*levels > patchCells {
+	for cells > 16 && cells*levels > 4*patchCells {
 		cells /= 4
 	}
 	return cells
@@ -114,7 +114,7 @@ func (t *tabler) squareOf(batch *planner.Batch) *table {
 }
 
 // eachOnCells lays out one patch after another, until visit returns false.
-func (p *Patch) eachOnCells(visit func() bool) error {
+func (p *Patch) eachOnCells(onlyAdds bool, visit func() bool) error {
 	tile := p.chunk.CellTile()
 	batches, err := tile.Neighborhoods(p.window.stencil)
 	if err != nil {
@@ -123,18 +123,22 @@ func (p *Patch) eachOnCells(visit func() bool) error {
 	places := buffers.Get(4 * tile.Len())
 	defer buffers.Put(places)
 	t := &tabler{levels: p.window.levelsAround(p.chunk.Local.Shape()), places: array.As[int32](places)}
-	most, owned := cellsInTable(t.levels), slices.Clone(p.chunk.Local)
-	use := func(cells *table) bool {
-		owned[tile.Dim] = nd.Range{Stop: cells.owned()}
-		p.table, p.Moved = cells, true
-		p.lay(owned)
-		goesOn := visit()
-		t.ends = t.ends[:0]
-		return goesOn
+	most, all := cellsInTable(t.levels), nd.RegularGrid(p.chunk.Local.Shape(), p.chunk.Local.Shape())
+	use := func(cells *table, parts nd.Grid) bool {
+		p.table = cells
+		defer func() { t.ends = t.ends[:0] }()
+		return p.eachIn(parts, visit)
+	}
+	// A square's totals are quickest one level at a time.
+	squares, squareParts := t, all
+	if onlyAdds && p.window.hasCentre && p.window.levels() == 1 && tile.Degree() == 8 {
+		single := slices.Repeat([]int{1}, len(all))
+		single[tile.Dim] = tile.Local.Len()
+		squares, squareParts = &tabler{levels: 1, places: t.places}, nd.RegularGrid(all.Shape(), single)
 	}
 	for batch := range batches {
-		if batch.Square && batch.Len() <= most {
-			if t.owned() > 0 && !use(&t.table) || !use(t.squareOf(batch)) {
+		if batch.Square && batch.Len() <= cellsInTable(squares.levels) {
+			if t.owned() > 0 && !use(&t.table, all) || !use(squares.squareOf(batch), squareParts) {
 				return nil
 			}
 			continue
@@ -144,7 +148,7 @@ func (p *Patch) eachOnCells(visit func() bool) error {
 				t.start(nd.Range{Start: batch.First + i, Stop: min(batch.First+i+most, tile.Local.Stop)})
 			}
 			t.add(batch.Of(i), batch.Base)
-			if (t.owned() == t.near.Len() || len(t.entries) > mostEntries) && !use(&t.table) {
+			if (t.owned() == t.near.Len() || len(t.entries) > mostEntries) && !use(&t.table, all) {
 				return nil
 			}
 		}
@@ -207,6 +211,12 @@ func (p *Patch) reduceOnCells(op operation, src field) field {
 	t, dst, levels, span := p.table, p.newField(op), p.strides[p.order[0]], p.levelSpan()
 	if op == add && levels == 1 && p.window.hasCentre {
 		tableTotals(dst.cells[:t.owned()], src.cells, t)
+		return dst
+	}
+	if op != spread && p.window.hasCentre && vectorPart(span) == span {
+		for i := range t.owned() { // as below, less the cost of a call that is as long as its work
+			foldVectors(op, &dst.cells[i*levels], span, &src.cells[i*levels], &src.cells[0], t.of(i))
+		}
 		return dst
 	}
 	for i := range t.owned() {

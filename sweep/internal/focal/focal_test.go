@@ -228,7 +228,7 @@ func TestWeightsAndTerrainsGiveTheSameBitsHoweverTheyAreCut(t *testing.T) {
 		if round%5 > 1 {
 			spec.Halo, spec.Along = min(spec.Halo, 2), nil
 		}
-		spec.Halo = min(spec.Halo, 20)
+		spec.Halo = min(spec.Halo, 35)
 		reach := make(nd.Box, len(spec.Stored))
 		for d := range reach {
 			reach[d] = nd.Range{Start: -spec.Width(d), Stop: spec.Width(d) + 1}
@@ -243,6 +243,28 @@ func TestWeightsAndTerrainsGiveTheSameBitsHoweverTheyAreCut(t *testing.T) {
 			return []Kernel{Gaussian(box, 2.5), Weighted(box, weights), Slope(surface), Aspect(surface), Hillshade(surface, 10, 30)}[round%5]
 		}
 		sameBits(t, r, fmt.Sprint("round ", round), spec, []*Window{box, box, disc, disc, disc}[round%5], kernel, randomCells(r, spec.Stored.Shape()))
+	}
+}
+
+// Sums of squares would leave no digit of some of these windows, and enough of others.
+func TestStdKeepsTheDigitsOfFloat32(t *testing.T) {
+	grid, _ := raster.New(raster.Axis{Len: 40}, raster.Axis{Len: 400})
+	spec, r := specOf(t, grid, nil, grid.Shape(), 9), rand.New(rand.NewPCG(4, 4))
+	w, _ := NewWindow(spec, planner.Disc(9), true)
+	cells := make([]float32, 40*400)
+	for i := range cells {
+		cells[i] = float32(1e6 + math.Pow(1.03, float64(i%400-100))*r.NormFloat64())
+	}
+	plan, _ := planner.New(spec)
+	chunk, _ := plan.Chunk(0)
+	in, got := Input{array.BytesOf(cells), array.Float32, []int{0, 1}, nan}, make([]float32, len(cells))
+	if err := Std(w).Apply(t.Context(), w, chunk, in, array.BytesOf(got), array.Float32); err != nil {
+		t.Fatal(err)
+	}
+	for i, want := range sweep(t, spec, grid.Shape(), w, func() Kernel { return plainly("std", w) }, in) {
+		if !(math.Abs(float64(got[i])-want) <= want/(1<<23)) {
+			t.Fatalf("cell %d is %v, want %v", i, got[i], want)
+		}
 	}
 }
 

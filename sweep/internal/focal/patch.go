@@ -25,11 +25,12 @@ type Patch struct {
 	// Moved is false if the last patch had the same places, in other levels.
 	Moved bool
 
-	ctx    context.Context
-	window *Window
-	chunk  *planner.Chunk
-	order  []int
-	tile   []int // its shape
+	ctx            context.Context
+	window         *Window
+	chunk          *planner.Chunk
+	order          []int
+	tile           []int // its shape
+	source, result array.DType
 
 	// These are in the tile, except along a cell axis, where they count in table.
 	owned, box nd.Box
@@ -64,9 +65,9 @@ func (p *Patch) lay(owned nd.Box) {
 	p.Values = p.floats(stride)
 }
 
-// floats returns n numbers of any value, which last until the next patch. A row more lies within their capacity.
+// floats returns n numbers of any value, which last until the next patch. A row and a vector more lie within their capacity.
 func (p *Patch) floats(n int) []float64 {
-	size := 8 * (n + p.rowLen())
+	size := 8 * (n + p.rowLen() + vectorLen)
 	if p.taken == len(p.scratch) {
 		p.scratch = append(p.scratch, buffers.Get(size))
 	} else if len(p.scratch[p.taken]) < size {

@@ -198,7 +198,7 @@ func (p *Patch) runByParts(op operation, dst, src field, count int, r run) {
 		return
 	}
 	// Stretches of this length stay in the first cache where the run is short.
-	stretch := min(count, max(1024/op.planes(), 6*r.extent()))
+	stretch := min(count, wholeVectors(max(1024, 6*r.extent())))
 	defer func(taken int) { p.taken = taken }(p.taken)
 	longer, joined := p.fieldOf(op, stretch+r.extent()), p.fieldOf(op, stretch)
 	for start := 0; start < count; start += stretch {
@@ -217,7 +217,7 @@ func (p *Patch) runByParts(op operation, dst, src field, count int, r run) {
 			}
 			done += digit * stride
 			if left > 0 {
-				op.fold(longer, n+r.length*r.stride-radix*stride, parts, parts, run{radix, stride}.offsets(room[:0])[1:])
+				op.fold(longer, wholeVectors(n+r.length*r.stride-radix*stride), parts, parts, run{radix, stride}.offsets(room[:0])[1:])
 				parts = longer
 			}
 		}

@@ -1,12 +1,23 @@
 package focal
 
-import "math"
+import (
+	"math"
+
+	"github.com/halofs/halofs/dataset/array"
+)
 
 // The statistics skip missing cells.
 
 // statistic is a kernel that reduces some planes.
 func statistic(w *Window, planes int, compute func(p *Patch, anyMissing bool) []float64) Kernel {
 	return Kernel{overlap: 3, copies: planes * w.copiesToReduce(), compute: func(p *Patch) []float64 { return compute(p, hasNaN(p.Values)) }}
+}
+
+// total is a statistic that only adds.
+func total(w *Window, planes int, compute func(p *Patch, anyMissing bool) []float64) Kernel {
+	k := statistic(w, planes, compute)
+	k.onlyAdds = true
+	return k
 }
 
 func (p *Patch) combine(op operation, anyMissing bool) []float64 {
@@ -30,12 +41,12 @@ func (p *Patch) counts(anyMissing bool) (each []float64, every int) {
 
 // Sum is 0 with no cells.
 func Sum(w *Window) Kernel {
-	return statistic(w, 1, func(p *Patch, anyMissing bool) []float64 { return p.combine(add, anyMissing) })
+	return total(w, 1, func(p *Patch, anyMissing bool) []float64 { return p.combine(add, anyMissing) })
 }
 
 // Count is the number of cells that are not missing.
 func Count(w *Window) Kernel {
-	return statistic(w, 1, func(p *Patch, anyMissing bool) []float64 {
+	return total(w, 1, func(p *Patch, anyMissing bool) []float64 {
 		each, every := p.counts(anyMissing)
 		if each == nil {
 			each = p.floats(p.span)
@@ -47,7 +58,7 @@ func Count(w *Window) Kernel {
 
 // Mean is Sum over Count.
 func Mean(w *Window) Kernel {
-	return statistic(w, 2, func(p *Patch, anyMissing bool) []float64 {
+	return total(w, 2, func(p *Patch, anyMissing bool) []float64 {
 		sums := p.combine(add, anyMissing)
 		each, every := p.counts(anyMissing)
 		divide(sums, each, float64(every))
@@ -97,13 +108,43 @@ func MaxDiff(w *Window) Kernel {
 	})
 }
 
-// Std is the standard deviation, divided by n.
+// Std is the standard deviation, divided by n. It comes from the sums of the cells and of their squares wherever
+// those leave enough digits, and else from their spread, which takes three times as long.
 func Std(w *Window) Kernel {
-	return statistic(w, spread.planes(), func(p *Patch, anyMissing bool) []float64 {
+	return statistic(w, spread.planes()+1, func(p *Patch, anyMissing bool) []float64 {
+		results, taken := p.floats(p.span), p.taken
+		if p.deviateBySums(results, anyMissing) {
+			return results
+		}
+		p.taken = taken
 		f := p.reduce(spread, p.lift(spread, anyMissing))
-		deviations(f.cells[:p.span], f.plane(2), f.plane(3))
-		return f.cells
+		deviations(f.cells[:p.span], f.plane(2), f.plane(3), 0, math.Inf(1))
+		for i, result := range results {
+			if result == unsure {
+				results[i] = f.cells[i]
+			}
+		}
+		return results
 	})
+}
+
+// deviateBySums reports whether it is sure of all results.
+func (p *Patch) deviateBySums(results []float64, anyMissing bool) bool {
+	each, every := p.counts(anyMissing)
+	if copy(results, each) == 0 {
+		fill(results, float64(every))
+	}
+	cells, squares := p.lift(add, anyMissing), p.newField(add)
+	square(squares.cells[:len(p.Values)], cells.cells)
+	// A variance that is this share of the mean square has lost as many bits. Sums of whole numbers lose none while they fit.
+	share, exactBelow := 1.0/(1<<8), 0.0
+	if p.result == array.Float32 {
+		share = 1.0 / (1 << 24)
+	}
+	if p.source.Kind != array.Float {
+		exactBelow = 1 << 53
+	}
+	return deviations(results, p.reduce(add, cells).cells, p.reduce(add, squares).cells, share, exactBelow)
 }
 
 // Ruggedness is Riley's index: the root of the sum of the squared differences from the centre.
@@ -113,8 +154,8 @@ func Ruggedness(w *Window) Kernel {
 		counts, tops, sums, squares := f.cells[:p.span], f.plane(1), f.plane(2), f.plane(3)
 		for i, centre := range p.Values[p.first:][:p.span] {
 			if counts[i] > 0 {
-				_, total := shifted(counts[i], sums[i], squares[i], tops[i]-centre)
-				if counts[i] = math.Sqrt(max(total, 0)); math.IsInf(total, 0) {
+				_, sum := shifted(counts[i], sums[i], squares[i], tops[i]-centre)
+				if counts[i] = math.Sqrt(max(sum, 0)); math.IsInf(sum, 0) {
 					counts[i] = nan // as for most windows with an infinity
 				}
 			}

@@ -27,7 +27,7 @@ type Surface struct {
 // Slope is the angle of the surface, in degrees.
 func Slope(s Surface) Kernel {
 	return s.kernel(func(east, north []float64) {
-		lengths(east, east, north, 0)
+		lengths(east, north)
 		fill(north, 1)
 		angles(east, east, north)
 	})
@@ -43,16 +43,8 @@ func Aspect(s Surface) Kernel {
 func Hillshade(s Surface, azimuth, altitude float64) Kernel {
 	up, level := math.Sincos(altitude * radians)
 	eastward, northward := math.Sincos(azimuth * radians)
-	eastward, northward, up = 254*level*eastward, 254*level*northward, 254*up
-	var normals []float64
-	return s.kernel(func(east, north []float64) {
-		normals = slices.Grow(normals[:0], len(east))[:len(east)]
-		lengths(normals, east, north, 1)
-		for i := range east {
-			east[i] = max(up-float64(east[i]*eastward)-float64(north[i]*northward), 0) + normals[i]
-		}
-		divide(east, normals, 0)
-	})
+	sun := point{254 * level * eastward, 254 * level * northward, 254 * up}
+	return s.kernel(func(east, north []float64) { shade(east, north, sun) })
 }
 
 // kernel has finish turn gradients into results, in east.
@@ -75,6 +67,7 @@ type fitter struct {
 	points   []point   // of the patch's places, on a sphere
 
 	// Where no neighbour is missing, a gradient is two weighted sums of their heights, times a matrix.
+	offsets [2][]int32
 	weights [2][]float64
 	matrix  [2][2]float64
 }
@@ -150,12 +143,12 @@ func (f *fitter) byRows(p *Patch, finish func(east, north []float64)) []float64 
 		fromCorner[j] = offset + int32(p.first)
 	}
 	for index, start := range p.lines(x) {
-		if f.Sphere || f.bearings == nil {
-			f.measureRow(steps, p.chunk.Origin(y)+index[y])
+		if f.Sphere || start == p.first {
+			f.measureRow(steps, fromCorner, p.chunk.Origin(y)+index[y])
 		}
 		east, centres := results[start-p.first:][:n], p.Values[start:][:n]
-		weighDifferences(sums[:n], p.Values[start-p.first:], fromCorner, f.weights[0], centres)
-		weighDifferences(sums[n:], p.Values[start-p.first:], fromCorner, f.weights[1], centres)
+		weighDifferences(sums[:n], p.Values[start-p.first:], f.offsets[0], f.weights[0], centres)
+		weighDifferences(sums[n:], p.Values[start-p.first:], f.offsets[1], f.weights[1], centres)
 		weigh(east, sums, both, f.matrix[0][:])
 		weigh(north, sums, both, f.matrix[1][:])
 		for i, anyMissing := 0, hasNaN(east); anyMissing && i < n; i++ {
@@ -169,15 +162,18 @@ func (f *fitter) byRows(p *Patch, finish func(east, north []float64)) []float64 
 	return results
 }
 
-func (f *fitter) measureRow(steps []step, row int) {
+func (f *fitter) measureRow(steps []step, offsets []int32, row int) {
 	m := f.Transform
 	latitude := func(row int) float64 { return m[3] + float64((float64(row)+0.5)*m[5]) }
 	surface := tangentAt(pointAt(0, latitude(row)))
 	// On a plane the sums count in cells, so that opposite neighbours of one height cancel exactly.
 	axes := [2][2]float64{{m[1], m[4]}, {m[2], m[5]}}
-	f.bearings, f.weights = f.bearings[:0], [2][]float64{f.weights[0][:0], f.weights[1][:0]}
+	f.bearings = f.bearings[:0]
+	for k := range axes {
+		f.offsets[k], f.weights[k] = f.offsets[k][:0], f.weights[k][:0]
+	}
 	var fit planeFit
-	for _, s := range steps {
+	for j, s := range steps {
 		x, y := float64(s.x), float64(s.y)
 		way := bearingOf(float64(x*m[1])+float64(y*m[2]), float64(x*m[4])+float64(y*m[5]))
 		if f.Sphere {
@@ -187,7 +183,11 @@ func (f *fitter) measureRow(steps []step, row int) {
 		way.weight = s.nearness()
 		fit.add(way, 0)
 		f.bearings = append(f.bearings, way)
-		f.weights[0], f.weights[1] = append(f.weights[0], way.weight*x), append(f.weights[1], way.weight*y)
+		for k, distance := range [2]float64{x, y} {
+			if distance != 0 {
+				f.offsets[k], f.weights[k] = append(f.offsets[k], offsets[j]), append(f.weights[k], way.weight*distance)
+			}
+		}
 	}
 	for k, axis := range axes {
 		f.matrix[0][k], f.matrix[1][k] = fit.gradient(f.Rise*axis[0], f.Rise*axis[1])

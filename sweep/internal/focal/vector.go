@@ -9,12 +9,16 @@ import (
 // These loops work on whole arrays. Each hands as many numbers as it can to the processor's vectors, and does the rest
 // itself, to the same bits. Vectors check no offsets, but the tests run every kernel without them too.
 
+const vectorLen = 4
+
+func wholeVectors(n int) int { return (n + vectorLen - 1) &^ (vectorLen - 1) }
+
 // vectorPart is how many of n numbers the vectors can take.
 func vectorPart(n int) int {
 	if !hasVectors {
 		return 0
 	}
-	return n &^ 3
+	return n &^ (vectorLen - 1)
 }
 
 // widen converts as many numbers as the vectors can, and returns their count.
@@ -55,6 +59,18 @@ func narrow(dst []float32, src []float64) {
 	}
 	for i := done; i < len(src); i++ {
 		dst[i] = float32(src[i])
+	}
+}
+
+// roundToBytes is scatter for numbers up to 255. NaN becomes 0.
+func roundToBytes(dst []uint8, to int, src []float64, from, n int) {
+	done := 0
+	if to == 1 && from == 1 && vectorPart(n) > 0 {
+		done = vectorPart(n)
+		byteVectors(&dst[:n][0], &src[:n][0], done, 0.5)
+	}
+	for i := done; i < n; i++ {
+		dst[i*to] = uint8(greater(src[i*from]+0.5, 0))
 	}
 }
 
@@ -255,16 +271,33 @@ func divide(dst, each []float64, every float64) {
 	}
 }
 
-// deviations turns counts into standard deviations, given the sums of the numbers and of their squares.
-func deviations(counts, sums, squares []float64) {
+// unsure is a result of deviations.
+const unsure = -1
+
+// deviations turns counts into standard deviations, given the sums of the numbers and of their squares. One is unsure if the
+// variance is under a share of the mean square, unless the count times the squares is under exactBelow. It reports whether none is.
+func deviations(counts, sums, squares []float64, share, exactBelow float64) (allSure bool) {
 	sums, squares = sums[:len(counts)], squares[:len(counts)]
 	done := vectorPart(len(counts))
-	if done > 0 {
-		deviationVectors(&counts[0], &sums[0], &squares[0], done)
-	}
+	allSure = done == 0 || deviationVectors(&counts[0], &sums[0], &squares[0], done, share, exactBelow, unsure)
 	for i := done; i < len(counts); i++ {
-		count := counts[i]
-		counts[i] = math.Sqrt(greater(0, cross(squares[i], count, sums[i], sums[i]))) / count
+		count, whole := counts[i], float64(squares[i]*counts[i])
+		part := whole - float64(sums[i]*sums[i])
+		if counts[i] = math.Sqrt(greater(0, part)) / count; whole*share > part && whole >= exactBelow {
+			counts[i], allSure = unsure, false
+		}
+	}
+	return allSure
+}
+
+func square(dst, src []float64) {
+	src = src[:len(dst)]
+	done := vectorPart(len(dst))
+	if done > 0 {
+		squareVectors(&dst[0], &src[0], done)
+	}
+	for i := done; i < len(dst); i++ {
+		dst[i] = src[i] * src[i]
 	}
 }
 
@@ -280,15 +313,28 @@ func sortPairs(lows, highs []float64) {
 	}
 }
 
-// lengths is the root of x² + y² + plus.
-func lengths(dst, x, y []float64, plus float64) {
-	x, y = x[:len(dst)], y[:len(dst)]
-	done := vectorPart(len(dst))
+// lengths replaces x with the length of (x, y).
+func lengths(x, y []float64) {
+	y = y[:len(x)]
+	done := vectorPart(len(x))
 	if done > 0 {
-		lengthVectors(&dst[0], &x[0], &y[0], done, plus)
+		lengthVectors(&x[0], &y[0], done)
 	}
-	for i := done; i < len(dst); i++ {
-		dst[i] = math.Sqrt(float64(x[i]*x[i]) + float64(y[i]*y[i]) + plus)
+	for i := done; i < len(x); i++ {
+		x[i] = length(x[i], y[i])
+	}
+}
+
+// shade replaces x with 1 plus the light on a surface with the gradient (x, y). The sun's vector is as long as the most light.
+func shade(x, y []float64, sun point) {
+	y = y[:len(x)]
+	done := vectorPart(len(x))
+	if done > 0 {
+		shadeVectors(&x[0], &y[0], done, sun.x, sun.y, sun.z, 1)
+	}
+	for i := done; i < len(x); i++ {
+		light := greater(0, sun.z-float64(x[i]*sun.x)-float64(y[i]*sun.y))
+		x[i] = light/math.Sqrt(float64(x[i]*x[i])+float64(y[i]*y[i])+1) + 1
 	}
 }
 

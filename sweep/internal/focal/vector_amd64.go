@@ -47,13 +47,22 @@ func spreadVectors(dst *float64, dstGap, n int, first *float64, firstGap int, sr
 func divideVectors(dst, divisors *float64, n, step int)
 
 //go:noescape
-func deviationVectors(counts, sums, squares *float64, n int)
+func deviationVectors(counts, sums, squares *float64, n int, share, exactBelow, unsure float64) (allSure bool)
+
+//go:noescape
+func squareVectors(dst, src *float64, n int)
 
 //go:noescape
 func sortVectors(lows, highs *float64, n int)
 
 //go:noescape
-func lengthVectors(dst, x, y *float64, n int, plus float64)
+func lengthVectors(x, y *float64, n int)
+
+//go:noescape
+func shadeVectors(x, y *float64, n int, sunX, sunY, sunZ, one float64)
+
+//go:noescape
+func byteVectors(dst *uint8, src *float64, n int, half float64)
 
 //go:noescape
 func angleVectors(dst, y, x *float64, n int, table *float64)

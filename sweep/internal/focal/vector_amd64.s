@@ -347,25 +347,54 @@ four:
 	ADDQ    DX, SI
 	NEXT(four)
 
-// func deviationVectors(counts, sums, squares *float64, n int)
-TEXT ·deviationVectors(SB), NOSPLIT, $0-32
-	MOVQ   counts+0(FP), DI
-	MOVQ   sums+8(FP), SI
-	MOVQ   squares+16(FP), BX
-	MOVQ   n+24(FP), CX
-	VXORPD Y3, Y3, Y3
-	XORQ   AX, AX
+// func deviationVectors(counts, sums, squares *float64, n int, share, exactBelow, unsure float64) (allSure bool)
+TEXT ·deviationVectors(SB), NOSPLIT, $0-57
+	MOVQ         counts+0(FP), DI
+	MOVQ         sums+8(FP), SI
+	MOVQ         squares+16(FP), BX
+	MOVQ         n+24(FP), CX
+	VBROADCASTSD share+32(FP), Y8
+	VBROADCASTSD exactBelow+40(FP), Y9
+	VBROADCASTSD unsure+48(FP), Y10
+	VXORPD       Y3, Y3, Y3
+	VXORPD       Y11, Y11, Y11
+	XORQ         AX, AX
 
 four:
-	VMOVUPD (DI)(AX*8), Y0
-	VMOVUPD (SI)(AX*8), Y1
-	VMULPD  Y1, Y1, Y1
-	VMULPD  (BX)(AX*8), Y0, Y2
-	VSUBPD  Y1, Y2, Y2
-	VMAXPD  Y2, Y3, Y2
-	VSQRTPD Y2, Y2
-	VDIVPD  Y0, Y2, Y2
-	VMOVUPD Y2, (DI)(AX*8)
+	VMOVUPD   (DI)(AX*8), Y0
+	VMOVUPD   (SI)(AX*8), Y1
+	VMULPD    Y1, Y1, Y1
+	VMULPD    (BX)(AX*8), Y0, Y4 // whole
+	VSUBPD    Y1, Y4, Y2         // part
+	VMULPD    Y8, Y4, Y5
+	VCMPPD    GREATER, Y2, Y5, Y5
+	VCMPPD    NOT_AT_LEAST, Y9, Y4, Y4
+	VANDNPD   Y5, Y4, Y5
+	VORPD     Y5, Y11, Y11
+	VMAXPD    Y2, Y3, Y2
+	VSQRTPD   Y2, Y2
+	VDIVPD    Y0, Y2, Y2
+	VBLENDVPD Y5, Y10, Y2, Y2
+	VMOVUPD   Y2, (DI)(AX*8)
+	ADDQ      $4, AX
+	CMPQ      AX, CX
+	JL        four
+	VPTEST    Y11, Y11
+	SETEQ     allSure+56(FP)
+	VZEROUPPER
+	RET
+
+// func squareVectors(dst, src *float64, n int)
+TEXT ·squareVectors(SB), NOSPLIT, $0-24
+	MOVQ dst+0(FP), DI
+	MOVQ src+8(FP), SI
+	MOVQ n+16(FP), CX
+	XORQ AX, AX
+
+four:
+	VMOVUPD (SI)(AX*8), Y0
+	VMULPD  Y0, Y0, Y0
+	VMOVUPD Y0, (DI)(AX*8)
 	NEXT(four)
 
 // func sortVectors(lows, highs *float64, n int)
@@ -384,24 +413,67 @@ four:
 	VMOVUPD Y3, (SI)(AX*8)
 	NEXT(four)
 
-// func lengthVectors(dst, x, y *float64, n int, plus float64)
-TEXT ·lengthVectors(SB), NOSPLIT, $0-40
-	MOVQ         dst+0(FP), DI
-	MOVQ         x+8(FP), SI
-	MOVQ         y+16(FP), BX
-	MOVQ         n+24(FP), CX
-	VBROADCASTSD plus+32(FP), Y2
+// SQUARED loads Y0 and Y1 from DI and SI, and leaves the sum of their squares in Y2.
+#define SQUARED \
+	VMOVUPD (DI)(AX*8), Y0; \
+	VMOVUPD (SI)(AX*8), Y1; \
+	VMULPD  Y0, Y0, Y2;     \
+	VMULPD  Y1, Y1, Y3;     \
+	VADDPD  Y3, Y2, Y2
+
+// func lengthVectors(x, y *float64, n int)
+TEXT ·lengthVectors(SB), NOSPLIT, $0-24
+	MOVQ x+0(FP), DI
+	MOVQ y+8(FP), SI
+	MOVQ n+16(FP), CX
+	XORQ AX, AX
+
+four:
+	SQUARED
+	VSQRTPD Y2, Y2
+	VMOVUPD Y2, (DI)(AX*8)
+	NEXT(four)
+
+// func shadeVectors(x, y *float64, n int, sunX, sunY, sunZ, one float64)
+TEXT ·shadeVectors(SB), NOSPLIT, $0-56
+	MOVQ         x+0(FP), DI
+	MOVQ         y+8(FP), SI
+	MOVQ         n+16(FP), CX
+	VBROADCASTSD sunX+24(FP), Y8
+	VBROADCASTSD sunY+32(FP), Y9
+	VBROADCASTSD sunZ+40(FP), Y10
+	VBROADCASTSD one+48(FP), Y11
+	VXORPD       Y12, Y12, Y12
 	XORQ         AX, AX
 
 four:
-	VMOVUPD (SI)(AX*8), Y0
-	VMOVUPD (BX)(AX*8), Y1
-	VMULPD  Y0, Y0, Y0
-	VMULPD  Y1, Y1, Y1
-	VADDPD  Y1, Y0, Y0
-	VADDPD  Y2, Y0, Y0
-	VSQRTPD Y0, Y0
+	SQUARED
+	VADDPD  Y11, Y2, Y2
+	VSQRTPD Y2, Y2
+	VMULPD  Y8, Y0, Y0
+	VMULPD  Y9, Y1, Y1
+	VSUBPD  Y0, Y10, Y0
+	VSUBPD  Y1, Y0, Y0
+	VMAXPD  Y0, Y12, Y0
+	VDIVPD  Y2, Y0, Y0
+	VADDPD  Y11, Y0, Y0
 	VMOVUPD Y0, (DI)(AX*8)
+	NEXT(four)
+
+// func byteVectors(dst *uint8, src *float64, n int, half float64)
+TEXT ·byteVectors(SB), NOSPLIT, $0-32
+	MOVQ         dst+0(FP), DI
+	MOVQ         src+8(FP), SI
+	MOVQ         n+16(FP), CX
+	VBROADCASTSD half+24(FP), Y1
+	XORQ         AX, AX
+
+four:
+	VADDPD      (SI)(AX*8), Y1, Y0
+	VCVTTPD2DQY Y0, X0 // NaN becomes the least integer.
+	VPACKUSDW   X0, X0, X0
+	VPACKUSWB   X0, X0, X0
+	VMOVD       X0, (DI)(AX*1)
 	NEXT(four)
 
 // HORNER takes in the i-th term of the series.

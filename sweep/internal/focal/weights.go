@@ -1,9 +1,11 @@
 package focal
 
 import (
+	"bytes"
 	"math"
 	"slices"
 
+	"github.com/halofs/halofs/dataset/array"
 	"github.com/halofs/halofs/nd"
 )
 
@@ -25,11 +27,11 @@ func Gaussian(w *Window, sigma float64) Kernel {
 			whole += float64(factors[d][i] * before)
 		}
 	}
-	return Kernel{overlap: 3, copies: 2, compute: func(p *Patch) []float64 {
+	return Kernel{overlap: 3, copies: 3, compute: func(p *Patch) []float64 {
 		anyMissing := hasNaN(p.Values)
 		sums := p.weighByAxes(p.lift(add, anyMissing), factors)
 		if anyMissing {
-			divide(sums, p.weighByAxes(p.present(), factors), 0)
+			divide(sums, p.weighPresent(factors), 0)
 		} else {
 			divide(sums, nil, whole)
 		}
@@ -39,29 +41,96 @@ func Gaussian(w *Window, sigma float64) Kernel {
 
 // weighByAxes weighs each window by the product of a factor for each dimension.
 func (p *Patch) weighByAxes(src field, factors [][]float64) []float64 {
-	// Going down a strip of this many columns keeps the rows of a tall window in the processor's cache.
-	const strip = 64
-	dst, count := p.overwrite(add, src), len(p.Values)
+	dst := p.overwrite(add, src).cells
+	p.weighSpan(dst, src.cells, p.span, factors)
+	return dst[:p.span]
+}
+
+// weighPresent is weighByAxes for 1 in each cell that is not missing. Beside the data's edge most rows of that are
+// like the one before, so it copies those.
+func (p *Patch) weighPresent(factors [][]float64) []float64 {
+	src, dst, n := p.present().cells, p.newField(add).cells, p.rowLen()
+	rows, depth := (p.span+n-1)/n, (len(p.Values)-p.span)/n+1
+	differs := func(row int) bool {
+		return !bytes.Equal(array.BytesOf(src[row*n:][:n]), array.BytesOf(src[(row-1)*n:][:n]))
+	}
+	start, lastChange := 0, 0 // The rows from start on wait to be weighed.
+	for last := 1; last < rows+depth; last++ {
+		row := last - depth + 1 // whose windows end in the last
+		if row < rows && differs(last) {
+			lastChange = last
+		}
+		if row > 0 && (row == rows || lastChange < row) {
+			if start < row {
+				p.weighSpan(dst[start*n:], src[start*n:], min(row*n, p.span)-start*n, factors)
+			}
+			copy(dst[min(row*n, p.span):min((row+1)*n, p.span)], dst[(row-1)*n:])
+			start = row + 1
+		}
+	}
+	return dst[:p.span]
+}
+
+// weighSpan gives the first span results. It uses as many numbers of dst as it reads of src, which dst may be.
+func (p *Patch) weighSpan(dst, src []float64, span int, factors [][]float64) {
+	count := span + len(p.Values) - p.span
 	for _, d := range p.order {
 		r := run{len(factors[d]), p.strides[d]}
 		if r.length == 1 && factors[d][0] == 1 && d != p.rowDim() {
 			continue
 		}
 		count -= r.extent()
-		offsets, weights := withoutZeros(r.offsets(nil), factors[d])
-		if r.length <= 2*shortRun || r.stride < strip {
-			weigh(dst.cells[:count], src.cells, offsets, weights)
-			src = dst
-			continue
-		}
-		for column := 0; column < r.stride && p.ctx.Err() == nil; column += strip {
-			for at := column; at < count; at += r.stride {
-				weigh(dst.cells[at:min(at+min(strip, r.stride-column), count)], src.cells[at:], offsets, weights)
-			}
+		switch taken := p.taken; {
+		case r.length > longRun && r.stride == 1:
+			p.weighAlongRows(dst[:count], src, factors[d])
+			p.taken = taken
+		case r.length > longRun && r.stride >= strip:
+			p.weighAcrossRows(dst[:count], src, r.stride, factors[d])
+			p.taken = taken
+		default:
+			offsets, weights := withoutZeros(r.offsets(nil), factors[d])
+			weigh(dst[:count], src, offsets, weights)
 		}
 		src = dst
 	}
-	return dst.cells[:p.span]
+}
+
+// A vector that is not aligned takes twice as long to load, so above longRun weights it pays to copy the cells first.
+const longRun, strip = 64, 16
+
+// weighAlongRows keeps a copy of the cells for each way that a vector can be shifted.
+func (p *Patch) weighAlongRows(dst, src, weights []float64) {
+	const stretch = 512
+	gap := wholeVectors(stretch + len(weights))
+	copies, offsets := p.floats(vectorLen*gap), make([]int32, len(weights))
+	for j := range offsets {
+		offsets[j] = int32(j%vectorLen*gap + j - j%vectorLen)
+	}
+	offsets, kept := withoutZeros(offsets, weights)
+	for start := 0; start < len(dst); start += stretch {
+		stop := min(start+stretch, len(dst))
+		for shift := range vectorLen {
+			copy(copies[shift*gap:], src[start+shift:stop+len(weights)-1])
+		}
+		weigh(dst[start:stop], copies, offsets, kept)
+	}
+}
+
+// weighAcrossRows copies a strip of columns at a time, which also keeps a tall window in the processor's first cache.
+func (p *Patch) weighAcrossRows(dst, src []float64, stride int, weights []float64) {
+	rows, r := (len(dst)+stride-1)/stride, run{len(weights), strip}
+	columns, src := p.floats(rows*strip+r.extent()), src[:len(dst)+(r.length-1)*stride]
+	offsets, kept := withoutZeros(r.offsets(nil), weights)
+	for first := 0; first < stride && p.ctx.Err() == nil; first += strip {
+		width := min(strip, stride-first)
+		for row, at := 0, first; at < len(src); row, at = row+1, at+stride {
+			copy(columns[row*strip:][:width], src[at:])
+		}
+		weigh(columns[:rows*strip], columns, offsets, kept)
+		for row, at := 0, first; at < len(dst); row, at = row+1, at+stride {
+			copy(dst[at:], columns[row*strip:][:width])
+		}
+	}
 }
 
 // withoutZeros keeps a weight of 0 from passing a missing cell on.
