@@ -73,6 +73,26 @@ func ExampleSweep_MapNeighbors() {
 	// Output: [3 4] [0 1 0 0 2 5 2 0 0 1 0 0]
 }
 
+// This sums the cells to the east less those to the west.
+func ExampleCube_MapNeighbors() {
+	tilt := sweep.Neighbors{Stencil: sweep.Disc(1), Kernel: func(cell *sweep.Cell, _ float64, neighbors []float64) (sum float64) {
+		for j, neighbor := range neighbors {
+			sum += neighbor * float64(cell.Offset(j)[1])
+		}
+		return sum
+	}}
+	var out sweep.Memory
+	err := hill().ForEachChunk(context.Background(), nil, func(cube *sweep.Cube) error {
+		result, err := cube.MapNeighbors(tilt)
+		if err != nil {
+			return err
+		}
+		return cube.Write(&out, result)
+	})
+	fmt.Println(out.Floats(), err)
+	// Output: [11 4 -8 -7 13 5 -9 -9 11 4 -8 -7] <nil>
+}
+
 // The pieces of a plan run at once, and the last to finish completes the result.
 func ExampleSweep_MapBuiltin() {
 	ctx, s := context.Background(), hill()
