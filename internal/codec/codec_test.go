@@ -91,7 +91,7 @@ func TestTheCLibrariesDecodeWhatIsEncoded(t *testing.T) {
 	for _, size := range []int{1, 2, 3, 4, 8, 20} {
 		for _, cells := range []int{1, 127, 128, 1001, 65536, 65537} {
 			raw := ramp(rng, cells*size, size)
-			for suffix, data := range map[string][]byte{"raw": raw, "blosc.0": AppendBlosc(nil, raw, size), "zstd.0": AppendZstd(nil, raw)} {
+			for suffix, data := range map[string][]byte{"raw": raw, "blosc.0": AppendBlosc(nil, raw, size), "zstd.0": AppendZstd(nil, raw), "zlib.0": AppendZlib(nil, raw)} {
 				if size > 1 && size <= 8 && cells > 1000 && suffix == "blosc.0" && len(data) > len(raw)*2/3 {
 					t.Errorf("%d cells of %d bytes only shrink to %d bytes", cells, size, len(data))
 				}
@@ -102,8 +102,8 @@ func TestTheCLibrariesDecodeWhatIsEncoded(t *testing.T) {
 			count++
 		}
 	}
-	if got := strings.TrimSpace(testenv.Run(t, python, "testdata/peer.py", "decode", folder)); got != strconv.Itoa(2*count) {
-		t.Errorf("%s frames were checked, want %d", got, 2*count)
+	if got := strings.TrimSpace(testenv.Run(t, python, "testdata/peer.py", "decode", folder)); got != strconv.Itoa(3*count) {
+		t.Errorf("%s frames were checked, want %d", got, 3*count)
 	}
 }
 

@@ -26,6 +26,9 @@ const (
 	distanceSymbols = 32
 )
 
+// preludeOrder is that in which a block gives the lengths of the code for its codes' lengths.
+var preludeOrder = [...]int{16, 17, 18, 0, 8, 7, 9, 6, 10, 5, 11, 4, 12, 3, 13, 2, 14, 1, 15}
+
 // What each symbol means: its entry, less the length of its code.
 var literalMeanings, distanceMeanings, preludeMeanings = meanings()
 

@@ -126,7 +126,7 @@ func (f *inflater) setCodes(lengths []uint8, literals int) bool {
 func (f *inflater) readCodes() bool {
 	literals, distances, preludeCount := 257+f.take(5), 1+f.take(5), 4+f.take(4)
 	var preludeLengths [len(preludeMeanings)]uint8
-	for _, symbol := range []int{16, 17, 18, 0, 8, 7, 9, 6, 10, 5, 11, 4, 12, 3, 13, 2, 14, 1, 15}[:preludeCount] {
+	for _, symbol := range preludeOrder[:preludeCount] {
 		preludeLengths[symbol] = uint8(f.take(3))
 	}
 	var prelude [1 << preludeBits]uint32
