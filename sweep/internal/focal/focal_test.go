@@ -125,8 +125,9 @@ func sweep(t *testing.T, spec planner.Spec, tile []int, w *Window, k func() Kern
 // sameBits returns a kernel's result, if other tiles and plain loops give the same.
 func sameBits(t *testing.T, r *rand.Rand, about string, spec planner.Spec, w *Window, k func() Kernel, in Input) []float64 {
 	t.Helper()
-	defer func(was bool) { hasVectors = was }(hasVectors)
+	defer func(narrow, wide bool) { hasVectors, hasWideVectors = narrow, wide }(hasVectors, hasWideVectors)
 	got := sweep(t, spec, spec.Stored.Shape(), w, k, in)
+	hasWideVectors = false
 	for _, hasVectors = range []bool{hasVectors, false} {
 		tile := spec.Stored.Shape()
 		for d, length := range tile {

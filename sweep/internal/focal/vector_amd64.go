@@ -8,6 +8,9 @@ import "golang.org/x/sys/cpu"
 
 var hasVectors = cpu.X86.HasAVX2
 
+// hasWideVectors lets folds and weighted sums, which do the most for each number, use AVX-512.
+var hasWideVectors = cpu.X86.HasAVX512DQ
+
 //go:noescape
 func widenFloat32(dst *float64, src *float32, n int)
 

@@ -154,54 +154,63 @@ four:
 	VMOVUPD Y0, (DI)(AX*8)
 	NEXT(four)
 
-// FOLD is a whole loop over CX numbers at DI, with R9 offsets at R8 from SI. It takes 16 numbers at a time, and then 4.
-// For the four at a distance in bytes, START begins a total, and TERM takes in those at offset AX, after PREPARE.
-#define FOLD(START, PREPARE, TERM, wide, wideTerm, wideEnd, narrow, narrowTerm, narrowEnd) \
-wide: \
-	CMPQ    CX, $16; \
-	JL      narrow; \
-	START(0, Y0, Y8); \
-	START(32, Y1, Y9); \
-	START(64, Y2, Y10); \
-	START(96, Y3, Y11); \
+// FOUR is a loop over four vectors of some bytes at a time, which goes on at next once fewer are left.
+#define FOUR(START, PREPARE, TERM, size, a, b, c, d, e, f, g, h, spare, weight, top, term, store, next) \
+top: \
+	CMPQ    CX, $(size/2); \
+	JL      next; \
+	START(0, a, e); \
+	START(size, b, f); \
+	START((2*size), c, g); \
+	START((3*size), d, h); \
 	XORQ    BX, BX; \
 	TESTQ   R9, R9; \
-	JE      wideEnd; \
-wideTerm: \
+	JE      store; \
+term: \
 	MOVLQSX (R8)(BX*4), AX; \
-	PREPARE; \
-	TERM(0, Y0, Y8); \
-	TERM(32, Y1, Y9); \
-	TERM(64, Y2, Y10); \
-	TERM(96, Y3, Y11); \
+	PREPARE(weight); \
+	TERM(0, a, e, spare, weight); \
+	TERM(size, b, f, spare, weight); \
+	TERM((2*size), c, g, spare, weight); \
+	TERM((3*size), d, h, spare, weight); \
 	INCQ    BX; \
 	CMPQ    BX, R9; \
-	JL      wideTerm; \
-wideEnd: \
-	VMOVUPD Y0, (DI); \
-	VMOVUPD Y1, 32(DI); \
-	VMOVUPD Y2, 64(DI); \
-	VMOVUPD Y3, 96(DI); \
-	ADVANCE(16); \
-	JMP     wide; \
-narrow: \
+	JL      term; \
+store: \
+	VMOVUPD a, (DI); \
+	VMOVUPD b, size(DI); \
+	VMOVUPD c, (2*size)(DI); \
+	VMOVUPD d, (3*size)(DI); \
+	ADVANCE((size/2)); \
+	JMP     top
+
+// FOLD is a whole loop over CX numbers at DI, with R9 offsets at R8 from SI. It takes 32 numbers at a time if there is
+// AVX-512, then 16, and then 4. For the vector at a distance in bytes, START begins a total, and TERM takes in the one
+// at offset AX, after PREPARE. The other arguments are labels.
+#define FOLD(START, PREPARE, TERM, entry, z, zTerm, zStore, y, yTerm, yStore, one, oneTerm, oneStore) \
+entry: \
+	CMPB    ·hasWideVectors(SB), $0; \
+	JE      y; \
+	FOUR(START, PREPARE, TERM, 64, Z0, Z1, Z2, Z3, Z8, Z9, Z10, Z11, Z4, Z5, z, zTerm, zStore, y); \
+	FOUR(START, PREPARE, TERM, 32, Y0, Y1, Y2, Y3, Y8, Y9, Y10, Y11, Y4, Y5, y, yTerm, yStore, one); \
+one: \
 	TESTQ   CX, CX; \
 	JE      end; \
 	START(0, Y0, Y8); \
 	XORQ    BX, BX; \
 	TESTQ   R9, R9; \
-	JE      narrowEnd; \
-narrowTerm: \
+	JE      oneStore; \
+oneTerm: \
 	MOVLQSX (R8)(BX*4), AX; \
-	PREPARE; \
-	TERM(0, Y0, Y8); \
+	PREPARE(Y5); \
+	TERM(0, Y0, Y8, Y4, Y5); \
 	INCQ    BX; \
 	CMPQ    BX, R9; \
-	JL      narrowTerm; \
-narrowEnd: \
+	JL      oneTerm; \
+oneStore: \
 	VMOVUPD Y0, (DI); \
 	ADVANCE(4); \
-	JMP     narrow
+	JMP     one
 
 #define ADVANCE(n) \
 	ADDQ $(8*n), SI; \
@@ -212,12 +221,14 @@ narrowEnd: \
 #define FIRST(at, total, centre) VMOVUPD at(DX), total
 #define ZERO(at, total, centre) VXORPD total, total, total
 #define CENTRE(at, total, centre) VMOVUPD at(DX), centre; ZERO(at, total, centre)
-#define WEIGHT VBROADCASTSD (R10)(BX*8), Y5
-#define PLUS(at, total, centre) VADDPD at(SI)(AX*8), total, total
-#define LESSER(at, total, centre) VMOVUPD at(SI)(AX*8), Y4; VMINPD total, Y4, total
-#define LARGER(at, total, centre) VMOVUPD at(SI)(AX*8), Y4; VMAXPD total, Y4, total
-#define PRODUCT(at, total, centre) VMULPD at(SI)(AX*8), Y5, Y4; VADDPD Y4, total, total
-#define DIFFERENCE(at, total, centre) VMOVUPD at(SI)(AX*8), Y4; VSUBPD centre, Y4, Y4; VMULPD Y5, Y4, Y4; VADDPD Y4, total, total
+#define NOTHING(weight) NOP
+#define WEIGHT(weight) VBROADCASTSD (R10)(BX*8), weight
+#define PLUS(at, total, centre, spare, weight) VADDPD at(SI)(AX*8), total, total
+#define LESSER(at, total, centre, spare, weight) VMOVUPD at(SI)(AX*8), spare; VMINPD total, spare, total
+#define LARGER(at, total, centre, spare, weight) VMOVUPD at(SI)(AX*8), spare; VMAXPD total, spare, total
+#define PRODUCT(at, total, centre, spare, weight) VMULPD at(SI)(AX*8), weight, spare; VADDPD spare, total, total
+#define DIFFERENCE(at, total, centre, spare, weight) \
+	VMOVUPD at(SI)(AX*8), spare; VSUBPD centre, spare, spare; VMULPD weight, spare, spare; VADDPD spare, total, total
 
 // func foldVectors(op operation, dst *float64, n int, first, src *float64, offsets []int32)
 TEXT ·foldVectors(SB), NOSPLIT, $0-64
@@ -230,9 +241,9 @@ TEXT ·foldVectors(SB), NOSPLIT, $0-64
 	CMPQ op+0(FP), $const_least
 	JE   least
 	JG   greatest
-	FOLD(FIRST, NOP, PLUS, add, add1, add2, add3, add4, add5)
-	FOLD(FIRST, NOP, LESSER, least, least1, least2, least3, least4, least5)
-	FOLD(FIRST, NOP, LARGER, greatest, greatest1, greatest2, greatest3, greatest4, greatest5)
+	FOLD(FIRST, NOTHING, PLUS, add, a1, a2, a3, a4, a5, a6, a7, a8, a9)
+	FOLD(FIRST, NOTHING, LESSER, least, l1, l2, l3, l4, l5, l6, l7, l8, l9)
+	FOLD(FIRST, NOTHING, LARGER, greatest, g1, g2, g3, g4, g5, g6, g7, g8, g9)
 
 end:
 	VZEROUPPER
@@ -249,8 +260,8 @@ TEXT ·weighVectors(SB), NOSPLIT, $0-80
 	MOVQ  weights_base+56(FP), R10
 	TESTQ DX, DX
 	JNE   centred
-	FOLD(ZERO, WEIGHT, PRODUCT, plain, plain1, plain2, plain3, plain4, plain5)
-	FOLD(CENTRE, WEIGHT, DIFFERENCE, centred, centred1, centred2, centred3, centred4, centred5)
+	FOLD(ZERO, WEIGHT, PRODUCT, plain, p1, p2, p3, p4, p5, p6, p7, p8, p9)
+	FOLD(CENTRE, WEIGHT, DIFFERENCE, centred, c1, c2, c3, c4, c5, c6, c7, c8, c9)
 
 end:
 	VZEROUPPER

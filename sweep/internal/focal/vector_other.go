@@ -2,7 +2,7 @@
 
 package focal
 
-var hasVectors = false
+var hasVectors, hasWideVectors bool
 
 func widenFloat32(*float64, *float32, int)                                    {}
 func widenInt16(*float64, *int16, int)                                        {}
