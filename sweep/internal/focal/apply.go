@@ -95,14 +95,13 @@ func (k Kernel) Apply(ctx context.Context, w *Window, chunk *planner.Chunk, in I
 	p.box, p.strides = make(nd.Box, len(p.tile)), make([]int, len(p.tile))
 	defer p.release()
 	visit := func() bool {
-		p.load(p.Values, in, p.box)
-		results := k.compute(p)[:p.span]
-		if k.seesMissing {
-			mask(results, results)
-		} else {
-			mask(results, p.Values[p.first:])
+		p.hasGaps, p.divisor = p.load(p.Values, in, p.box), 1
+		p.isClipped = p.table == nil && p.box.Intersect(nd.Whole(p.tile)).Cells() < len(p.Values)
+		results, centres := k.compute(p)[:p.span], p.Values[p.first:]
+		if k.seesMissing || !p.hasGaps {
+			centres = results
 		}
-		p.store(out, dtype, results)
+		p.store(out, dtype, results, centres)
 		return ctx.Err() == nil
 	}
 	if w.onCells {
@@ -136,10 +135,26 @@ func (p *Patch) eachIn(grid nd.Grid, visit func() bool) (goesOn bool) {
 	return true
 }
 
-// store copies the owned cells' results.
-func (p *Patch) store(out []byte, dtype array.DType, results []float64) {
+// divideLater divides a kernel's results by the numbers of each. If that is nil, they are divided by every as they are stored.
+func (p *Patch) divideLater(results, each []float64, every float64) {
+	if each == nil {
+		p.divisor = every
+		return
+	}
+	divide(results, each, 0)
+}
+
+// store copies the owned cells' results, which are missing where their centres are.
+func (p *Patch) store(out []byte, dtype array.DType, results, centres []float64) {
 	dim, strides := p.rowDim(), nd.Strides(p.chunk.Local.Shape())
 	length, from, to := p.owned[dim].Len(), p.strides[dim], strides[dim]
+	inOnePass := dtype == array.Float32 && from == 1 && to == 1
+	if !inOnePass {
+		if p.divisor != 1 {
+			divide(results, nil, p.divisor)
+		}
+		mask(results, centres)
+	}
 	for index, at := range p.lines(dim) {
 		start := 0
 		for d, i := range index {
@@ -151,8 +166,8 @@ func (p *Patch) store(out []byte, dtype array.DType, results []float64) {
 		switch src := results[at-p.first:]; {
 		case dtype == array.Uint8:
 			roundToBytes(out[start:], to, src, from, length)
-		case dtype == array.Float32 && from == 1 && to == 1:
-			narrow(array.As[float32](out)[start:], src[:length])
+		case inOnePass:
+			narrow(array.As[float32](out)[start:], src[:length], centres[at-p.first:], p.divisor)
 		case dtype == array.Float32:
 			scatter(array.As[float32](out)[start:], to, src, from, length)
 		case from == 1 && to == 1:

@@ -140,6 +140,30 @@ func sameBits(t *testing.T, r *rand.Rand, about string, spec planner.Spec, w *Wi
 	return got
 }
 
+func TestFloat32IsTheRoundedFloat64(t *testing.T) {
+	defer func(was bool) { hasVectors = was }(hasVectors)
+	for round, canUseVectors := 0, hasVectors; round < 40; round++ {
+		r := rand.New(rand.NewPCG(5, uint64(round)))
+		spec := []func(*testing.T, *rand.Rand) planner.Spec{randomRaster, randomRaster, randomCellAxis}[round%3](t, r)
+		w, _ := NewWindow(spec, planner.Disc(spec.Halo), true)
+		k, in := []Kernel{Mean(w), Max(w)}[round%2], randomCells(r, spec.Stored.Shape())
+		want := sweep(t, spec, spec.Stored.Shape(), w, func() Kernel { return k }, in)
+		plan, _ := planner.New(spec)
+		chunk, _ := plan.Chunk(0)
+		part, got := in, make([]float32, len(want))
+		part.Cells, hasVectors = make([]byte, nd.Cells(chunk.Shape())*in.DType.Size), canUseVectors && round%4 < 2
+		nd.Pick(part.Cells, chunk.Cells, in.Cells, nd.Whole(spec.Stored.Shape()), in.DType.Size)
+		if err := k.Apply(t.Context(), w, chunk, part, array.BytesOf(got), array.Float32); err != nil {
+			t.Fatal(err)
+		}
+		for i := range want {
+			if math.Float32bits(got[i]) != math.Float32bits(float32(want[i])) {
+				t.Fatalf("round %d: cell %d is %v, want %v", round, i, got[i], want[i])
+			}
+		}
+	}
+}
+
 func wantNear(t *testing.T, about string, got, want []float64, slack float64) {
 	t.Helper()
 	for i := range got {

@@ -1,6 +1,7 @@
 package focal
 
 import (
+	"math"
 	"slices"
 
 	"github.com/halofs/halofs/dataset/array"
@@ -35,7 +36,8 @@ func (p *Patch) LoadPlaces(room []float64, in Input) []float64 {
 	return room
 }
 
-func (p *Patch) load(dst []float64, in Input, box nd.Box) {
+// load reports whether it may have met a missing cell.
+func (p *Patch) load(dst []float64, in Input, box nd.Box) (hasGaps bool) {
 	strides, stride := make([]int, len(p.tile)), 1
 	for _, d := range slices.Backward(in.Dims) {
 		strides[d] = stride
@@ -43,11 +45,11 @@ func (p *Patch) load(dst []float64, in Input, box nd.Box) {
 	}
 	if p.table != nil {
 		readerOf(in).gather(dst, p.table, strides[p.order[0]], p.starts(box, p.window.others, strides))
-		return
+		return hasNaN(dst)
 	}
 	last := p.rowDim()
 	columns, inside := box[last], box[last].Intersect(nd.Range{Stop: p.tile[last]})
-	before, src := inside.Start-columns.Start, readerOf(in)
+	before, src, mayHaveGaps := inside.Start-columns.Start, readerOf(in), in.DType.Kind == array.Float || !math.IsNaN(in.Missing)
 	for i, start := range p.starts(box, p.order[:len(p.order)-1], strides) {
 		row := dst[i*columns.Len():][:columns.Len()]
 		if start == outside {
@@ -57,7 +59,9 @@ func (p *Patch) load(dst []float64, in Input, box nd.Box) {
 		fill(row[:before], nan)
 		src.line(row[before:][:inside.Len()], start+inside.Start*strides[last], strides[last])
 		fill(row[before+inside.Len():], nan)
+		hasGaps = hasGaps || mayHaveGaps && hasNaN(row[before:][:inside.Len()])
 	}
+	return hasGaps
 }
 
 // outside is the start of cells that the tile lacks.

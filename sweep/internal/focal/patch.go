@@ -39,6 +39,10 @@ type Patch struct {
 	span       int // the positions from there to the last owned cell's
 	table      *table
 
+	// hasGaps is true if a cell of the tile is missing in Values, and isClipped if the tile ends within them.
+	hasGaps, isClipped bool
+	divisor            float64 // see divideLater
+
 	offsets []int32 // see neighbors; nil until asked for
 	indices [][]int // the source's indices along each dimension, once asked for
 	scratch [][]byte
@@ -77,6 +81,8 @@ func (p *Patch) floats(n int) []float64 {
 	p.taken++
 	return array.As[float64](p.scratch[p.taken-1])[:n]
 }
+
+func (p *Patch) anyMissing() bool { return p.hasGaps || p.isClipped }
 
 func (p *Patch) rowLen() int { return p.box[p.order[len(p.order)-1]].Len() }
 

@@ -66,7 +66,7 @@ func (op operation) clear(dst field, n int) {
 	}
 }
 
-// lift makes each cell a field's, with hasNaN(p.Values) for anyMissing.
+// lift makes each cell a field's. Without anyMissing, a NaN is left as it is.
 func (p *Patch) lift(op operation, anyMissing bool) field {
 	n := len(p.Values)
 	if op != spread && !anyMissing {

@@ -10,7 +10,7 @@ import (
 
 // statistic is a kernel that reduces some planes.
 func statistic(w *Window, planes int, compute func(p *Patch, anyMissing bool) []float64) Kernel {
-	return Kernel{overlap: 3, copies: planes * w.copiesToReduce(), compute: func(p *Patch) []float64 { return compute(p, hasNaN(p.Values)) }}
+	return Kernel{overlap: 3, copies: planes * w.copiesToReduce(), compute: func(p *Patch) []float64 { return compute(p, p.anyMissing()) }}
 }
 
 // total is a statistic that only adds.
@@ -33,10 +33,36 @@ func (p *Patch) counts(anyMissing bool) (each []float64, every int) {
 			every++
 		}
 	}
+	if p.isClipped && !p.hasGaps && p.window.Len() == p.window.reach.Cells() {
+		return p.countsInTile(), 0
+	}
 	if anyMissing || !isEven {
 		return p.reduce(add, p.present()).cells[:p.span], 0
 	}
 	return nil, every * p.window.levels()
+}
+
+// countsInTile is counts for a window that is a box, where the only missing cells are past the tile's end.
+func (p *Patch) countsInTile() []float64 {
+	along := func(d, i int) float64 {
+		reach := p.window.reach[d]
+		return float64(min(i+reach.Stop, p.tile[d]) - max(i+reach.Start, 0))
+	}
+	dim := p.rowDim()
+	counts, row := p.floats(p.span), p.floats(p.owned[dim].Len())
+	for i := range row {
+		row[i] = along(dim, p.owned[dim].Start+i)
+	}
+	for index, at := range p.lines(dim) {
+		rows := 1.0
+		for d, i := range index {
+			if d != dim {
+				rows *= along(d, i)
+			}
+		}
+		weigh(counts[at-p.first:][:len(row)], row, inLine, []float64{rows})
+	}
+	return counts
 }
 
 // Sum is 0 with no cells.
@@ -61,7 +87,7 @@ func Mean(w *Window) Kernel {
 	return total(w, 2, func(p *Patch, anyMissing bool) []float64 {
 		sums := p.combine(add, anyMissing)
 		each, every := p.counts(anyMissing)
-		divide(sums, each, float64(every))
+		p.divideLater(sums, each, float64(every))
 		return sums
 	})
 }

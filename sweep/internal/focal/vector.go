@@ -51,14 +51,19 @@ func interleave[T array.Number](dst []float64, stride int, src []T, starts [4]in
 	return done
 }
 
-func narrow(dst []float32, src []float64) {
-	dst = dst[:len(src)]
+// narrow is divide, mask and a conversion at once.
+func narrow(dst []float32, src, centres []float64, divisor float64) {
+	dst, centres = dst[:len(src)], centres[:len(src)]
 	done := vectorPart(len(src))
 	if done > 0 {
-		narrowVectors(&dst[0], &src[0], done)
+		narrowVectors(&dst[0], &src[0], &centres[0], done, divisor, nan, divisor != 1)
 	}
 	for i := done; i < len(src); i++ {
-		dst[i] = float32(src[i])
+		result := src[i] / divisor
+		if math.IsNaN(result) || math.IsNaN(centres[i]) {
+			result = nan
+		}
+		dst[i] = float32(result)
 	}
 }
 

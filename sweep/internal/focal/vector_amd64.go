@@ -21,7 +21,7 @@ func widenInt16(dst *float64, src *int16, n int)
 func interleaveFloat32(dst *float64, stride int, src *float32, starts *[4]int, n int)
 
 //go:noescape
-func narrowVectors(dst *float32, src *float64, n int)
+func narrowVectors(dst *float32, src, centres *float64, n int, divisor, with float64, divides bool)
 
 //go:noescape
 func markVectors(cells *float64, n int, value, with float64)

@@ -79,15 +79,27 @@ four:
 	ADDQ      $16, SI
 	NEXT(four)
 
-// func narrowVectors(dst *float32, src *float64, n int)
-TEXT ·narrowVectors(SB), NOSPLIT, $0-24
-	MOVQ dst+0(FP), DI
-	MOVQ src+8(FP), SI
-	MOVQ n+16(FP), CX
-	XORQ AX, AX
+// func narrowVectors(dst *float32, src, centres *float64, n int, divisor, with float64, divides bool)
+TEXT ·narrowVectors(SB), NOSPLIT, $0-49
+	MOVQ         dst+0(FP), DI
+	MOVQ         src+8(FP), SI
+	MOVQ         centres+16(FP), BX
+	MOVQ         n+24(FP), CX
+	VBROADCASTSD divisor+32(FP), Y2
+	VBROADCASTSD with+40(FP), Y3
+	MOVBQZX      divides+48(FP), DX
+	XORQ         AX, AX
 
 four:
-	VCVTPD2PSY (SI)(AX*8), X0
+	VMOVUPD (SI)(AX*8), Y0
+	TESTQ   DX, DX
+	JE      mask
+	VDIVPD  Y2, Y0, Y0
+
+mask:
+	VCMPPD     EITHER_NAN, (BX)(AX*8), Y0, Y1
+	VBLENDVPD  Y1, Y3, Y0, Y0
+	VCVTPD2PSY Y0, X0
 	VMOVUPS    X0, (DI)(AX*4)
 	NEXT(four)
 

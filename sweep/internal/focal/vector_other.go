@@ -7,7 +7,7 @@ var hasVectors, hasWideVectors bool
 func widenFloat32(*float64, *float32, int)                                    {}
 func widenInt16(*float64, *int16, int)                                        {}
 func interleaveFloat32(*float64, int, *float32, *[4]int, int)                 {}
-func narrowVectors(*float32, *float64, int)                                   {}
+func narrowVectors(*float32, *float64, *float64, int, float64, float64, bool) {}
 func markVectors(*float64, int, float64, float64)                             {}
 func hasNaNVectors(*float64, int) bool                                        { return false }
 func replaceVectors(*float64, *float64, *float64, int, float64)               {}

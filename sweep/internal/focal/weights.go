@@ -28,13 +28,12 @@ func Gaussian(w *Window, sigma float64) Kernel {
 		}
 	}
 	return Kernel{overlap: 3, copies: 3, compute: func(p *Patch) []float64 {
-		anyMissing := hasNaN(p.Values)
-		sums := p.weighByAxes(p.lift(add, anyMissing), factors)
-		if anyMissing {
-			divide(sums, p.weighPresent(factors), 0)
-		} else {
-			divide(sums, nil, whole)
+		sums := p.weighByAxes(p.lift(add, p.anyMissing()), factors)
+		var present []float64
+		if p.anyMissing() {
+			present = p.weighPresent(factors)
 		}
+		p.divideLater(sums, present, whole)
 		return sums
 	}}
 }
