@@ -86,6 +86,11 @@ func (d *Dataset) variableNames() []string {
 	return known
 }
 
+// SplitNames cuts a list of variables at its commas, except those inside a variable's name.
+func (d *Dataset) SplitNames(list string) []string {
+	return names.Split([]string{list}, d.variableNames())
+}
+
 // Dimension finds a dimension by its name as typed. The error lists the known ones.
 func (d *Dataset) Dimension(typed string) (string, error) {
 	known, _ := d.Dimensions()

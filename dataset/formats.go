@@ -13,6 +13,7 @@ import (
 	"github.com/halofs/halofs/internal/quote"
 	"github.com/halofs/halofs/internal/source/mosaic"
 	"github.com/halofs/halofs/internal/source/netcdf"
+	"github.com/halofs/halofs/internal/source/ranged"
 	"github.com/halofs/halofs/internal/source/series"
 	"github.com/halofs/halofs/internal/source/tiff"
 	"github.com/halofs/halofs/internal/source/zarr"
@@ -46,9 +47,6 @@ func init() { // The functions refer back to the list.
 	formats = []*format{netCDFFormat, tiffFormat, vrtFormat, {nil, startsWith("PK"), (*Dataset).openZip, nil}}
 }
 
-// headBytes is how much of a file tells its format.
-const headBytes = 1024
-
 func startsWith(magics ...string) func(head []byte) bool {
 	return func(head []byte) bool {
 		return slices.ContainsFunc(magics, func(magic string) bool { return bytes.HasPrefix(head, []byte(magic)) })
@@ -70,8 +68,7 @@ func (d *Dataset) recognise(ctx context.Context, location string) (*snapshot.Fil
 	if err != nil {
 		return nil, nil, fmt.Errorf("%s: %w", name, err)
 	}
-	head := make([]byte, min(file.Size(), headBytes))
-	err = file.ReadAt(ctx, head, 0)
+	head, err := ranged.Head(ctx, file)
 	if errors.Is(err, store.ErrChanged) {
 		return file, formats[0], nil // NetCDF may grow, and its reader meets any other change again.
 	} else if err != nil {
@@ -103,8 +100,8 @@ func (d *Dataset) openFiles(ctx context.Context, locations []string) (array.Sour
 func (d *Dataset) openNetCDF(ctx context.Context, location string, file *snapshot.File) (array.Source, error) {
 	name := remote.Redact(location)
 	src, err := d.netcdf.Open(ctx, file, name)
-	if errors.Is(err, netcdf.ErrNotNetCDF) {
-		return nil, fmt.Errorf("%s is no NetCDF file, GeoTIFF, VRT, Zarr zip or Kerchunk .json file", name)
+	if errors.Is(err, netcdf.ErrNotNetCDF) && file.Size() > 0 {
+		return nil, fmt.Errorf("%s is no NetCDF file, GeoTIFF, VRT, Zarr zip or Kerchunk .json file; if GDAL reads it, %s", name, conversion(translate, name))
 	} else if err != nil {
 		return nil, err
 	}
@@ -125,6 +122,20 @@ func (d *Dataset) openSeries(_ context.Context, locations []string) (array.Sourc
 	options := d.options.series()
 	options.Distant = remote.IsURL(locations[0])
 	return series.New(files, options), nil
+}
+
+// openRaster opens a TIFF or a VRT. The opener keeps the file for it.
+func (d *Dataset) openRaster(ctx context.Context, location string, _ *snapshot.File) (array.Source, error) {
+	return d.openMosaic(ctx, []string{location})
+}
+
+func (d *Dataset) openMosaic(ctx context.Context, locations []string) (array.Source, error) {
+	src, err := mosaic.Open(ctx, d.opener, locations, mosaic.Options{Stored: d.options.Values == Stored, Progress: d.options.Progress})
+	if err != nil {
+		return nil, err
+	}
+	d.Remote, d.Files = d.Remote || src.Remote, slices.Concat(d.Files, src.Files)
+	return src, nil
 }
 
 func (d *Dataset) openZip(ctx context.Context, location string, file *snapshot.File) (array.Source, error) {

@@ -27,21 +27,23 @@ var zarrDocuments = []string{"zarr.json", ".zgroup", ".zarray", ".zmetadata"}
 // of such files, a VRT, or Kerchunk references.
 func Open(ctx context.Context, source string, options Options) (*Dataset, error) {
 	d := newDataset(remote.Redact(source), options)
-	src, err := d.openSource(ctx, source)
-	if err != nil {
-		_ = d.Close()
-		return nil, err
-	}
-	d.sources = []array.Source{src}
-	if options.Ref != "" && d.Snapshot == "" {
-		_ = d.Close()
-		return nil, option.Errorf("--ref is for Icechunk repositories, and %s is none", d.Name)
-	}
-	if err := d.build(ctx); err != nil {
+	if err := d.open(ctx, source); err != nil {
 		_ = d.Close()
 		return nil, err
 	}
 	return d, nil
+}
+
+func (d *Dataset) open(ctx context.Context, source string) error {
+	src, err := d.openSource(ctx, source)
+	if err != nil {
+		return err
+	}
+	d.sources = []array.Source{src}
+	if d.options.Ref != "" && d.Snapshot == "" {
+		return option.Errorf("--ref is for Icechunk repositories, and %s is none", d.Name)
+	}
+	return d.build(ctx)
 }
 
 func newDataset(name string, options Options) *Dataset {
@@ -98,7 +100,7 @@ func (d *Dataset) openPath(ctx context.Context, path string) (array.Source, erro
 	}
 	folder, err := store.OpenFolder(path, d.Traffic)
 	src, err := d.openStore(ctx, path, folder, err)
-	if isNotZarr(err) {
+	if errors.Is(err, zarr.ErrNotZarr) {
 		return d.openOtherFolder(ctx, path, err)
 	}
 	d.Files = append(d.Files, path)
@@ -110,7 +112,7 @@ func (d *Dataset) openURL(ctx context.Context, location string) (array.Source, e
 	asFolder := func() (array.Source, error) {
 		folder, err := d.opener.Client.Open(ctx, location)
 		src, err := d.openStore(ctx, location, folder, err)
-		if !isNotZarr(err) {
+		if !errors.Is(err, zarr.ErrNotZarr) {
 			return src, err
 		} else if files := d.filesIn(ctx, location); files != nil {
 			return d.openFiles(ctx, files)

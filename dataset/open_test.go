@@ -60,7 +60,7 @@ func TestOpensEveryKindOfSource(t *testing.T) {
 		folder + "/absent.zarr":           "absent.zarr: no such file or directory",
 		folder + "/*.cdf":                 "no file matches",
 		folder + "/notes.txt":             "is no NetCDF file, GeoTIFF, VRT, Zarr zip or Kerchunk",
-		t.TempDir():                       "no zarr.json, .zgroup or .zarray, and no .nc or .tif file",
+		t.TempDir():                       "no zarr.json, .zgroup or .zarray, and no NetCDF or .tif file",
 		filepath.Dir(zarr) + "/v3_xr*":    "only files are joined",
 		"http://127.0.0.1:1/a.nc?token=x": "http://127.0.0.1:1/a.nc: cannot connect",
 	} {

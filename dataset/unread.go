@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/halofs/halofs/internal/quote"
+	"github.com/halofs/halofs/internal/source/ranged"
 	"github.com/halofs/halofs/internal/store/remote"
 )
 
@@ -53,21 +54,25 @@ var errWebPage = errors.New("a web page, such as a server gives for a folder or 
 
 // refuseUnread gives nil for a file that it does not recognise.
 func refuseUnread(name string, head []byte) error {
-	if startsWith("<!doctype html", "<html")(bytes.ToLower(bytes.TrimSpace(head))) {
+	if ranged.IsWebPage(head) {
 		return unreadError{fmt.Errorf("%s is %w", name, errWebPage)}
 	}
 	for _, u := range unread {
-		if !u.starts(head) {
-			continue
+		if u.starts(head) {
+			return unreadError{fmt.Errorf("%s is %s, which halofs does not read; %s", name, u.kind, conversion(u.command, name))}
 		}
-		steps, file := "run", name
-		if remote.IsURL(name) {
-			steps, file = "download it and run", path.Base(name)
-		}
-		if strings.HasPrefix(file, "-") {
-			file = "./" + file
-		}
-		return unreadError{fmt.Errorf("%s is %s, which halofs does not read; %s: %s", name, u.kind, steps, fmt.Sprintf(u.command, quote.Shell(file)))}
 	}
 	return nil
+}
+
+// conversion tells how to run a command on a file.
+func conversion(command, file string) string {
+	steps := "run"
+	if remote.IsURL(file) {
+		steps, file = "download it and run", path.Base(file)
+	}
+	if strings.HasPrefix(file, "-") {
+		file = "./" + file
+	}
+	return steps + ": " + fmt.Sprintf(command, quote.Shell(file))
 }

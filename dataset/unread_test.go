@@ -23,6 +23,7 @@ func TestTheCommandInARefusalGivesAFileThatOpens(t *testing.T) {
 		"my model's.cdl": {"ncdump", `ncdump "$2" >"$1"`, "CDL", "out.nc"},
 		"a.asc":          {"gdal_translate", `gdal_translate -q -of AAIGrid "$2" "$1"`, "Esri ASCII", ""},
 		"a.img":          {"gdal_translate", `gdal_translate -q -of HFA "$2" "$1"`, "Erdas", ""},
+		"a.bil":          {"gdal_translate", `gdal_translate -q -of EHdr "$2" "$1"`, "if GDAL reads it", "out.nc"},
 		"a.hdf":          {"gdal_translate", `gdal_translate -q -of HDF4Image "$2" "$1"`, "HDF4", "out.nc"},
 	} {
 		testenv.Tool(t, c.tool)

@@ -157,7 +157,7 @@ func parseEnds(ends [2]string) (low, high float64, err error) {
 		if end == "" {
 			continue
 		}
-		if numbers[i], err = strconv.ParseFloat(end, 64); err != nil || math.IsNaN(numbers[i]) || math.IsInf(numbers[i], 0) {
+		if numbers[i], err = strconv.ParseFloat(strings.ReplaceAll(end, "\u2212", "-"), 64); err != nil || math.IsNaN(numbers[i]) || math.IsInf(numbers[i], 0) {
 			return 0, 0, fmt.Errorf("%q is not a number; a range is written 30..50", end)
 		}
 	}

@@ -26,7 +26,6 @@ const (
 	maxDepth  = 8 // of VRTs in VRTs
 
 	concurrentFiles = 32
-	headBytes       = 1024
 )
 
 // Options adjusts Open.
@@ -157,7 +156,7 @@ func (o *opener) openOne(ctx context.Context, location string, inVRT, alone bool
 		}
 		return opened, nil, err
 	}
-	head, err := ranged.Read(ctx, file, 0, uint64(min(file.Size(), headBytes)))
+	head, err := ranged.Head(ctx, file)
 	if err == nil && !IsVRT(head) {
 		err = errNeither
 	}

@@ -79,8 +79,8 @@ func (o *opener) obeySidecars(ctx context.Context, location string, r *raster.Ra
 		if files[i] == nil || s.places && r.Transform != nil {
 			continue
 		}
-		if head, err := ranged.Read(ctx, files[i], 0, uint64(min(files[i].Size(), headBytes))); err == nil && isFiller(head) {
-			continue
+		if head, err := ranged.Head(ctx, files[i]); err == nil && (len(bytes.TrimSpace(head)) == 0 || ranged.IsWebPage(head)) {
+			continue // Some web servers give a page for any name.
 		}
 		if err := s.obey(o, ctx, r, files[i]); err != nil {
 			return fmt.Errorf("%s: %w", remote.Redact(names[i]), err)
@@ -88,12 +88,6 @@ func (o *opener) obeySidecars(ctx context.Context, location string, r *raster.Ra
 		o.addFile(names[i])
 	}
 	return nil
-}
-
-// isFiller recognises an empty file, and the page that some web servers give for any name.
-func isFiller(head []byte) bool {
-	head = bytes.ToLower(bytes.TrimSpace(head))
-	return len(head) == 0 || bytes.HasPrefix(head, []byte("<!doctype html")) || bytes.HasPrefix(head, []byte("<html"))
 }
 
 func readXML(ctx context.Context, file ranged.File, root string) (*raster.Element, error) {
@@ -139,9 +133,11 @@ func (o *opener) obeyMask(ctx context.Context, r *raster.Raster, file ranged.Fil
 	return r.SetMask(mask.Named("its .msk file"))
 }
 
+const maxWorldBytes = 4 << 10
+
 // obeyWorld reads a world file, which gives the centre of the first cell.
 func (*opener) obeyWorld(ctx context.Context, r *raster.Raster, file ranged.File) error {
-	text, err := ranged.Read(ctx, file, 0, uint64(min(file.Size(), 4*headBytes)))
+	text, err := ranged.Read(ctx, file, 0, uint64(min(file.Size(), maxWorldBytes)))
 	if err != nil {
 		return err
 	}
@@ -155,10 +151,8 @@ func (*opener) obeyWorld(ctx context.Context, r *raster.Raster, file ranged.File
 }
 
 func (*opener) refuseErdas(ctx context.Context, _ *raster.Raster, file ranged.File) error {
-	const magic = "EHFA_HEADER_TAG"
-	head, err := ranged.Read(ctx, file, 0, uint64(min(file.Size(), int64(len(magic)))))
-	if string(head) != magic {
-		return err // LaTeX's, for one
+	if head, err := ranged.Head(ctx, file); !bytes.HasPrefix(head, []byte("EHFA_HEADER_TAG")) {
+		return err // Other programs, such as LaTeX, write .aux files too.
 	}
 	return raster.Unsupported("an Erdas .aux file, which may set nodata and placing,")
 }

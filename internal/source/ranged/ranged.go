@@ -2,6 +2,7 @@
 package ranged
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"io"
@@ -30,6 +31,18 @@ func Read(ctx context.Context, file File, offset, length uint64) ([]byte, error)
 		return nil, err
 	}
 	return data, nil
+}
+
+// Head is the start of a file: enough to tell its format.
+func Head(ctx context.Context, file File) ([]byte, error) {
+	const headBytes = 1024
+	return Read(ctx, file, 0, uint64(min(file.Size(), headBytes)))
+}
+
+// IsWebPage recognises, by its head, what a server may give in place of a file.
+func IsWebPage(head []byte) bool {
+	head = bytes.ToLower(bytes.TrimSpace(head))
+	return bytes.HasPrefix(head, []byte("<!doctype html")) || bytes.HasPrefix(head, []byte("<html"))
 }
 
 // ReadInto is Read into a buffer.
