@@ -7,7 +7,7 @@ import (
 )
 
 const (
-	shortestSide = 64 // that a chunk may have room for
+	shortestSide = 64 // Tiles that are smaller than this share a chunk.
 	// A chunk is as long as the files' longest along each dimension, but no larger than their largest or than this.
 	roomyChunkBytes = 64 << 20
 	maxEdges        = 4 << 20 // that are considered along a dimension

@@ -74,6 +74,7 @@ func TestBadInputIsRefusedByItsName(t *testing.T) {
 		{"a.vrt", []string{"a.vrt", strings.Replace(plain, `xSize="25"`, `xSize="12"`, 1)}, "b.tif|resampling|gdalwarp"},
 		{"a.vrt", []string{"a.vrt", strings.ReplaceAll(plain, "Complex", "Averaged")}, "AveragedSource"},
 		{"a.vrt", []string{"a.vrt", vrtOf(25, sourceOf("/vsizip/a.zip/b.tif", 0))}, "/vsizip/a.zip/b.tif"},
+		{"a.vrt", []string{"a.vrt", vrtOf(25, sourceOf(`NETCDF:"a.nc":sst`, 0))}, "a.nc|a part of another file|gdal_translate"},
 		{"a.vrt", []string{"a.vrt", vrtOf(1 << 40)}, "a.vrt|past the limit"},
 		{"", []string{"a.tif", day, "b.tif", day}, "a.tif and|b.tif cover the same cells"},
 		{"", []string{"a.tif", day, "b.tif", fixture(t, "type_i2.tif")}, "b.tif does not fit|<i2"},

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -161,6 +162,9 @@ var prefixes = map[string]string{
 	"/vsis3/": "s3://", "/vsis3_streaming/": "s3://", "/vsigs/": "gs://", "/vsigs_streaming/": "gs://", "/vsicurl/": "", "/vsicurl_streaming/": "",
 }
 
+// subdataset matches GDAL's names such as NETCDF:"a.nc":sst and GTIFF_DIR:2:a.tif.
+var subdataset = regexp.MustCompile(`^[A-Z][A-Z0-9_]+:.+:`)
+
 // locate gives the path or the URL of a source of the VRT at self.
 func (o *opener) locate(ctx context.Context, self string, s source) (string, error) {
 	name := s.name
@@ -172,6 +176,8 @@ func (o *opener) locate(ctx context.Context, self string, s source) (string, err
 	switch {
 	case strings.HasPrefix(name, "/vsi") || strings.HasPrefix(s.name, "/vsi") && !remote.IsURL(name):
 		return "", raster.Unsupported("the source %s, in one of GDAL's virtual file systems,", shown(name))
+	case subdataset.MatchString(name) && !remote.IsURL(name):
+		return "", raster.Unsupported("the source %s, which is a part of another file,", shown(name))
 	case !s.relative || remote.IsURL(name) || path.IsAbs(name):
 	case !remote.IsURL(self):
 		name = filepath.Join(filepath.Dir(self), name)

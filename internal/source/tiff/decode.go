@@ -63,6 +63,12 @@ func (b *blocks) chooseCoding(d *directory, dtype array.DType) error {
 		b.codecs = append(b.codecs, compressionNames[code])
 	}
 	switch {
+	case code == lercCode && b.isBigEndian(): // libtiff swaps the bytes first, which LERC then takes for other numbers, and rounds or drops.
+		return raster.Unsupported("LERC in a big-endian TIFF")
+	case code == lercCode && b.bits%8 != 0:
+		return raster.Unsupported("LERC on samples of %d bits", b.bits)
+	case code == lercCode && !ok:
+		return raster.Unsupported("LERC within another compression than DEFLATE or ZSTD")
 	case !ok && otherCompressions[code] != "":
 		return raster.Unsupported("%s compression", otherCompressions[code])
 	case !ok:
@@ -87,7 +93,7 @@ func (b *blocks) lerc(parameters []uint64, dtype array.DType) (compression, bool
 			src = inner[:n]
 		}
 		return len(dst), lerc.Decode(dst, src, dtype.String()[1:], b.columns, b.bands)
-	}}, ok && b.bits%8 == 0 && !b.isBigEndian()
+	}}, ok
 }
 
 // storedLimit is more than any supported compression makes of so many bytes.

@@ -116,6 +116,18 @@ func classic(next uint32, pairs ...uint32) []byte {
 	return order.AppendUint32(file, next)
 }
 
+// bigEndian turns round each field of a file from classic, whose next directory is 0.
+func bigEndian(file []byte) []byte {
+	copy(file, "MM\x00*\x00\x00\x00\x08")
+	slices.Reverse(file[8:10])
+	for entry := range slices.Chunk(file[10:len(file)-4], 12) {
+		for _, field := range [][]byte{entry[:2], entry[2:4], entry[4:8], entry[8:]} {
+			slices.Reverse(field)
+		}
+	}
+	return file
+}
+
 func TestABadHeaderIsRefusedAtOnce(t *testing.T) {
 	with := func(next uint32, more ...uint32) []byte {
 		return classic(next, append([]uint32{tagWidth, 4, tagHeight, 4, tagBits, 8, tagStripOffsets, 8, tagStripSizes, 16}, more...)...)
@@ -130,6 +142,7 @@ func TestABadHeaderIsRefusedAtOnce(t *testing.T) {
 		"1 EiB": with(0, tagWidth, 1<<31, tagHeight, 1<<31), "limit of 8 GiB": with(0, tagWidth, 1<<20, tagHeight, 1<<20, tagCompression, 8),
 		"so small an image": with(0, tagTileWidth, 1<<20, tagTileHeight, 16), "JPEG": with(0, tagCompression, 7),
 		"complex": with(0, tagSampleFormat, 6), "BitsPerSample of 24": with(0, tagBits, 24), "Orientation": with(0, tagOrientation, 4),
+		"LERC on samples of 4 bits": with(0, tagCompression, lercCode, tagBits, 4), "LERC in a big-endian": bigEndian(with(0, tagCompression, lercCode)),
 		"predictor 9": with(0, tagCompression, 8, tagPredictor, 9), "CMYK": with(0, tagPhotometric, 5), "unexpected type": with(0, tagPixelScale, 1),
 	} {
 		_, _, err := open(t.Context(), data)
