@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import zipfile
 from pathlib import Path
 
 import h5py
@@ -78,6 +79,10 @@ def case_info_of_zarr():
     for store, codecs in {"2.zarr": ["blosc lz4"], "3.zarr": ["zstd", "shards"]}.items():
         got = described(store)["sst"]
         assert (got["codecs"], got["stored_bytes"], got["missing"]) == (codecs, on_disk(store + "/sst"), ["NaN"]), got
+    with zipfile.ZipFile("2.zip", "w") as archive:
+        for path in Path("2.zarr").rglob("*"):
+            archive.write(path)
+    assert described("2.zip")["sst"]["stored_bytes"] == on_disk("2.zarr/sst")
 
     # A chunk that cannot be looked at costs info only its sizes.
     os.remove("2.zarr/sst/0.0.0.0")

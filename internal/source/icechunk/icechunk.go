@@ -8,7 +8,6 @@
 package icechunk
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -151,7 +150,7 @@ func (k *keys) Get(ctx context.Context, key string, span store.Request) (store.O
 	// A reference may be a whole shard, whose index counts from the reference's end and not from its file's.
 	offset, length, err := span.Locate(ref.length)
 	if err != nil || length == 0 {
-		return store.Object{}, err
+		return store.Object{Info: store.Info{Size: ref.length}}, err
 	}
 	var object store.Object
 	switch span = store.Part(ref.offset+offset, length); {
@@ -167,15 +166,6 @@ func (k *keys) Get(ctx context.Context, key string, span store.Request) (store.O
 		}
 	}
 	return store.Object{Data: object.Data}, err
-}
-
-// SizeOf is the length that a key's reference gives.
-func (k *keys) SizeOf(ctx context.Context, key string) (int64, error) {
-	ref, err := k.find(ctx, key)
-	if err != nil || ref == nil {
-		return 0, cmp.Or(err, store.ErrNotFound)
-	}
-	return ref.length, nil
 }
 
 // find gives nil for a key that is absent.

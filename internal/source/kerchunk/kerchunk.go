@@ -120,6 +120,8 @@ func (s *Store) Get(ctx context.Context, key string, span store.Request) (store.
 	e, ok := s.refs.entries[key]
 	if !ok {
 		return store.Object{}, store.ErrNotFound
+	} else if span.IsEmpty() {
+		return store.Object{Info: store.Info{Size: e.length}}, nil
 	}
 	if e.length != wholeFile {
 		offset, length, err := span.Locate(e.length)
@@ -138,15 +140,6 @@ func (s *Store) Get(ctx context.Context, key string, span store.Request) (store.
 		return store.Object{}, fmt.Errorf("%s: %w", e.target, err)
 	}
 	return store.Object{Data: object.Data}, nil
-}
-
-// SizeOf is the length that a key's reference gives, or -1 if it names a whole file.
-func (s *Store) SizeOf(_ context.Context, key string) (int64, error) {
-	e, ok := s.refs.entries[key]
-	if !ok {
-		return 0, store.ErrNotFound
-	}
-	return e.length, nil
 }
 
 // Traits says that the store is immutable: a file that changes voids its offsets, and is an error.

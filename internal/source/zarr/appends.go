@@ -36,7 +36,7 @@ func (c *catalog) metadata(n *node, shape []int) snapshot.Metadata {
 	}}
 }
 
-// essence is what an append leaves alone, in an order that no writer affects.
+// essence spells the metadata that an append leaves alone, the same way however a writer orders or formats it.
 func essence(fields array.Attrs) []byte {
 	var kept array.Attrs
 	for _, name := range []string{"dtype", "data_type", "chunks", "order", "fill_value"} {

@@ -117,6 +117,8 @@ func (a *archive) Get(ctx context.Context, key string, r store.Request) (store.O
 	case member.CompressedSize64 > uint64(a.opened.Size) || member.UncompressedSize64/maxInflation > member.CompressedSize64,
 		member.Method == zip.Store && member.UncompressedSize64 != member.CompressedSize64:
 		return store.Object{}, zip.ErrFormat
+	case r.IsEmpty() && member.Method == zip.Store:
+		return store.Object{Info: store.Info{Size: int64(member.UncompressedSize64)}}, nil
 	}
 	offset, length, err := r.Locate(int64(member.UncompressedSize64))
 	if err != nil {
