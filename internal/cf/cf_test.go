@@ -48,7 +48,7 @@ func TestLongitudeUnits(t *testing.T) {
 }
 
 func TestUnitsOfADifference(t *testing.T) {
-	for units, difference := range map[string]string{"K": "K", "days since 2000-1-1": "days", "Hours After 2000-1-1": "Hours", "hours since start": "hours", cf.AbsoluteDays: ""} {
+	for units, difference := range map[string]string{"K": "K", "days since 2000-1-1": "days", "Hours After 2000-1-1": "Hours", "hours since start": "hours", "day as %Y%m%d.%f": ""} {
 		want(t, units, cf.DifferenceUnits(units), difference)
 	}
 }

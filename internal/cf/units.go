@@ -72,12 +72,19 @@ func Metres(attrs array.Attrs) float64 {
 	return factor * lengthsInMetres[unit]
 }
 
-// AbsoluteDays is the units in which CDO and ICON write noon on 1 March 2021 as 20210301.5.
-const AbsoluteDays = "day as %Y%m%d.%f"
+// absoluteUnits are those in which CDO and ICON write dates as digits. Each gives the form of the first: 20210301.5 for noon on 1 March 2021.
+var absoluteUnits = map[string]func(float64) float64{
+	"day as %Y%m%d.%f": func(day float64) float64 { return day },
+	"month as %Y%m.%f": func(month float64) float64 { return math.Trunc(month)*100 + 1 },
+	"year as %Y.%f":    func(year float64) float64 { return math.Trunc(year)*10000 + 101 },
+}
+
+// AbsoluteDays returns what turns a time into the digits of its day and a fraction, or nil if the units count from an origin.
+func AbsoluteDays(units string) func(float64) float64 { return absoluteUnits[strings.TrimSpace(units)] }
 
 // IsDateUnits reports whether units have the form that dates have, even if halofs cannot read them.
 func IsDateUnits(units string) bool {
-	return calendar.IsTimeUnits(units) || strings.TrimSpace(units) == AbsoluteDays
+	return calendar.IsTimeUnits(units) || AbsoluteDays(units) != nil
 }
 
 // DifferenceUnits is the units of a difference between two values: of dates, their step.

@@ -137,6 +137,32 @@ def case_times_as_text():
     same(read(mount("iso.nc") / "time/at/2020-01-02/interpolated.nc", "u"), [2])
 
 
+def case_files_with_no_extension():
+    source = shared("series-text-time")
+    os.mkdir("run")
+    for i, path in enumerate(files(source)):
+        shutil.copy(path, f"run/wrfout_d01_2020-01-01_{12 * i:02}:00:00")
+    Path("run/namelist.input").write_text("&time_control\n")
+    Path("run/GRIBFILE.AAA").write_bytes(b"GRIB\0\0\0\2")
+    same(values(mount("run"), "T2"), joined(source, "T2"))
+    assert "2 of the 4 files" in info("run")
+
+    os.symlink("nowhere", "run/wrfout_d01_2020-01-02_00:00:00")  # A level must not go missing unseen.
+    refuses(["2020-01-02_00:00:00", "dangling"], mount, "run")
+
+
+def case_time_that_is_a_scalar_in_some_files():
+    u = rng.random((5, 2, 3))
+    whole = load(write("whole.nc", hourly(range(5), u)))
+    for name, picks in {"first": [0, [1, 2], 3, [4]], "repeated": [[0, 1, 2], 2, [2, 3], 4]}.items():
+        os.mkdir(name)
+        for i, pick in enumerate(picks):
+            whole.isel(time=pick).to_netcdf(f"{name}/{i}.nc", unlimited_dims=[])
+        xr.testing.assert_equal(series(mount(name)), whole)
+    (whole.isel(time=2) + 1).to_netcdf("repeated/1.nc", unlimited_dims=[])
+    refuses(["other values of u", "--overlap"], mount, "repeated")
+
+
 def case_files_in_the_order_of_their_names():
     source = shared("series-no-time")
     refuses(["--order name"], mount, source)
@@ -246,6 +272,7 @@ def case_value_between_two_cells():
         "lon=21.5": "21 and 22",
         "lon=-338.5": "-339 and -338",
         "time=2020-01-01T07:00": "2020-01-01T06:00:00 and 2020-01-01T12:00:00",
+        "lat=\u221230": "runs from 10 to 15",
         "lat=30.2": "runs from 10 to 15",
         "lon=30": "runs from 20 to 27",
     }.items():
@@ -286,6 +313,11 @@ def case_dates_as_cdo_gives_them():
     for units in "months since 1955-01-31 06:00:00", "years since 1956-03-15":
         for calendar in "standard", "noleap":
             check(axis(f"{units[0]}{calendar}.nc", units, calendar), f"{units[0]}{calendar}.nc")
+    for step in "month", "year":
+        run("cdo", "-s", "-f", "nc", f"-settaxis,2000-03-16,12:00,1{step}", "-duplicate,3", "-const,1,r4x2", "steps.nc")
+        run("cdo", "-s", "-a", "copy", "steps.nc", f"{step}.nc")
+        assert f"{step} as %Y" in info(f"{step}.nc")
+        check(f"{step}.nc", f"{step}.nc")
     plain = axis("plain.nc", "days since 1500-03-01 06:00:00", "proleptic_gregorian")
     origins = ["06:00:00 (UTC)", "06:00:00 +00:00 UTC", "07:00:00+01:00 (UTC)"]
     for i, origin in enumerate(

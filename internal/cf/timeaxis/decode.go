@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/halofs/halofs/dataset/array"
 	"github.com/halofs/halofs/internal/cf"
@@ -48,8 +47,8 @@ func Decode(encoding packing.Encoding, units, calendarName string, cells []byte)
 	case encoding.DType.Kind == array.Datetime:
 		undated = a.useNumPyUnits(encoding.DType.Unit)
 	case !encoding.DType.IsNumber():
-	case strings.TrimSpace(units) == cf.AbsoluteDays:
-		undated = a.useAbsoluteDays(calendarName)
+	case cf.AbsoluteDays(units) != nil:
+		undated = a.useAbsoluteDays(units, calendarName)
 	case cf.IsDateUnits(units):
 		if undated = a.useUnits(units, calendarName); undated != nil && a.useMonths(units, calendarName) {
 			undated = nil
@@ -99,19 +98,19 @@ func (a *Axis) useNumPyUnits(unit string) error {
 	return nil
 }
 
-func (a *Axis) useAbsoluteDays(calendarName string) error {
+func (a *Axis) useAbsoluteDays(units, calendarName string) error {
 	if err := a.useUnits("seconds since 1970-01-01", calendarName); err != nil {
 		return err
 	}
 	dateOf := func(offset float64) (calendar.Instant, float64, bool) {
-		day, fraction := math.Modf(offset)
+		day, fraction := math.Modf(cf.AbsoluteDays(units)(offset))
 		midnight, err := a.Units.Calendar.Parse(fmt.Sprintf("%.0f-%.0f-%.0f", math.Floor(day/1e4), math.Floor(math.Mod(day, 1e4)/100), math.Mod(day, 100)))
 		return midnight, math.Round(fraction * 86400), err == nil
 	}
 	// CDO gives fields with no date the time 0.
 	if a.Len > 0 && !slices.ContainsFunc(a.Offsets, func(offset float64) bool { _, _, ok := dateOf(offset); return ok }) {
 		a.Units = nil
-		return fmt.Errorf("%v is no date of the form %s", a.Offsets[0], cf.AbsoluteDays)
+		return fmt.Errorf("%v is no date of the form %s", a.Offsets[0], units)
 	}
 	a.restate(*a.Units, func(level int) (calendar.Instant, float64, bool) { return dateOf(a.Offsets[level]) })
 	return nil

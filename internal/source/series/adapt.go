@@ -151,7 +151,7 @@ func dropTime(g *array.Group, dim string, times []string) {
 	for i, a := range g.Arrays {
 		flat := a.WithAttrs(cf.EditCoordinates(a.Attrs, isTime))
 		if at := slices.Index(a.Dims, dim); at >= 0 {
-			flat.Dims, flat.Chunks = slices.Delete(slices.Clone(a.Dims), at, at+1), slices.Delete(slices.Clone(a.Chunks), at, at+1)
+			flat.Dims, flat.Chunks = without(a.Dims, at), without(a.Chunks, at)
 			flat.ReadChunk = func(ctx context.Context, index []int, dst []byte) error {
 				return a.ReadChunk(ctx, slices.Insert(slices.Clone(index), at, 0), dst)
 			}

@@ -33,7 +33,7 @@ func (s *set) joiners() []*joiner {
 				joiners = append(joiners, byName[e.name])
 			}
 			c := byName[e.name]
-			if c.entries[i] = e; c.first().timeAt < 0 && e.timeAt >= 0 && e.role == alongTime {
+			if c.entries[i] = e; c.first().timeAt < 0 && e.timeAt >= 0 {
 				c.lead = i
 			}
 		}
@@ -166,13 +166,7 @@ func (c *joiner) checkOtherTimeDims(joiners []*joiner) error {
 }
 
 func (c *joiner) checkShape() error {
-	i := c.differing(func(e, lead *entry) bool {
-		dims, shape := lead.dims, lead.shape
-		if at := lead.timeAt; at >= 0 && e.timeAt < 0 && lead.role == alongTime { // One value stands for all of a file's levels.
-			dims, shape = slices.Delete(slices.Clone(dims), at, at+1), slices.Delete(slices.Clone(shape), at, at+1)
-		}
-		return !slices.Equal(e.dims, dims) || !slices.Equal(e.shape, shape)
-	})
+	i := c.differing(func(e, lead *entry) bool { return !e.fits(lead.description) })
 	if i < 0 {
 		return nil
 	}
@@ -184,6 +178,20 @@ func (c *joiner) checkShape() error {
 		return option.Errorf("%w; --vars can choose the other variables", err)
 	}
 	return err
+}
+
+// fits reports whether two files hold a variable in one shape. Where it lacks time, it stands for all of a file's levels.
+func (d *description) fits(other *description) bool {
+	return (d.timeAt == other.timeAt || min(d.timeAt, other.timeAt) < 0) &&
+		slices.Equal(without(d.dims, d.timeAt), without(other.dims, other.timeAt)) && slices.Equal(without(d.shape, d.timeAt), without(other.shape, other.timeAt))
+}
+
+// without leaves out one item, or none for -1.
+func without[S ~[]T, T any](items S, at int) S {
+	if at < 0 {
+		return items
+	}
+	return slices.Concat(items[:at], items[at+1:])
 }
 
 func (d *description) spellShape() string {

@@ -39,8 +39,10 @@ func (c *joiner) joinTimes(a *array.Array) (*array.Array, error) {
 			return array.FromCells(c.name, dims, a.DType, nd.RegularGrid(shape, shape), a.Attrs, cells[0]), nil
 		}
 		dims, shape = append([]string{c.members[0].timeDim}, dims...), append([]int{0}, shape...)
-		for i, m := range c.members {
-			cells[i] = slices.Repeat(cells[i], m.times.Len)
+	}
+	for i, e := range c.entries {
+		if e.timeAt < 0 {
+			cells[i] = slices.Repeat(cells[i], c.members[i].times.Len)
 		}
 	}
 	const levelsPerChunk = 8192

@@ -48,7 +48,7 @@ func merge(ctx context.Context, sets []*set) (_ *array.Group, err error) {
 		}
 	}
 	if len(labelled) > 0 {
-		m.group.Notes = append(m.group.Notes, fmt.Sprintf("the files hold %s differently, so each name ends in whose it is", quote.List(labelled)))
+		m.group.Notes = append(m.group.Notes, fmt.Sprintf("the files hold different values of %s, so each of those names ends in its grid or file", quote.List(labelled)))
 	}
 	m.group.Refused = slices.DeleteFunc(m.group.Refused, func(r array.Refusal) bool { return m.arrays[r.Name] != nil })
 	return m.group, nil

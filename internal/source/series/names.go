@@ -13,7 +13,7 @@ import (
 	"github.com/halofs/halofs/internal/option"
 )
 
-// A holding is one set's variable without time.
+// A holding is a variable without time, as one set of files has it.
 type holding struct {
 	set   *set
 	array *array.Array

@@ -176,25 +176,27 @@ func (d *description) levelBox(level, limit int) (box nd.Box, size int) {
 		}
 		box = grid.Chunk(middle)
 	}
-	if d.timeAt >= 0 {
-		box[d.timeAt] = nd.Range{Start: level, Stop: level + 1}
+	return d.atLevel(without(box, d.timeAt), level), box.Cells() * depth * d.encoding.DType.Size
+}
+
+// atLevel adds time to a box along the other dimensions, if the variable has it.
+func (d *description) atLevel(box nd.Box, level int) nd.Box {
+	if d.timeAt < 0 {
+		return box
 	}
-	return box, box.Cells() * depth * d.encoding.DType.Size
+	return slices.Insert(slices.Clone(box), d.timeAt, nd.Range{Start: level, Stop: level + 1})
 }
 
 // check compares the part of a repeated level that lies in a box of the holder's variable.
 func (r repetition) check(ctx context.Context, holder *member, e *entry, box nd.Box) error {
 	theirs := r.other.entry(e.name)
-	if theirs == nil || theirs.timeAt != e.timeAt || e.timeAt >= 0 && (r.level < box[e.timeAt].Start || r.level >= box[e.timeAt].Stop) {
+	if theirs == nil || e.timeAt >= 0 && !box[e.timeAt].Contains(r.level) {
 		return nil
 	}
-	if !slices.Equal(theirs.shape, e.shape) {
+	if !theirs.fits(e.description) {
 		return gridDiffers(r.other, holder, "%s is %s, not %s", e.name, theirs.spellShape(), e.spellShape())
 	}
-	boxes := [2]nd.Box{slices.Clone(box), slices.Clone(box)}
-	if e.timeAt >= 0 {
-		boxes[0][e.timeAt], boxes[1][e.timeAt] = nd.Range{Start: r.level, Stop: r.level + 1}, nd.Range{Start: r.otherLevel, Stop: r.otherLevel + 1}
-	}
+	boxes := [2]nd.Box{e.atLevel(without(box, e.timeAt), r.level), theirs.atLevel(without(box, e.timeAt), r.otherLevel)}
 	a, err := holder.array(ctx, e.name)
 	if err != nil {
 		return err
