@@ -13,7 +13,7 @@ import (
 // flagGroups are the headings of every command's help, and the order of the flags under them.
 // A flag that none names comes first, under "Flags".
 var flagGroups = []struct{ title, names string }{
-	{"Kernel", "kernel disc ring"},
+	{"Kernel", "kernel disc ring sigma weights z-factor azimuth altitude"},
 	{"Result", "name units zarr-format codec overwrite resume"},
 	{"Tiles", "halo halo-along pad chunks connectivity"},
 	{"Subset", "ref group vars sel isel add-dim"},

@@ -19,8 +19,9 @@ import (
 	"github.com/halofs/halofs/views"
 )
 
-const sourceHelp = `SOURCE is a Zarr folder or zip, a NetCDF file, a folder or quoted pattern of NetCDF files that
-follow each other in time, or a Kerchunk JSON file. All but a zip may be at an http(s)://, s3:// or gs:// URL.`
+const sourceHelp = `SOURCE is a Zarr folder or zip, an Icechunk repository, Kerchunk's JSON, a NetCDF file, a GeoTIFF or a VRT.
+A folder or a quoted pattern joins NetCDF files along time, or GeoTIFF tiles into one raster.
+All but a zip may be at an http(s)://, s3:// or gs:// URL.`
 
 // mountFlags are the flags of every command that mounts.
 type mountFlags struct {
