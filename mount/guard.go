@@ -13,7 +13,7 @@ import (
 	"github.com/halofs/halofs/views/tree"
 )
 
-// guard is the file system, with an eye on series.zarr. It tells the watchdog who opens
+// guard wraps the file system to protect the readers of series.zarr. It tells the watchdog who opens
 // a file there, and gives the stand-in to a process that the watchdog does not admit.
 type guard struct {
 	*fs.FileSystem
@@ -24,14 +24,14 @@ type guard struct {
 	allShut chan struct{} // If not nil, it is closed when none is open.
 }
 
-// levelOf places a folder on the way to the chunks.
-func levelOf(folder string) (at level, onTheWay bool) {
-	return level(strings.Count(folder, "/")), strings.HasPrefix(seriesPath+"/", folder+"/") || path.Dir(folder) == seriesPath
+// depthOf says how deep a folder lies, and whether the path to a chunk of series.zarr leads through it.
+func depthOf(folder string) (at depth, onTheWay bool) {
+	return depth(strings.Count(folder, "/")), strings.HasPrefix(seriesPath+"/", folder+"/") || path.Dir(folder) == seriesPath
 }
 
 // seriesFolders returns the ids of the folders on the way to the chunks.
-func seriesFolders(root tree.Dir, files *fs.FileSystem) map[uint64]level {
-	folders := map[uint64]level{fuse.FUSE_ROOT_ID: atRoot}
+func seriesFolders(root tree.Dir, files *fs.FileSystem) map[uint64]depth {
+	folders := map[uint64]depth{fuse.FUSE_ROOT_ID: atRoot}
 	series, err := tree.Walk(context.Background(), root, seriesPath[1:])
 	if err != nil {
 		return folders
@@ -49,7 +49,7 @@ func seriesFolders(root tree.Dir, files *fs.FileSystem) map[uint64]level {
 // Lookup implements fuse.RawFileSystem. An earlier mount on this folder may have had chunks that this one lacks.
 func (g *guard) Lookup(interrupt <-chan struct{}, in *fuse.InHeader, name string, out *fuse.EntryOut) fuse.Status {
 	if isStandIn(in.NodeId) {
-		at := level(in.NodeId & levelBits)
+		at := depth(in.NodeId & depthBits)
 		if !at.leadsToChunk(name) {
 			return fuse.ENOENT
 		}
@@ -60,7 +60,7 @@ func (g *guard) Lookup(interrupt <-chan struct{}, in *fuse.InHeader, name string
 	if !status.Ok() || out.NodeId != 0 || !g.watchdog.inherits {
 		return status
 	}
-	if at, onTheWay := levelOf(g.Path(in.NodeId)); onTheWay && at.leadsToChunk(name) {
+	if at, onTheWay := depthOf(g.Path(in.NodeId)); onTheWay && at.leadsToChunk(name) {
 		out.SetEntryTimeout(0)
 		if g.watchdog.isOutdated(in.Pid) {
 			*out = standInEntry(in.NodeId, at, name)
@@ -72,7 +72,7 @@ func (g *guard) Lookup(interrupt <-chan struct{}, in *fuse.InHeader, name string
 // GetAttr implements fuse.RawFileSystem.
 func (g *guard) GetAttr(interrupt <-chan struct{}, in *fuse.GetAttrIn, out *fuse.AttrOut) fuse.Status {
 	if isStandIn(in.NodeId) {
-		*out = standInAttr(in.NodeId, level(in.NodeId&levelBits))
+		*out = standInAttr(in.NodeId, depth(in.NodeId&depthBits))
 		return fuse.OK
 	}
 	return g.FileSystem.GetAttr(interrupt, in, out)

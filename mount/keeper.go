@@ -10,17 +10,17 @@ import (
 	"github.com/halofs/halofs/mount/internal/readers"
 )
 
-// keeper is the watchdog's care for the readers of series.zarr, whose paths must lead to
-// the mount for as long as they live. It holds the mount open, so that it is busy. For an
-// unmount that is forced, it keeps a link in the folder beneath, which leads through /proc
-// to the mount that it holds. If a reader cannot follow that link, the mount stays in place.
+// keeper is the watchdog's state. The paths of a reader of series.zarr must lead to the mount
+// for as long as that reader lives, so the keeper holds the mount open, which makes it busy.
+// In case an unmount is forced, it also puts a link in the folder beneath, which leads through
+// /proc to the mount that it holds. If a reader cannot follow that link, the mount stays in place.
 type keeper struct {
 	assignment
 	mounted entry
 	folder  readers.Folder
 	readers readers.Set
 
-	holding    bool
+	holding    bool             // rootFD is open on the mount.
 	marked     []readers.Reader // What the folder lists.
 	linked     bool             // The folder's link leads to the mount.
 	displaced  bool             // The folder has been emptied, or is another watchdog's.
@@ -28,7 +28,7 @@ type keeper struct {
 	serverGone bool
 
 	adopted map[string]bool // Other mounts' folders that lead here, and whether each is temporary.
-	offered bool
+	offered bool            // Other watchdogs have been asked to adopt this folder.
 }
 
 func newKeeper(job assignment) *keeper {
@@ -108,7 +108,7 @@ func (k *keeper) letGo() {
 	k.holding = k.holding && unix.Dup3(ownDeviceFD, rootFD, unix.O_CLOEXEC) != nil
 }
 
-// mark brings the folder up to date.
+// mark writes the list of readers, and the link, into the folder beneath the mount.
 func (k *keeper) mark() {
 	living := k.readers.List()
 	if !k.holding || k.displaced || slices.Equal(living, k.marked) {
@@ -124,7 +124,7 @@ func (k *keeper) mark() {
 	}
 }
 
-// settle does all that the present state of the readers and the mount calls for.
+// settle runs after every event. It drops the readers that have ended, and then lets go of, unmounts or removes what none needs.
 func (k *keeper) settle() {
 	k.readers.Refresh()
 	if k.marked != nil && !k.folder.IsMine() {
@@ -165,7 +165,7 @@ func (k *keeper) clear() {
 	clear(k.adopted)
 }
 
-// awaited is a process whose end may call for something.
+// awaited is the process to wait for: any reader, or else a server that is still dying.
 func (k *keeper) awaited() (p readers.Process, ok bool) {
 	if living := k.readers.List(); len(living) > 0 {
 		return living[len(living)-1].Process, true
@@ -181,7 +181,7 @@ func (k *keeper) isDone() bool {
 	return k.serverGone && (!isConnected() || !k.Server.Alive())
 }
 
-// abandon turns the links into loops, before they would lead nowhere.
+// abandon points each link at itself. Readers then get ELOOP, where a dangling link would mean an absent chunk.
 func (k *keeper) abandon() {
 	folders := []readers.Folder{k.folder}
 	for point := range k.adopted {
@@ -205,8 +205,8 @@ func (k *keeper) receive(message string) {
 	}
 }
 
-// One stand-in is as good as another. So a program that mounts in a loop, and is a
-// reader each time, is left with one watchdog, which has adopted the others' folders.
+// A program that mounts in a loop, and reads series.zarr each time, would leave a watchdog for each mount.
+// Ended mounts all answer alike, so one watchdog adopts the others' folders, by pointing their links at its own mount.
 
 func (k *keeper) canAdopt() bool { return k.serverGone && k.holding && k.leaving && !k.isAttached() }
 

@@ -123,7 +123,7 @@ func start(served Tree, point string, options Options) (_ *Server, err error) {
 		},
 	})
 	job := assignment{[]byte(point), s.mounted.major, s.mounted.minor, readers.Of(os.Getpid()), options.Temporary, helper != nil}
-	watchdog, err := startWatchdog(c, folder, job, options, func() map[uint64]level { return seriesFolders(served.Root(), files) })
+	watchdog, err := startWatchdog(c, folder, job, options, func() map[uint64]depth { return seriesFolders(served.Root(), files) })
 	if err != nil {
 		return nil, fmt.Errorf("starting the watchdog: %w", err)
 	}

@@ -17,11 +17,11 @@ import (
 // that of a read. So a reader that cannot have its values gets a stand-in for series.zarr,
 // in which every array and chunk exists and opens, and every read fails.
 
-// A level is how far a node lies on the way from the mount's root to a chunk.
-type level uint64
+// A depth is how far a node lies on the way from the mount's root to a chunk.
+type depth uint64
 
 const (
-	atRoot level = iota
+	atRoot depth = iota
 	atTime
 	atSeries
 	atArray
@@ -33,9 +33,9 @@ const (
 	seriesName = "series.zarr"
 	seriesPath = "/" + timeName + "/" + seriesName
 
-	// standInBit marks the stand-in's node ids, whose low bits are their level. It is also its one file handle.
+	// standInBit marks the stand-in's node ids, whose low bits are their depth. It is also its one file handle.
 	standInBit = 1 << 63
-	levelBits  = 7
+	depthBits  = 7
 )
 
 func isStandIn(id uint64) bool { return id&standInBit != 0 }
@@ -43,8 +43,8 @@ func isStandIn(id uint64) bool { return id&standInBit != 0 }
 func isMetadata(name string) bool { return strings.HasPrefix(name, ".z") || name == "zarr.json" }
 
 // leadsToChunk reports whether a name in a folder may be on the way to a chunk.
-func (l level) leadsToChunk(name string) bool {
-	switch l {
+func (d depth) leadsToChunk(name string) bool {
+	switch d {
 	case atRoot:
 		return name == timeName
 	case atTime:
@@ -54,14 +54,14 @@ func (l level) leadsToChunk(name string) bool {
 }
 
 // standInEntry describes a name in a folder. The kernel may not remember the name, which another process may not find.
-func standInEntry(folder uint64, at level, name string) fuse.EntryOut {
-	id := (xxhash.Sum64String(name)+31*folder)&^levelBits | standInBit | uint64(at+1)
+func standInEntry(folder uint64, at depth, name string) fuse.EntryOut {
+	id := (xxhash.Sum64String(name)+31*folder)&^depthBits | standInBit | uint64(at+1)
 	out := fuse.EntryOut{NodeId: id, Attr: standInAttr(id, at+1).Attr}
 	out.SetAttrTimeout(time.Hour)
 	return out
 }
 
-func standInAttr(id uint64, at level) fuse.AttrOut {
+func standInAttr(id uint64, at depth) fuse.AttrOut {
 	out := fuse.AttrOut{Attr: fuse.Attr{Ino: id, Mode: fuse.S_IFDIR | 0o555, Nlink: 1}}
 	out.Owner = fuse.Owner{Uid: uint32(os.Geteuid()), Gid: uint32(os.Getegid())}
 	if at == atChunk {
@@ -76,7 +76,7 @@ var standInFile = fuse.OpenOut{Fh: standInBit, OpenFlags: fuse.FOPEN_DIRECT_IO |
 
 // standInForServer answers the requests of a connection whose server has gone, until
 // the connection ends. The kernel may still know the server's folders, by their ids.
-func standInForServer(device int, folders map[uint64]level) {
+func standInForServer(device int, folders map[uint64]depth) {
 	buffer := make([]byte, 2*largestRead)
 	for {
 		n, err := unix.Read(device, buffer)
@@ -89,7 +89,7 @@ func standInForServer(device int, folders map[uint64]level) {
 		size, _ := binary.Decode(buffer[:n], binary.NativeEndian, &in)
 		at, known := folders[in.NodeId]
 		if isStandIn(in.NodeId) {
-			at, known = level(in.NodeId&levelBits), true
+			at, known = depth(in.NodeId&depthBits), true
 		}
 		name, _, _ := strings.Cut(string(buffer[size:n]), "\x00")
 

@@ -50,7 +50,7 @@ func watch() {
 	}()
 
 	k := newKeeper(job)
-	var folders map[uint64]level
+	var folders map[uint64]depth
 	var waiting, answering chan struct{}
 	for {
 		if awaited, ok := k.awaited(); ok && waiting == nil {
@@ -97,7 +97,7 @@ func inBackground(work func()) chan struct{} {
 
 // takeOver answers in the server's place. Linux 6.9 and later send again the requests
 // that the server had taken. Others abort them when its device is closed.
-func takeOver(folders map[uint64]level) {
+func takeOver(folders map[uint64]depth) {
 	const notifyResend = 7
 	send(ownDeviceFD, 0, notifyResend, struct{}{})
 	unix.Close(serversDeviceFD)

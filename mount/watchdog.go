@@ -41,7 +41,7 @@ type assignment struct {
 type question struct {
 	Verb    verb
 	Thread  uint32
-	Folders map[uint64]level `json:",omitempty"` // Sent once.
+	Folders map[uint64]depth `json:",omitempty"` // Sent once.
 }
 
 type verb int
@@ -68,7 +68,7 @@ type watchdog struct {
 	lifeline    *os.File
 	answers     *os.File
 	decoder     *json.Decoder
-	folders     func() map[uint64]level // nil once the watchdog has been asked anything
+	folders     func() map[uint64]depth // nil once the watchdog has been asked anything
 	closed      bool                    // The mount has been taken away without it.
 	lost        bool
 	lastRefusal string
@@ -78,7 +78,7 @@ type watchdog struct {
 
 // startWatchdog does not wait for it to be ready, unless it has readers to take over.
 // The watchdogs of servers that have the same caller, if any, look after each other's readers.
-func startWatchdog(c connection, folder *os.File, job assignment, options Options, folders func() map[uint64]level) (*watchdog, error) {
+func startWatchdog(c connection, folder *os.File, job assignment, options Options, folders func() map[uint64]depth) (*watchdog, error) {
 	var theirs []*os.File
 	defer func() {
 		for _, file := range theirs {

@@ -19,24 +19,17 @@ func Limit(patience time.Duration, bytes int64) time.Duration {
 
 // Timer tells when there has been no progress for some time. Its methods are for one goroutine at a time.
 type Timer struct {
-	limit    time.Duration
-	deadline time.Time
-	alarm    *time.Timer
+	limit time.Duration
+	alarm *time.Timer
 }
 
 // Start returns a Timer that calls wake, in a goroutine of its own, when limit passes without progress.
 func Start(limit time.Duration, wake func()) *Timer {
-	return &Timer{limit, time.Now().Add(limit), time.AfterFunc(limit, wake)}
+	return &Timer{limit, time.AfterFunc(limit, wake)}
 }
 
 // Progress starts the limit afresh.
-func (t *Timer) Progress() {
-	t.deadline = time.Now().Add(t.limit)
-	t.alarm.Reset(t.limit)
-}
-
-// Stalled reports whether the limit has passed.
-func (t *Timer) Stalled() bool { return !time.Now().Before(t.deadline) }
+func (t *Timer) Progress() { t.alarm.Reset(t.limit) }
 
 // Stop ends the timer.
 func (t *Timer) Stop() { t.alarm.Stop() }

@@ -18,8 +18,8 @@ func TestProgressPutsOffTheStall(t *testing.T) {
 		defer timer.Stop()
 		for _, want := range []bool{false, false, true} {
 			time.Sleep(2 * time.Second)
-			if timer.Stalled() != want || woken.Load() != want {
-				t.Errorf("stalled: %v, woken: %v, want %v", timer.Stalled(), woken.Load(), want)
+			if woken.Load() != want {
+				t.Errorf("woken: %v, want %v", woken.Load(), want)
 			}
 			if time.Now().Second() == 2 {
 				timer.Progress()

@@ -7,15 +7,15 @@ import (
 	"github.com/halofs/halofs/internal/contain"
 )
 
-// spare bounds the requests that the process makes ahead of need or side by side, beside one for each Batch.
-var spare = make(chan struct{}, 128)
+// sharedRoom bounds the requests that the process makes ahead of need or side by side, beside one for each Batch.
+var sharedRoom = make(chan struct{}, 128)
 
 // Ahead makes a request in the background, if there is room.
 func Ahead(request func()) {
 	select {
-	case spare <- struct{}{}:
+	case sharedRoom <- struct{}{}:
 		go func() {
-			defer func() { <-spare }()
+			defer func() { <-sharedRoom }()
 			request()
 		}()
 	default:
@@ -47,8 +47,8 @@ func (b *Batch) Do(request func() error) {
 	room := b.own
 	select {
 	case room <- struct{}{}:
-	case spare <- struct{}{}:
-		room = spare
+	case sharedRoom <- struct{}{}:
+		room = sharedRoom
 	}
 	b.running.Go(func() {
 		defer func() { <-room }()

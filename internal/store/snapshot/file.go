@@ -74,7 +74,7 @@ func (s *Snapshot) ListedFile(from store.Getter, key string, listed store.Info) 
 	return f
 }
 
-// NoteFiles notes the versions of files in the background, and waits for that while the opening may.
+// NoteFiles notes the versions of files in the background, and waits until that or the opening is over.
 func (s *Snapshot) NoteFiles(files []*File) {
 	awaitFileClock(s.start)
 	s.takeNotes(make(chan struct{}), func(ctx context.Context) {

@@ -27,10 +27,12 @@ var errLimitReached = errors.New("the limit is reached")
 // A note is the version that a chunk, a shard or a folder had in the opened state.
 type note struct {
 	version store.Version
-	// late marks a version that was listed after the opening. It was old enough, but may have come with its folder or in a copy.
+	// late marks a version that was listed after the opening. Its date was old enough, but a
+	// file keeps its date when its folder is moved into place, or when cp -p copies it.
 	late bool
 }
 
+// servedAbsent stands for the checksum of a chunk that was served as absent. Real ones are made odd.
 const servedAbsent = 2
 
 // id is the key of a note.
@@ -85,8 +87,8 @@ func (w *Watch) list(ctx context.Context) {
 		limit = maxListedVersions
 	}
 	if !s.isOpening() {
-		s.turns <- struct{}{}
-		defer func() { <-s.turns }()
+		s.listers <- struct{}{}
+		defer func() { <-s.listers }()
 	}
 	if s.listed.Load() >= limit {
 		return

@@ -34,9 +34,9 @@ type Snapshot struct {
 	// opening gives a context that ends when the opening stops waiting for notes.
 	// Any version that is seen before then belongs to the opened state, whatever its age.
 	opening func() (context.Context, context.CancelFunc)
-	seen    atomic.Int64 // objects looked at in the background
-	listed  atomic.Int64 // the same, with a folder counting for more
-	turns   chan struct{}
+	seen    atomic.Int64  // objects whose versions were asked for in the background
+	listed  atomic.Int64  // names that listings have given, against maxListedNames
+	listers chan struct{} // bounds the listings that run at once, after the opening
 	blocks  *blockCache
 	watches sync.Map // by store and prefix
 
@@ -49,7 +49,7 @@ type Snapshot struct {
 // New takes the present moment as the state to keep to.
 func New() *Snapshot {
 	s := &Snapshot{
-		start: time.Now(), turns: make(chan struct{}, 4), blocks: newBlockCache(keptBlockBytes),
+		start: time.Now(), listers: make(chan struct{}, 4), blocks: newBlockCache(keptBlockBytes),
 		notes: map[uint64]note{}, served: map[uint64]uint32{},
 	}
 	s.ctx, s.stop = context.WithCancel(store.Uncounted(context.Background()))
@@ -66,7 +66,7 @@ func (s *Snapshot) Close() {
 	s.tasks.Wait()
 }
 
-// takeNotes starts a task, and waits for it while the opening may. It closes done when the task is over.
+// takeNotes starts a task that notes versions, and waits until it or the opening is over. It closes done after the task.
 func (s *Snapshot) takeNotes(done chan struct{}, task func(context.Context)) {
 	opening, _ := s.opening()
 	s.Go(func(ctx context.Context) {

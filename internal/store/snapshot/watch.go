@@ -126,7 +126,7 @@ func (w *Watch) Admit(ctx context.Context, key string, part int, info store.Info
 	return s.serve(chunk, crc32.Checksum(bytes, castagnoli)|1)
 }
 
-// Explain tells damage from the sound chunk of another array that has taken this one's place.
+// Explain gives the error for a chunk that does not decode: store.ErrChanged if the array was replaced by one of another layout.
 func (w *Watch) Explain(ctx context.Context, undecodable error) error {
 	if !w.store.Traits().Immutable {
 		if _, err := w.checkMetadata(ctx); errors.Is(err, store.ErrChanged) {
