@@ -28,6 +28,15 @@ linters:
         source:
           deny: [{ pkg: github.com/halofs/halofs/internal/source, desc: "only a dataset opens source formats" }]
           files: [$all, "!$test", "!${base-path}/{tools,internal/testing,mount/mounttest,internal/source,views/internal/timeview,sweep}/**", "!${base-path}/dataset/*.go"]
+        remote:
+          deny: [{ pkg: github.com/halofs/halofs/internal/store/remote, desc: "these read through the store interface, wherever the bytes lie" }, { pkg: github.com/halofs/halofs/internal/store/anywhere, desc: "only what follows references opens other files" }]
+          files: ["${base-path}/internal/source/{zarr,netcdf,tiff,npy,raster,ranged,series}/**", "${base-path}/internal/store/{snapshot,diskcache,zipped}/**", "!$test"]
+        series:
+          deny: [{ pkg: github.com/halofs/halofs/internal/source, desc: "a series knows no format" }, { pkg: github.com/halofs/halofs/internal/store, desc: "a series reads arrays, not bytes" }]
+          files: ["${base-path}/internal/source/series/**", "!$test"]
+        joined:
+          deny: [{ pkg: github.com/halofs/halofs/internal/source/series, desc: "only a dataset joins files" }, { pkg: github.com/halofs/halofs/internal/source/mosaic, desc: "only a dataset joins files" }, { pkg: github.com/halofs/halofs/internal/source/icechunk, desc: "only a dataset follows references" }, { pkg: github.com/halofs/halofs/internal/source/kerchunk, desc: "only a dataset follows references" }]
+          files: [$all, "!$test", "!${base-path}/{tools,internal/testing}/**", "!${base-path}/dataset/*.go"]
         cf:
           deny: [{ pkg: github.com/halofs/halofs/internal/cf, desc: "CF's rules are above arrays, stores and geometry" }]
           files: [$all, "!$test", "!${base-path}/{tools,internal/testing,mount/mounttest,internal/socket,internal/cf,internal/source,internal/render,internal/tile,views,sweep,dataset/internal}/**", "!${base-path}/dataset/*.go"]
@@ -58,6 +67,15 @@ linters:
         space:
           deny: [{ pkg: github.com/halofs/halofs/views/space, desc: "a variable's plan serves views and sweeps" }]
           files: [$all, "!$test", "!${base-path}/{tools,internal/testing,mount/mounttest,internal/socket,views}/**", "!${base-path}/sweep/*.go"]
+        socket:
+          deny: [{ pkg: github.com/halofs/halofs/internal/socket, desc: "the socket is started by a tree of views, and a sweep borrows its messages" }]
+          files: [$all, "!$test", "!${base-path}/{tools,internal/testing,internal/socket,sweep}/**", "!${base-path}/views/*.go"]
+        chunked:
+          deny: [{ pkg: github.com/halofs/halofs/views/internal/chunked, desc: "chunked files are dataset.nc and those of time/" }]
+          files: [$all, "!$test", "!${base-path}/views/internal/timeview/**", "!${base-path}/views/*.go"]
+        pagecache:
+          deny: [{ pkg: github.com/halofs/halofs/views/internal/pagecache, desc: "chunked files and tiles never guess about the kernel" }]
+          files: [$all, "!$test", "!${base-path}/views/internal/timeview/**", "!${base-path}/views/*.go"]
         views:
           deny: [{ pkg: github.com/halofs/halofs/views$, desc: "views are below what serves them" }]
           files: [$all, "!$test", "!${base-path}/{tools,internal/testing,mount/mounttest,fs,mount}/**"]
