@@ -3,6 +3,7 @@ package dataset
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"path"
 	"strings"
@@ -13,6 +14,7 @@ import (
 	"github.com/halofs/halofs/dataset/array"
 	"github.com/halofs/halofs/internal/source/ranged"
 	"github.com/halofs/halofs/internal/source/series"
+	"github.com/halofs/halofs/internal/store"
 	"github.com/halofs/halofs/internal/store/anywhere"
 	"github.com/halofs/halofs/internal/store/remote"
 )
@@ -48,6 +50,9 @@ func (d *Dataset) openOtherFolder(ctx context.Context, folder string, notZarr er
 	search, stop := context.WithTimeout(ctx, searchPatience)
 	defer stop()
 	files, err := d.filesOf(search, tiffFormat, anywhere.Inside(folder)+"/*")
+	if errors.Is(err, store.ErrUnlistable) {
+		return nil, fmt.Errorf("%w; if it is a folder of files, %v", notZarr, err)
+	}
 	if err == nil && len(files) == 0 {
 		files, err = d.filesOf(ctx, vrtFormat, anywhere.Inside(folder))
 	}

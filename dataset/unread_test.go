@@ -56,6 +56,7 @@ func TestWhatIsNotReadIsNamedWhereverItLies(t *testing.T) {
 		server.URL + "/login.nc":            "is a web page",
 		server.URL + "/a.zip":               "is a zip",
 		server.URL + "/page/":               "is not a Zarr store",
+		server.URL + "/gfs":                 "a web server cannot be listed",
 		server.URL + "/thredds/dodsC/a.nc":  "OPeNDAP",
 	} {
 		_, err := dataset.Open(t.Context(), source, dataset.Options{})
