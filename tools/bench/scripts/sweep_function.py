@@ -38,7 +38,7 @@ def with_dask(function: Any, halo: int, store: str, out: str) -> Callable[[], ob
 
     source = zarr.open_array(store, path="z", mode="r")
     layout: dict[str, Any] = {"shape": source.shape, "chunks": source.chunks, "compressors": source.compressors}
-    target = zarr.create_array(out, name="z", dtype="f4", zarr_format=2, **layout)
+    target: Any = zarr.create_array(out, name="z", dtype="f4", zarr_format=2, **layout)
 
     def work() -> None:
         result = dask.array.from_zarr(source).map_overlap(function, depth=halo, boundary="none", dtype=np.float32)

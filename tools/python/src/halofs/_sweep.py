@@ -29,9 +29,9 @@ def sweep(function: Kernel, source: Location, out: Location, **options: object) 
     the function's reach is found on a sample. `out` is a GeoTIFF if it ends in .tif, NetCDF if in .nc, and else Zarr.
     The same call resumes it, and refuses a function that has changed unless `resume=True`.
     """
-    paths = [os.path.expanduser(location) for location in (source, out)]
-    run(function, *paths, options)
-    return Path(paths[1])
+    out = os.path.expanduser(out)
+    run(function, os.path.expanduser(source), out, options)
+    return Path(out)
 
 
 def run(kernel: Kernel, source: str, out: str, options: Mapping[str, object], folder: str | None = None) -> None:
@@ -47,7 +47,7 @@ def run(kernel: Kernel, source: str, out: str, options: Mapping[str, object], fo
     elif isinstance(kernel, str):
         _run([*line, f"--kernel={kernel}"], folder)
     elif isinstance(kernel, Sequence):
-        _run([*line, *(["--", *map(os.fspath, kernel)] if kernel else [])], folder)
+        _run([*line, *(["--", *(os.fspath(word) for word in kernel)] if kernel else [])], folder)
     else:
         raise TypeError(f"a sweep takes a function, a kernel's name or a program, not {type(kernel).__name__}")
 

@@ -250,5 +250,5 @@ def _cells(result: Any, function: str) -> NDArray[Any]:
         raise TypeError(f"{function} returned {cells.dtype}, but must return booleans or reals of up to 64 bits")
     if isinstance(cells, np.ma.MaskedArray):
         # No integer is safe to stand for a masked one.
-        return np.asarray(cells.astype(np.result_type(cells.dtype, np.float32), copy=False).filled(np.nan))
+        return np.asarray(np.ma.filled(cells.astype(np.result_type(cells.dtype, np.float32), copy=False), np.nan))
     return np.asarray(cells)
