@@ -5,7 +5,6 @@ import (
 	"sync/atomic"
 
 	"github.com/halofs/halofs/cache"
-	"github.com/halofs/halofs/dataset"
 	"github.com/halofs/halofs/nd"
 	"github.com/halofs/halofs/views/tree"
 )
@@ -32,12 +31,8 @@ func (f Follower) Context(parent context.Context) context.Context {
 	return &following{parent, f}
 }
 
-// Reads says that the reader now reads a number of cells of v, out of chunks that are distinct and ascend
-// by slab and then by column. Only a caller that goes to the cache without a Region needs it.
-func (f Follower) Reads(v *dataset.Variable, chunks []cache.Key, cells int) {
-	f.reads(f.reader.chunked(v), chunks, cells)
-}
-
+// reads says that the reader now reads a number of cells, out of chunks that are distinct and ascend by slab and
+// then by column. With 0 cells, it counts as a reader of whole levels.
 func (f Follower) reads(c *chunked, chunks []cache.Key, cells int) {
 	if c.window == nil {
 		return

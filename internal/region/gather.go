@@ -73,13 +73,19 @@ func (g *gather) nextBatch(at, stop int) int {
 		return cmp.Or(cmp.Compare(a.key.Slab, b.key.Slab), cmp.Compare(a.key.Column, b.key.Column))
 	})
 	for _, p := range g.pieces {
-		if last := len(g.keys) - 1; last >= 0 && sameChunk(g.keys[last], p.key) {
-			g.keys[last].Levels = g.keys[last].Levels.Hull(p.key.Levels)
-		} else {
-			g.keys = append(g.keys, p.key)
-		}
+		g.keys = appendKey(g.keys, p.key)
 	}
 	return at
+}
+
+// appendKey adds a key to a sorted list, or its levels to the last key if that names the same chunk.
+func appendKey(keys []cache.Key, key cache.Key) []cache.Key {
+	last := len(keys) - 1
+	if last < 0 || !sameChunk(keys[last], key) {
+		return append(keys, key)
+	}
+	keys[last].Levels = keys[last].Levels.Hull(key.Levels)
+	return keys
 }
 
 func sameChunk(a, b cache.Key) bool { return a.Slab == b.Slab && a.Column == b.Column }

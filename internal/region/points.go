@@ -4,13 +4,16 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"math/bits"
+	"runtime"
 	"slices"
 	"sync"
 	"unsafe"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/halofs/halofs/cache"
 	"github.com/halofs/halofs/dataset"
+	"github.com/halofs/halofs/internal/contain"
 	"github.com/halofs/halofs/nd"
 )
 
@@ -25,218 +28,214 @@ func (e *IndexError) Error() string {
 }
 
 // Points fills dst with the stored cells of v at scattered points, and decodes only the chunks under them.
-// For each dimension, indices has one index for each point or one for all. A negative one counts from the end.
+// The same points are read at each cell of lead, a box within the leading dimensions, such as two levels of time.
+// For each further dimension, indices has one index for each point or one for all. A negative one counts from the end.
 // Each is read once, so another process may write to them meanwhile.
-func (f Follower) Points(ctx context.Context, v *dataset.Variable, indices [][]int64, dst []byte) (err error) {
+func (f Follower) Points(ctx context.Context, v *dataset.Variable, lead nd.Box, indices [][]int64, dst []byte) error {
 	if len(dst) == 0 {
 		return nil
 	}
-	s := scatters.Get().(*scatter)
-	defer s.free()
-	s.chunked = f.reader.chunked(v)
-	if err := s.locate(indices, len(dst)/v.DType.Size); err != nil {
+	cells := len(dst) / v.DType.Size
+	read := &pointRead{chunked: f.reader.chunked(v), lead: lead, count: cells / lead.Cells(), dst: dst}
+	shares := make([]*share, min(1+read.count/pointsWorthSharing, runtime.NumCPU()))
+	for i := range shares {
+		s := idleShares.Get().(*share)
+		defer s.free()
+		s.pointRead, s.which = read, nd.Range{Start: read.count * i / len(shares), Stop: read.count * (i + 1) / len(shares)}
+		shares[i] = s
+	}
+	if err := inParallel(shares, func(s *share) error { return s.plan(indices) }); err != nil {
 		return err
 	}
-	s.group()
-	f.Reads(v, s.keys, len(s.points))
-	for i, expected := 0, 0; i < len(s.keys) && err == nil; i++ {
-		if i == expected && i+1 < len(s.keys) {
-			expected += f.reader.cache.Expect(s.keys[i:])
-		}
-		err = f.reader.cache.Use(ctx, s.keys[i], func(chunk cache.Chunk) { s.copyOut(dst, i, chunk) })
+	keys := keysOf(shares)
+	if keys[len(keys)-1].Slab-keys[0].Slab <= 1 {
+		cells = 0 // Particles step on, where a reader of few cells would be expected back for the next station.
 	}
-	return err
-}
-
-// A scatter sorts points by the chunks that hold them. Its slices are reused from read to read.
-type scatter struct {
-	*chunked
-	points []point
-	groups []group
-	keys   []cache.Key // one for each group
-	moves  []move      // group by group
-	table  []int32     // a hash table of groups, by their places plus 1
-}
-
-var scatters = sync.Pool{New: func() any { return new(scatter) }}
-
-func (s *scatter) free() {
-	s.chunked = nil
-	scatters.Put(s)
-}
-
-type point struct {
-	chunk  int    // in C order
-	offset uint32 // in cells, which array.MaxChunkBytes bounds
-	group  int32
-}
-
-// A group is the points in one chunk.
-type group struct {
-	key         cache.Key
-	chunk       int
-	place       int32 // before the groups were sorted
-	count, stop int32 // its moves
-	// The chunk's cells that follow each other at one level, and before the first level comes round again.
-	inner, period uint32
-}
-
-type move struct{ to, from uint32 }
-
-// locate finds each point's chunk and its place in it.
-func (s *scatter) locate(indices [][]int64, count int) error {
-	s.points = resize(s.points, count)
-	clear(s.points)
-	for d, axis := range s.variable.Chunks {
-		if wrong, ok := locateAlong(s.points, axis, indices[d]); !ok {
-			return &IndexError{s.variable.Dims[d], wrong, axis.Len()}
+	f.reads(read.chunked, keys, cells)
+	return inParallel(shares, func(s *share) (err error) {
+		for i, expected := 0, 0; i < len(s.keys) && err == nil; i++ {
+			if i == expected && i+1 < len(s.keys) {
+				expected += f.reader.cache.Expect(s.keys[i:])
+			}
+			err = f.reader.cache.Use(ctx, s.keys[i], func(chunk cache.Chunk) { s.copyOut(s.visits[i], chunk) })
 		}
+		return err
+	})
+}
+
+// Each core takes a share of a read that has this many points for it.
+const pointsWorthSharing = 1 << 15
+
+type pointRead struct {
+	*chunked
+	lead  nd.Box
+	count int // of points
+	dst   []byte
+}
+
+// A share is one core's points. Its slices are reused from read to read.
+type share struct {
+	*pointRead
+	which nd.Range
+	scatter
+	visits   []visit     // by ascending slab and column
+	keys     []cache.Key // one for each visit
+	narrowed []move
+	index    []int
+	box      nd.Box
+}
+
+// A visit takes a group of points from one chunk.
+type visit struct {
+	key   cache.Key
+	group int
+}
+
+var idleShares = sync.Pool{New: func() any { return new(share) }}
+
+func (s *share) free() {
+	s.pointRead = nil
+	idleShares.Put(s)
+}
+
+func inParallel(shares []*share, do func(*share) error) error {
+	var others errgroup.Group
+	for _, s := range shares[1:] {
+		others.Go(contain.Panics(func() error { return do(s) }))
+	}
+	err := contain.Panics(func() error { return do(shares[0]) })()
+	return cmp.Or(err, others.Wait())
+}
+
+func byChunk(a, b cache.Key) int {
+	return cmp.Or(cmp.Compare(a.Slab, b.Slab), cmp.Compare(a.Column, b.Column))
+}
+
+// keysOf lists the chunks of all shares, each once.
+func keysOf(shares []*share) []cache.Key {
+	if len(shares) == 1 {
+		return shares[0].keys
+	}
+	var all, keys []cache.Key
+	for _, s := range shares {
+		all = append(all, s.keys...)
+	}
+	slices.SortFunc(all, byChunk)
+	for _, key := range all {
+		keys = appendKey(keys, key)
+	}
+	return keys
+}
+
+// plan finds the share's visits.
+func (s *share) plan(indices [][]int64) error {
+	v, leading := s.variable, len(s.lead)
+	if err := s.sort(v.Chunks[leading:], v.Dims[leading:], indices, s.which); err != nil {
+		return err
+	}
+	s.visits, s.keys = s.visits[:0], s.keys[:0]
+	s.index, s.box = resize(s.index, len(v.Dims)), resize(s.box, len(v.Dims))
+	under := v.Chunks[:leading].Cover(s.lead)
+	for i, g := range s.groups {
+		unravel(s.index[leading:], int(g.chunk), s.counts[leading:])
+		var levels nd.Range
+		if v.Time != nil && v.TimeDim >= leading {
+			levels = s.levelsOf(g)
+		}
+		for index := range under.Indices() {
+			copy(s.index, index)
+			key := s.key(s.index)
+			if key.Levels = levels; v.Time != nil && v.TimeDim < leading {
+				key.Levels = s.Time.Chunk(key.Slab).Intersect(s.lead[v.TimeDim])
+			}
+			s.visits = append(s.visits, visit{key, i})
+		}
+	}
+	slices.SortFunc(s.visits, func(a, b visit) int { return byChunk(a.key, b.key) })
+	for _, each := range s.visits {
+		s.keys = append(s.keys, each.key)
 	}
 	return nil
 }
 
-// locateAlong adds one dimension to the points' chunks and offsets, or returns an index that is out of bounds.
-func locateAlong(points []point, axis nd.Axis, indices []int64) (wrong int, ok bool) {
-	length, step, chunks := axis.Len(), axis.Longest(), axis.Count()
-	// Multiplying by this divides any number below 2³² exactly, and several times faster.
-	var reciprocal uint64
-	if axis.IsRegular() && step > 1 && length < 1<<32 {
-		reciprocal = ^uint64(0)/uint64(step) + 1
-	}
-	last, byLevel := len(indices)-1, step == 1
-	for i := range points {
-		given := int(indices[min(i, last)])
-		index := given + given>>63&length
-		if uint(index) >= uint(length) {
-			return given, false
-		}
-		p := &points[i]
-		var chunk, start, size int
-		switch {
-		case byLevel:
-			chunk, start, size = index, index, 1
-		case reciprocal != 0:
-			quotient, _ := bits.Mul64(reciprocal, uint64(index))
-			chunk, start = int(quotient), int(quotient)*step
-			size = min(step, length-start)
-		default:
-			chunk = axis.Find(index)
-			start, size = axis.Chunk(chunk).Start, axis.Chunk(chunk).Len()
-		}
-		p.chunk, p.offset = p.chunk*chunks+chunk, p.offset*uint32(size)+uint32(index-start)
-	}
-	return 0, true
-}
-
-// group sorts the points into moves, by ascending slab and column.
-func (s *scatter) group() {
-	s.findGroups()
-	counts := s.variable.Chunks.Counts()
-	for i := range s.groups {
-		s.describe(&s.groups[i], nd.Unravel(s.groups[i].chunk, counts))
-	}
-	slices.SortFunc(s.groups, func(a, b group) int {
-		return cmp.Or(cmp.Compare(a.key.Slab, b.key.Slab), cmp.Compare(a.key.Column, b.key.Column))
-	})
-	next, stop := s.table, int32(0) // The table has served, and is longer than the groups.
-	for i := range s.groups {
-		g := &s.groups[i]
-		next[g.place], g.stop = stop, stop+g.count
-		stop = g.stop
-	}
-	s.moves = resize(s.moves, len(s.points))
-	for i, p := range s.points {
-		s.moves[next[p.group]] = move{uint32(i), p.offset}
-		next[p.group]++
-	}
-	s.keys = s.keys[:0]
-	for _, g := range s.groups {
-		if s.variable.Time != nil {
-			g.key.Levels = s.levelsOf(g)
-		}
-		s.keys = append(s.keys, g.key)
+func unravel(index []int, position int, shape []int) {
+	for d := len(shape) - 1; d >= 0; d-- {
+		index[d], position = position%shape[d], position/shape[d]
 	}
 }
 
-func (s *scatter) findGroups() {
-	s.groups = s.groups[:0]
-	shift := s.rehash(8)
-	for i := range s.points {
-		p := &s.points[i]
-		slot := s.slot(p.chunk, shift)
-		if p.group = *slot - 1; p.group < 0 {
-			p.group = int32(len(s.groups))
-			s.groups = append(s.groups, group{chunk: p.chunk, place: p.group})
-			if *slot = p.group + 1; 4*len(s.groups) > len(s.table) {
-				shift = s.rehash(64 - shift + 2)
-			}
-		}
-		s.groups[p.group].count++
-	}
-}
-
-// rehash puts the groups into a table of 2^width slots, and returns the shift that turns a hash into a slot.
-func (s *scatter) rehash(width uint) (shift uint) {
-	s.table = resize(s.table, 1<<width)
-	clear(s.table)
-	for _, g := range s.groups {
-		*s.slot(g.chunk, 64-width) = g.place + 1
-	}
-	return 64 - width
-}
-
-// slot is where the table has a chunk's group, or would have it.
-func (s *scatter) slot(chunk int, shift uint) *int32 {
-	const golden = 0x9E3779B97F4A7C15
-	at := int(uint64(chunk) * golden >> (shift & 63))
-	for s.table[at] != 0 && s.groups[s.table[at]-1].chunk != chunk {
-		at = (at + 1) & (len(s.table) - 1)
-	}
-	return &s.table[at]
-}
-
-func (s *scatter) describe(g *group, index []int) {
-	g.key = s.key(index)
-	if v := s.variable; v.Time != nil && s.Time.Longest() > 1 {
-		box := v.Chunks.Chunk(index)
-		g.inner, g.period = uint32(box[v.TimeDim+1:].Cells()), uint32(box[v.TimeDim:].Cells())
-	}
-}
-
-func (s *scatter) movesOf(g group) []move { return s.moves[g.stop-g.count : g.stop] }
-
-// levelsOf spans the levels of a group's points.
-func (s *scatter) levelsOf(g group) nd.Range {
-	all := s.Time.Chunk(g.key.Slab)
+// levelsOf spans the levels of a group's points, which are in the chunk at s.index.
+func (s *share) levelsOf(g group) nd.Range {
+	v := s.variable
+	all := s.Time.Chunk(s.index[v.TimeDim])
 	if all.Len() == 1 {
 		return all
 	}
-	least, most := g.period, uint32(0)
-	for _, m := range s.movesOf(g) {
-		least, most = min(least, m.from%g.period), max(most, m.from%g.period)
+	inner := uint32(1)
+	for d := v.TimeDim + 1; d < len(v.Dims); d++ {
+		inner *= uint32(v.Chunks[d].Chunk(s.index[d]).Len())
 	}
-	return nd.Range{Start: all.Start + int(least/g.inner), Stop: all.Start + int(most/g.inner) + 1}
+	period := inner * uint32(all.Len())
+	least, most := period, uint32(0)
+	for _, m := range s.moves[g.start:g.stop] {
+		least, most = min(least, m.from%period), max(most, m.from%period)
+	}
+	return nd.Range{Start: all.Start + int(least/inner), Stop: all.Start + int(most/inner) + 1}
 }
 
-func (s *scatter) copyOut(dst []byte, i int, chunk cache.Chunk) {
-	g := s.groups[i]
-	moves := s.movesOf(g)
-	if s.variable.Time != nil && chunk.Levels != s.Time.Chunk(g.key.Slab) {
-		skipped, period := uint32(chunk.Levels.Start-s.Time.Chunk(g.key.Slab).Start)*g.inner, uint32(chunk.Levels.Len())*g.inner
-		for k, m := range moves {
-			moves[k].from = m.from/g.period*period + m.from%g.period - skipped
-		}
+func (s *share) copyOut(from visit, chunk cache.Chunk) {
+	v, g := s.variable, s.groups[from.group]
+	moves := s.moves[g.start:g.stop]
+	unravel(s.index, from.key.Column, s.columns)
+	if v.Time != nil {
+		s.index[v.TimeDim] = from.key.Slab
 	}
-	switch size := s.variable.DType.Size; size {
+	for d, axis := range v.Chunks {
+		s.box[d] = axis.Chunk(s.index[d])
+	}
+	if v.Time != nil && chunk.Levels != s.box[v.TimeDim] {
+		if v.TimeDim >= len(s.lead) {
+			moves = s.narrow(moves, chunk.Levels)
+		}
+		s.box[v.TimeDim] = chunk.Levels
+	}
+	s.copyFrom(0, 0, chunk.Data, moves)
+}
+
+// narrow turns moves from the chunk s.box into those from a part of it that holds only some levels.
+func (s *share) narrow(moves []move, held nd.Range) []move {
+	time := s.variable.TimeDim
+	inner, period := uint32(s.box[time+1:].Cells()), uint32(s.box[time:].Cells())
+	skipped, heldPeriod := uint32(held.Start-s.box[time].Start)*inner, uint32(held.Len())*inner
+	s.narrowed = s.narrowed[:0]
+	for _, m := range moves {
+		s.narrowed = append(s.narrowed, move{m.to, m.from/period*heldPeriod + m.from%period - skipped})
+	}
+	return s.narrowed
+}
+
+// copyFrom makes the moves at each cell of the lead that is in s.box, along d and the dimensions after it.
+// Those before d have led to a position in the lead, and to a part of the chunk.
+func (s *share) copyFrom(d, position int, part []byte, moves []move) {
+	if d < len(s.lead) {
+		side, wanted := s.box[d], s.box[d].Intersect(s.lead[d])
+		stride := len(part) / side.Len()
+		for i := wanted.Start; i < wanted.Stop; i++ {
+			s.copyFrom(d+1, position*s.lead[d].Len()+i-s.lead[d].Start, part[(i-side.Start)*stride:][:stride], moves)
+		}
+		return
+	}
+	size := s.variable.DType.Size
+	switch dst := s.dst[(position*s.count+s.which.Start)*size:]; size {
 	case 2:
-		moveCells[[2]byte](dst, chunk.Data, moves)
+		moveCells[[2]byte](dst, part, moves)
 	case 4:
-		moveCells[[4]byte](dst, chunk.Data, moves)
+		moveCells[[4]byte](dst, part, moves)
 	case 8:
-		moveCells[[8]byte](dst, chunk.Data, moves)
+		moveCells[[8]byte](dst, part, moves)
 	default:
 		for _, m := range moves {
-			copy(dst[int(m.to)*size:][:size], chunk.Data[int(m.from)*size:])
+			copy(dst[int(m.to)*size:][:size], part[int(m.from)*size:])
 		}
 	}
 }

@@ -77,13 +77,14 @@ func (r *Reader) chunked(v *dataset.Variable) *chunked {
 type chunked struct {
 	cache.Source
 	variable   *dataset.Variable
-	columns    []int         // chunks along each dimension, with 1 for time
+	counts     []int         // of chunks along each dimension
+	columns    []int         // the same, with 1 for time
 	window     *cache.Window // nil unless it is a data variable along time
 	levelCells int
 }
 
 func (r *Reader) newChunked(v *dataset.Variable) *chunked {
-	c := &chunked{variable: v, columns: v.Chunks.Counts()}
+	c := &chunked{variable: v, counts: v.Chunks.Counts(), columns: v.Chunks.Counts()}
 	if v.Time != nil {
 		c.columns[v.TimeDim] = 1
 	}

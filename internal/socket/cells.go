@@ -27,11 +27,23 @@ func (c *connection) variable(r request) (*dataset.Variable, error) {
 	return v, nil
 }
 
-func (r request) kind() dataset.Kind {
-	if r.Stored {
-		return dataset.Stored
+type valuesKey struct {
+	variable *dataset.Variable
+	stored   bool
+}
+
+// values remembers its result, which takes many attributes to work out.
+func (c *connection) values(v *dataset.Variable, stored bool) dataset.Values {
+	values, ok := c.shown[valuesKey{v, stored}]
+	if !ok {
+		kind := dataset.Physical
+		if stored {
+			kind = dataset.Stored
+		}
+		values = v.Values(kind)
+		c.shown[valuesKey{v, stored}] = values
 	}
-	return dataset.Physical
+	return values
 }
 
 func (c *connection) box(r request) (any, error) {
@@ -43,7 +55,8 @@ func (c *connection) box(r request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return c.fill(c.follower.Context(c.ctx), c.server.Reader.Region(v, selection).Show(r.kind()), r.Offset)
+	stored := render.Variable{Shape: selection.Shape(), DType: v.DType, Cells: c.server.Reader.Region(v, selection)}
+	return c.fill(c.follower.Context(c.ctx), region.Shown(stored, c.values(v, r.Stored)), r.Offset)
 }
 
 // selectionOf checks runs against a variable, which a region does not.
@@ -56,24 +69,33 @@ func selectionOf(v *dataset.Variable, runs [][][2]int) (nd.Selection, error) {
 		if blocks *= len(along); blocks == 0 || blocks > maxBlocks {
 			return nil, refuse("a box takes from 1 to %d combinations of runs", maxBlocks)
 		}
-		length, total := v.Chunks[d].Len(), 0
-		for _, run := range along {
-			switch start, stop := run[0], run[1]; {
-			case start >= stop:
-				return nil, refuse("the run from %d to %d is empty", start, stop)
-			case start < 0:
-				return nil, &region.IndexError{Dim: v.Dims[d], Index: start, Length: length}
-			case stop > length:
-				return nil, &region.IndexError{Dim: v.Dims[d], Index: stop - 1, Length: length}
+		total := 0
+		for _, given := range along {
+			run, err := runOf(v, d, given)
+			if err != nil {
+				return nil, err
 			}
-			if total += run[1] - run[0]; total > room {
+			if total += run.Len(); total > room {
 				return nil, refuse("the box is too large")
 			}
-			selection[d] = append(selection[d], nd.Range{Start: run[0], Stop: run[1]})
+			selection[d] = append(selection[d], run)
 		}
 		room /= total
 	}
 	return selection, nil
+}
+
+func runOf(v *dataset.Variable, d int, given [2]int) (nd.Range, error) {
+	run, length := nd.Range{Start: given[0], Stop: given[1]}, v.Chunks[d].Len()
+	switch {
+	case run.Start >= run.Stop:
+		return run, refuse("the run from %d to %d is empty", run.Start, run.Stop)
+	case run.Start < 0:
+		return run, &region.IndexError{Dim: v.Dims[d], Index: run.Start, Length: length}
+	case run.Stop > length:
+		return run, &region.IndexError{Dim: v.Dims[d], Index: run.Stop - 1, Length: length}
+	}
+	return run, nil
 }
 
 // fill puts as many whole cells as fit into the shared memory, from a byte on.
@@ -102,16 +124,24 @@ func (c *connection) points(r request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	if len(r.At) != len(v.Dims) {
-		return nil, refuse("%s has %d dimensions, not %d", v.Name, len(v.Dims), len(r.At))
+	if len(r.Lead)+len(r.At) != len(v.Dims) {
+		return nil, refuse("%s has %d dimensions, not %d", v.Name, len(v.Dims), len(r.Lead)+len(r.At))
 	}
-	values, lists := v.Values(r.kind()), 0
+	values, lists := c.values(v, r.Stored), 0
 	for _, index := range r.At {
 		if index == nil {
 			lists++
 		}
 	}
-	if r.Count < 0 || r.Count > memoryBytes/(8*lists+max(values.DType.Size, v.DType.Size, 8)) {
+	lead, cellBytes := make(nd.Box, len(r.Lead)), max(values.DType.Size, v.DType.Size, 8)
+	repeats := 1
+	for d, run := range r.Lead {
+		if lead[d], err = runOf(v, d, run); err != nil {
+			return nil, err
+		}
+		repeats = min(repeats*min(lead[d].Len(), memoryBytes), memoryBytes)
+	}
+	if r.Count < 0 || r.Count > memoryBytes/(8*lists+repeats*cellBytes) {
 		return nil, refuse("%d points do not fit in the shared memory", r.Count)
 	}
 	rest, indices := array.As[int64](c.memory.Bytes[memoryBytes-8*lists*r.Count:]), make([][]int64, len(r.At))
@@ -122,13 +152,13 @@ func (c *connection) points(r request) (any, error) {
 			indices[d] = []int64{*index}
 		}
 	}
-	dst := c.memory.Bytes[:r.Count*values.DType.Size]
+	dst := c.memory.Bytes[:repeats*r.Count*values.DType.Size]
 	if values.Convert == nil {
-		return c.count(dst, c.follower.Points(c.ctx, v, indices, dst))
+		return c.count(dst, c.follower.Points(c.ctx, v, lead, indices, dst))
 	}
-	stored := buffers.Get(r.Count * v.DType.Size)
+	stored := buffers.Get(repeats * r.Count * v.DType.Size)
 	defer buffers.Put(stored)
-	if err = c.follower.Points(c.ctx, v, indices, stored); err == nil {
+	if err = c.follower.Points(c.ctx, v, lead, indices, stored); err == nil {
 		values.Convert(dst, stored)
 	}
 	return c.count(dst, err)

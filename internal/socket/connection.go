@@ -6,10 +6,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/halofs/halofs/dataset"
 	"github.com/halofs/halofs/internal/contain"
 	"github.com/halofs/halofs/internal/region"
 	"github.com/halofs/halofs/views/space"
@@ -19,18 +19,21 @@ const (
 	protocol    = 1
 	memoryBytes = 32 << 20 // that each connection shares
 	maxRequest  = 1 << 20
+	// A connection remembers this many short requests, since particles ask the same at each step and JSON is slow to parse.
+	keptRequests, shortRequest = 64, 256
 )
 
-// A connection is one client's turn of requests and replies. Its thread waits in read(2),
-// from which the kernel wakes it directly. Go's poller would take longer, most of all while every core decodes.
+// A connection is one client's turn of requests and replies.
 type connection struct {
+	stream
 	server   *Server
-	fd       int
 	process  *process
 	follower region.Follower
 	ctx      context.Context
 	cancel   context.CancelFunc
 	memory   *Memory
+	parsed   map[string]request
+	shown    map[valuesKey]dataset.Values
 }
 
 // A request has the fields of every operation.
@@ -40,6 +43,7 @@ type request struct {
 	Stored   bool
 	Runs     [][][2]int // box
 	Count    int        // points
+	Lead     [][2]int   // points
 	At       []*int64   // points
 	Offset   int64      // box, part
 	Plan     planRequest
@@ -78,9 +82,10 @@ func describeFailure(err error) failure {
 }
 
 func (c *connection) serve() {
-	if unix.SetNonblock(c.fd, false) != nil {
+	if c.prepare() != nil {
 		return
 	}
+	c.parsed, c.shown = map[string]request{}, map[valuesKey]dataset.Values{}
 	replies := json.NewEncoder(c)
 	var err error
 	if c.memory, err = NewMemory(memoryBytes); err != nil {
@@ -111,9 +116,24 @@ func (c *connection) serve() {
 	}
 }
 
-func (c *connection) answer(line []byte) (any, error) {
+func (c *connection) parse(line []byte) (request, error) {
+	if known, ok := c.parsed[string(line)]; ok {
+		return known, nil
+	}
 	var r request
-	if err := json.Unmarshal(line, &r); err != nil {
+	err := json.Unmarshal(line, &r)
+	if err == nil && len(line) <= shortRequest {
+		if len(c.parsed) == keptRequests {
+			clear(c.parsed)
+		}
+		c.parsed[string(line)] = r
+	}
+	return r, err
+}
+
+func (c *connection) answer(line []byte) (any, error) {
+	r, err := c.parse(line)
+	if err != nil {
 		return nil, refusal{err}
 	}
 	switch r.Op {
@@ -135,26 +155,4 @@ func (c *connection) answer(line []byte) (any, error) {
 		return c.onPlan(r)
 	}
 	return nil, refuse("no operation is named %q", r.Op)
-}
-
-func (c *connection) Read(p []byte) (int, error) {
-	for {
-		switch n, err := unix.Read(c.fd, p); {
-		case n > 0:
-			return n, nil
-		case !errors.Is(err, unix.EINTR):
-			return 0, io.EOF
-		}
-	}
-}
-
-func (c *connection) Write(p []byte) (written int, err error) {
-	for written < len(p) {
-		n, err := unix.SendmsgN(c.fd, p[written:], nil, nil, unix.MSG_NOSIGNAL)
-		if err != nil && !errors.Is(err, unix.EINTR) {
-			return written, err
-		}
-		written += n
-	}
-	return written, nil
 }

@@ -36,9 +36,10 @@ type plans struct {
 
 func newPlans(options Options) *plans {
 	spaces, _ := lru.New[string, *space.Spaces](keptSpaces) // Fails only for a size below 1.
+	policy := tile.PolicyOptions{NoPrefetch: options.Reader.Prefetch == 0, DropFirstPass: !options.Dataset.Remote}
 	return &plans{
 		dataset: options.Dataset, defaults: options.Space, spaces: spaces, files: tile.NewFiles(options.Dataset),
-		policy: tile.NewPolicy(options.Dataset, options.Reader, tile.PolicyOptions{NoPrefetch: options.Reader.Prefetch == 0}),
+		policy: tile.NewPolicy(options.Dataset, options.Reader, policy),
 	}
 }
 

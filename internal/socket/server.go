@@ -142,7 +142,7 @@ func (s *Server) admit(accepted int) {
 	if s.processes[pid] == nil {
 		s.processes[pid] = &process{id: pid}
 	}
-	c := &connection{server: s, fd: fd, process: s.processes[pid]}
+	c := &connection{stream: stream{fd}, server: s, process: s.processes[pid]}
 	c.process.connections.Add(1)
 	c.follower = s.Reader.Follower(c.process)
 	c.ctx, c.cancel = context.WithCancel(context.Background())

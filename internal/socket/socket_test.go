@@ -94,16 +94,33 @@ func TestPointsOnAnyChunksUnderAnyBudget(t *testing.T) {
 			c, random := dial(t, newServer(t, test.chunks, test.budget, nil)), rand.New(rand.NewPCG(1, 2))
 			for level := range shape[1] - 1 {
 				count := random.IntN(1000)
-				lists, want := array.As[int64](c.memory[memoryBytes-24*count:]), []int32{}
-				for i := range count {
-					point := []int{random.IntN(shape[0]), level + random.IntN(2), random.IntN(shape[2])}
-					want = append(want, int32(nd.Ravel(point, shape)))
-					for d, index := range point {
-						lists[d*count+i] = int64(index - random.IntN(2)*shape[d])
+				if level == 9 {
+					count = 70_000 // Several cores share these.
+				}
+				y, x := random.IntN(shape[0]-1), random.IntN(shape[2]-1)
+				lead := [][2]int{{y, y + 2}, {level, level + 2}, {x, x + 1}}[:level%4]
+				listed := len(shape) - len(lead)
+				lists, points := array.As[int64](c.memory[memoryBytes-8*listed*count:]), make([][]int, count)
+				for i := range points {
+					points[i] = []int{random.IntN(shape[0]), level + random.IntN(2), random.IntN(shape[2])}
+					for d := len(lead); d < len(shape); d++ {
+						lists[(d-len(lead))*count+i] = int64(points[i][d] - random.IntN(2)*shape[d])
 					}
 				}
-				reply := c.ask(fmt.Sprintf(`{"op": "points", "variable": "n", "at": [null, null, null], "count": %d}`, count))
-				if !slices.Equal(array.As[int32](c.memory)[:count], want) {
+				var box nd.Box
+				for _, run := range lead {
+					box = append(box, nd.Range{Start: run[0], Stop: run[1]})
+				}
+				var want []int32
+				for index := range box.Indices() {
+					for _, point := range points {
+						copy(point, index)
+						want = append(want, int32(nd.Ravel(point, shape)))
+					}
+				}
+				request := request{Op: "points", Variable: "n", Lead: lead, At: make([]*int64, listed), Count: count}
+				reply := c.ask(string(testenv.Must(json.Marshal(request))))
+				if !slices.Equal(array.As[int32](c.memory)[:len(want)], want) {
 					t.Fatalf("wrong cells at level %d: %s", level, reply)
 				}
 			}
@@ -132,6 +149,9 @@ func TestNonsenseIsRefusedAndTheConnectionGoesOn(t *testing.T) {
 		`"op": "points", "at": [0, 0, null], "count": 1`,
 		`"op": "points", "at": [0, 0, null], "count": -1`,
 		`"op": "points", "at": [0, 0, 0], "count": ` + huge,
+		`"op": "points", "lead": [[0, 7]], "at": [0, 0], "count": 1`,
+		`"op": "points", "lead": [[2, 2]], "at": [0, 0], "count": 1`,
+		`"op": "points", "lead": [[0, 6], [0, 5]], "at": [0], "count": 200000`,
 		`"op": "plan", "plan": {"halo": ` + huge + `}`,
 		`"op": "plan", "plan": {"chunks": {"x": 0}}`,
 		`"op": "plan", "plan": {"connectivity": "none"}`,

@@ -47,5 +47,5 @@ func (h *habits) release(place int) {
 // mayStay reports whether chunks stay while the budget has room. Tiles in random order, as in training, are read again as a rule.
 func (p *Policy) mayStay(h *habits) bool {
 	random := h.begun > 2 && 2*h.scattered > h.begun
-	return !p.once && (random || p.reader.Cache().WorthKeeping(h.bytes, h.repeated))
+	return !p.once && (random || (h.repeated || !p.dropFirstPass) && p.reader.Cache().WorthKeeping(h.bytes, h.repeated))
 }

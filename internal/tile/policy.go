@@ -40,15 +40,18 @@ type PolicyOptions struct {
 	NoPrefetch bool
 	// Workers is how many tiles the caller itself reads at once, in a single pass. It is 0 where other programs read them.
 	Workers int
+	// DropFirstPass keeps chunks only once tiles are read again. Fresh memory costs as much as decoding a fast codec.
+	DropFirstPass bool
 }
 
 // A Policy decides what the cache holds during passes. It decodes ahead of a
 // reader that goes in plan order, and lets go of each source chunk once every tile that
 // needs it has been read. That chunk is evicted unless it may well be read again. It is safe for concurrent use.
 type Policy struct {
-	reader *region.Reader
-	ahead  int  // tiles to prefetch
-	once   bool // each tile is read once
+	reader        *region.Reader
+	ahead         int  // tiles to prefetch
+	once          bool // each tile is read once
+	dropFirstPass bool
 
 	mu     sync.Mutex // guards the rest, and is taken before the cache's lock
 	ledger *ledger
@@ -61,7 +64,7 @@ type Policy struct {
 
 // NewPolicy returns a policy for the cache that reader reads ds through.
 func NewPolicy(ds *dataset.Dataset, reader *region.Reader, options PolicyOptions) *Policy {
-	p := &Policy{reader: reader, ledger: newLedger(), once: options.Workers > 0}
+	p := &Policy{reader: reader, ledger: newLedger(), once: options.Workers > 0, dropFirstPass: options.DropFirstPass}
 	switch {
 	case options.NoPrefetch:
 	case ds.Remote:

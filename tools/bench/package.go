@@ -12,6 +12,9 @@ import (
 // parcels4Python names an interpreter that has Parcels 4, which has no release to install. Without it, that workload is left out.
 const parcels4Python = "HALOFS_PARCELS4_PYTHON"
 
+// OpenBLAS's threads spin for a tenth of a second after NumPy is imported, which would count against the side that opens sooner.
+const noSpinning = "OPENBLAS_NUM_THREADS=1"
+
 // The currents at 50 depths, whole and as one chunk a depth.
 var (
 	oceanDeep   = fixture{"ocean-deep.zarr", "make_deep.py", []string{"49", "1200", "1500"}}
@@ -95,7 +98,7 @@ func (t *trial) packageReaders(copies int, line []string) error {
 		return err
 	}
 	path := filepath.Join(t.root, "tools", "python", "src") + string(os.PathListSeparator) + os.Getenv("PYTHONPATH")
-	return t.readers(copies, append([]string{"env", "HALOFS_COMMAND=" + t.binary, "PYTHONPATH=" + path}, line...))
+	return t.readers(copies, append([]string{"env", "HALOFS_COMMAND=" + t.binary, "PYTHONPATH=" + path, noSpinning}, line...))
 }
 
 // whileBusy runs a side beside one spinning process for each core.

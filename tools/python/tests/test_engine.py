@@ -156,6 +156,7 @@ EAGER = {
     "rolling": lambda ds: ds.rolling(lat=3).max(),
     "groups": lambda ds: ds.groupby(ds.lat > 33).sum(),
     "interp": lambda ds: ds.interp(lon=[2.5]),
+    "interp at points": lambda ds: ds.elevation.interp(lat=("p", [30.5, 36.1]), lon=("p", [7.5, 0.2])),
     "stack": lambda ds: xr.concat([ds, ds.shift(lat=1)], "member").stack(cell=["lat", "lon"]).diff("time"),
     "weighted": lambda ds: ds.weighted(ds.lat).mean("lat").quantile(0.5, "lon").cumsum("time"),
 }

@@ -154,6 +154,7 @@ def test_other_operations_read_and_no_change_is_lost(store, want):
     same(np.nanmean(u, axis=2), np.nanmean(expected, axis=2))
     same(u.fillna(0).sum(), np.nan_to_num(expected).sum())
     same(np.concatenate([u, u]), np.concatenate([expected, expected]))
+    assert u.flat[7] == expected.flat[7] and expected.flat[7] in u and 99 not in u
     with pytest.raises(ValueError, match="read-only"):
         u.fill(0)
     with pytest.raises(TypeError):

@@ -57,6 +57,11 @@ class Array(np.lib.mixins.NDArrayOperatorsMixin):
     def nbytes(self) -> int:
         return self.size * self.itemsize
 
+    @property
+    def flags(self) -> Any:
+        """Those of an array that is neither contiguous nor writeable, which keeps SciPy from taking its buffer."""
+        return self._hollow().flags
+
     def __len__(self) -> int:
         return len(self._hollow())
 
@@ -107,6 +112,13 @@ class Array(np.lib.mixins.NDArrayOperatorsMixin):
         cells = self._all(for_user=True)
         is_shared = cells is self._cells or not cells.flags.writeable
         return cells.astype(cells.dtype if dtype is None else dtype, copy=bool(copy) and is_shared)
+
+    def __contains__(self, value: Any) -> bool:
+        return value in self._all()
+
+    @property
+    def flat(self) -> Any:
+        return self._all().flat
 
     def __bool__(self) -> bool:
         return bool(self._all() if self.size == 1 else self._hollow())

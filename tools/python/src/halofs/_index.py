@@ -34,7 +34,7 @@ def whole(shape: Shape) -> Index:
 
 
 def has_points(index: Index) -> bool:
-    return any(isinstance(entry, np.ndarray) for entry in index)
+    return np.ndarray in map(type, index)
 
 
 def parse(key: Any, shape: Shape) -> tuple[Index, Shape]:

@@ -1,17 +1,9 @@
 """A mount that lasts for a `with` block, until it is unmounted, or until the process ends."""
 
-import contextlib
-import json
-import logging
 import os
-import subprocess
-import threading
-from collections import deque
 from pathlib import Path
 
-from halofs._command import HalofsError, executable, flags
-
-_log = logging.getLogger("halofs")
+from halofs._command import Serving, flags
 
 # A mount outlives the name that it was given, since a Dataset refers to it only by its path.
 _mounts: dict[Path, "Mount"] = {}
@@ -27,11 +19,11 @@ def mount(
     without `with`, so that a notebook's cell can run again. The server's messages go to the logger "halofs".
     """
     paths = [os.path.expanduser(path) for path in (source, mountpoint) if path is not None]
-    command = [executable(), "serve", *flags(options), "--", *paths]
+    arguments = [*flags(options), "--", *paths]
     earlier = None if mountpoint is None else _mounts.get(Path(os.path.realpath(paths[1])))
     if earlier is not None and not earlier._in_block:
         earlier.unmount()
-    return Mount(command)
+    return Mount(arguments)
 
 
 class Mount(os.PathLike[str]):
@@ -39,32 +31,10 @@ class Mount(os.PathLike[str]):
 
     path: Path
 
-    def __init__(self, command: list[str]) -> None:
+    def __init__(self, arguments: list[str]) -> None:
         self._owner, self._in_block = os.getpid(), False
-        self._server = server = subprocess.Popen(
-            command,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            bufsize=0,
-            start_new_session=True,  # Ctrl-C interrupts the caller's code, and leaves the mount alone.
-        )
-        assert server.stdout
-        last_message: deque[str] = deque(["halofs ended without a message"], maxlen=1)
-        mounted = threading.Event()
-        follower = threading.Thread(target=_follow, args=(server, mounted, last_message), daemon=True)
-        follower.start()
-        try:
-            reply = server.stdout.readline()
-            if not reply:
-                follower.join()
-                message = last_message[0].removeprefix("halofs: ")
-                raise HalofsError(message.replace("halofs serve --help", "halofs run --help"))  # `serve` is not listed.
-        except BaseException:
-            self._stop()
-            raise
-        mounted.set()
-        self.path = Path(json.loads(reply))
+        self._serving = Serving(arguments)
+        self.path = Path(self._serving.place)
         _mounts[self.path] = self
 
     def unmount(self) -> None:
@@ -77,15 +47,7 @@ class Mount(os.PathLike[str]):
             self._owner = 0
             if _mounts.get(self.path) is self:
                 del _mounts[self.path]
-            self._stop()
-
-    def _stop(self) -> None:
-        assert self._server.stdin and self._server.stdout
-        # Closing the pipe would not do: forked workers hold it too.
-        with self._server.stdin, contextlib.suppress(BrokenPipeError):
-            self._server.stdin.write(b"\n")
-        with self._server.stdout:
-            self._server.stdout.readline()  # The server answers once it has unmounted.
+            self._serving.release(wait=True)
 
     def __enter__(self) -> Path:
         self._in_block = True
@@ -108,13 +70,3 @@ class Mount(os.PathLike[str]):
     def __reduce__(self) -> tuple[type[Path], tuple[Path]]:
         """Send a worker the path alone."""
         return Path, (self.path,)
-
-
-def _follow(server: "subprocess.Popen[bytes]", mounted: threading.Event, last_message: deque[str]) -> None:
-    """Log the server's messages until it ends, then reap it."""
-    assert server.stderr
-    with server.stderr:
-        for line in server.stderr:
-            last_message.append(line.decode(errors="replace").rstrip())
-            _log.log(logging.WARNING if mounted.is_set() else logging.INFO, "%s", last_message[0])
-    server.wait()

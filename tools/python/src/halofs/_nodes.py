@@ -13,7 +13,7 @@ from halofs._index import Along, Index, Shape
 from halofs._server import Server
 
 _BLOCK_CELLS = 2 << 20  # that are computed at once, which bounds the intermediate results
-_POINTS_BYTES = 16 << 20  # of indices and cells in one request
+_POINTS_BYTES = 24 << 20  # of indices and cells in one request
 _MOST_RUNS = 4096  # in one request for a box, multiplied over its dimensions
 
 # What has been read for one result, so that `where(isnan(u), 0, u)` reads u once. An entry keeps its index's id in use.
@@ -70,17 +70,22 @@ class Served(Node):
         box = None if _index.has_points(index) else self._box(index)
         if box is not None:
             return _index.arrange(box, index, ndim)
-        points = tuple(_index.as_points(entry, ndim) for entry in index)
-        lists = [entry for entry in points if not isinstance(entry, int)]
-        at = [entry if isinstance(entry, int) else None for entry in points]
-        request = {"op": "points", "variable": self.name, "stored": self.stored, "at": at}
-        result = np.empty(np.broadcast(*lists).shape, self.dtype)
+        return self._points(index, ndim)
+
+    def _points(self, index: Index, ndim: int) -> NDArray[Any]:
+        lead, lengths = _lead(index)
+        points = [_index.as_points(entry, ndim) for entry in index[len(lead) :]]
+        lists = [entry for entry in points if type(entry) is not int]
+        at = [entry if type(entry) is int else None for entry in points]
+        listed = np.broadcast(*lists).shape
+        result = np.empty((*lengths, *listed[len(lengths) :]), self.dtype)
         most = max(_POINTS_BYTES // (8 * len(lists) + max(self.dtype.itemsize, 8)), 1)
         if result.size <= most:
-            self.server.link.gather(request, lists, result)
+            request = {"op": "points", "variable": self.name, "stored": self.stored, "lead": lead, "at": at}
+            self.server.link.gather(request, lists, listed, result)
         else:
-            for place, part in _index.blocks(tuple(lists), result.shape, most):
-                self.server.link.gather(request, part, result[place])  # type: ignore[arg-type]
+            for place, part in _index.blocks(index, result.shape, most):
+                result[place] = self._points(part, ndim)
         return result
 
     def _box(self, index: Index) -> NDArray[Any] | None:
@@ -107,6 +112,26 @@ class Served(Node):
             return None
         cells = np.asarray(np.load(path, mmap_mode="r"))
         return cells if (cells.shape, cells.dtype) == (self.shape, self.dtype) else None
+
+
+def _lead(index: Index) -> tuple[list[tuple[int, int]], list[int]]:
+    """Return the leading entries that are a box, as in `u[5:7, rows, columns]`, and the result's first lengths.
+
+    The server repeats the points for each cell of that box, so they are sent and sorted only once.
+    """
+    lead, lengths = [], []
+    for entry in index[:-1]:
+        if isinstance(entry, int):
+            lead.append((entry, entry + 1))
+            continue
+        axis = len(lengths)
+        if not isinstance(entry, Along) or entry.axis != axis or not isinstance(entry.at, range) or entry.at.step != 1:
+            break
+        if any(isinstance(other, np.ndarray) and other.shape[axis] != 1 for other in index):
+            break
+        lead.append((entry.at.start, entry.at.stop))
+        lengths.append(len(entry.at))
+    return lead, lengths
 
 
 def _runs(at: range | NDArray[np.intp], most: int) -> list[Any]:

@@ -1,12 +1,9 @@
 """A server as its clients see it: found or started, shared by threads, and pickled by its address."""
 
-import contextlib
 import hashlib
 import json
-import logging
 import math
 import os
-import subprocess
 import threading
 import weakref
 from collections import deque
@@ -17,9 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from halofs._channel import Channel, Unreachable
-from halofs._command import HalofsError, executable
-
-_log = logging.getLogger("halofs")
+from halofs._command import HalofsError, Serving
 
 
 class Origin(NamedTuple):
@@ -116,11 +111,13 @@ class _Link:
         _links.add(self)
 
     def _take(self) -> Channel:
-        with contextlib.suppress(IndexError):
-            while True:
+        while self._idle:
+            try:
                 channel = self._idle.pop()
-                if channel.is_open:
-                    return channel
+            except IndexError:  # Another thread has taken the last.
+                break
+            if channel.is_open:
+                return channel
         try:
             channel = Channel(self._address)
         except Unreachable as error:
@@ -158,15 +155,17 @@ class _Link:
             if lent is None:
                 self._idle.append(channel)
 
-    def gather(self, request: dict[str, Any], lists: Sequence[NDArray[Any]], out: NDArray[Any]) -> None:
-        """Fill a contiguous array with the cells at points, whose lists of indices broadcast to its shape."""
+    def gather(
+        self, request: dict[str, Any], lists: Sequence[NDArray[Any]], shape: Sequence[int], out: NDArray[Any]
+    ) -> None:
+        """Fill an array with the cells at points, whose lists of indices broadcast to a shape."""
         channel = self._take()
         try:
-            memory = channel.memory
-            indices = np.ndarray((len(lists), *out.shape), np.int64, memory, memory.size - 8 * len(lists) * out.size)
+            memory, count = channel.memory, math.prod(shape)
+            indices = np.ndarray((len(lists), *shape), np.int64, memory, memory.size - 8 * len(lists) * count)
             for k, values in enumerate(lists):
                 indices[k] = values
-            channel.ask(request | {"count": out.size})
+            channel.ask(request | {"count": count})
             out[...] = np.ndarray(out.shape, out.dtype, memory)
         finally:
             self._idle.append(channel)
@@ -205,42 +204,11 @@ def _hold(mountpoint: str, address: str) -> list[int]:
 
 def _launch(arguments: Sequence[str], folder: str | None) -> tuple[str, Channel]:
     """Run `halofs serve socket`, and return its address and a first connection."""
-    process = subprocess.Popen(
-        [executable(), "serve", "socket", *arguments],
-        cwd=folder,
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-        bufsize=0,
-        start_new_session=True,  # Ctrl-C interrupts the caller's code, and leaves the server alone.
-    )
-    assert process.stdin and process.stdout
-    last_message: deque[str] = deque(["halofs ended without a message"], maxlen=1)
-    started = threading.Event()
-    follower = threading.Thread(target=_follow, args=(process, started, last_message), daemon=True)
-    follower.start()
+    serving = Serving(["socket", *arguments], folder)
     try:
-        reply = process.stdout.readline()
-        if not reply:
-            follower.join()
-            raise HalofsError(last_message[0].removeprefix("halofs: "))
-        started.set()
-        address = json.loads(reply)
-        return address, Channel(address)
+        return serving.place, Channel(serving.place)
     finally:
-        # Closing the pipe would not do: another thread's fork may hold it too.
-        with process.stdout, process.stdin, contextlib.suppress(BrokenPipeError):
-            process.stdin.write(b"\n")
-
-
-def _follow(process: "subprocess.Popen[bytes]", started: threading.Event, last_message: deque[str]) -> None:
-    """Log the server's messages until it ends, then reap it."""
-    assert process.stderr
-    with process.stderr:
-        for line in process.stderr:
-            last_message.append(line.decode(errors="replace").rstrip())
-            _log.log(logging.WARNING if started.is_set() else logging.INFO, "%s", last_message[0])
-    process.wait()
+        serving.release()
 
 
 _servers: "weakref.WeakSet[Server]" = weakref.WeakSet()
