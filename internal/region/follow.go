@@ -15,10 +15,18 @@ import (
 type Follower struct {
 	reader  *Reader
 	process cache.Reader
+	selects bool // each read is a whole selection, and no piece of a file
 }
 
 // Follower returns the follower of a process, or of an unknown one for nil. It needs no closing.
-func (r *Reader) Follower(process tree.Process) Follower { return Follower{r, process} }
+func (r *Reader) Follower(process tree.Process) Follower { return Follower{r, process, false} }
+
+// Selector is Follower for a process that asks for whole selections.
+func (r *Reader) Selector(process tree.Process) Follower { return Follower{r, process, true} }
+
+// A selection of this many cells from a level or two is a model's step. Fewer may be a station's, whose
+// chunks are worth keeping for the next station. Fresh memory costs as much as decoding a fast codec.
+const stepCells = 256
 
 // Follow opens content for a reader whose every read is seen. Each Region that a read
 // reaches, through any conversions and parts, tells the reader's Follower of its chunks.
@@ -32,12 +40,15 @@ func (f Follower) Context(parent context.Context) context.Context {
 }
 
 // reads says that the reader now reads a number of cells, out of chunks that are distinct and ascend by slab and
-// then by column. With 0 cells, it counts as a reader of whole levels.
+// then by column.
 func (f Follower) reads(c *chunked, chunks []cache.Key, cells int) {
 	if c.window == nil {
 		return
 	}
 	share := float64(cells) / float64(c.levelCells) / float64(len(chunks))
+	if f.selects && cells >= stepCells && chunks[len(chunks)-1].Slab-chunks[0].Slab <= 1 {
+		share = 0
+	}
 	// Slabs that lie apart may belong to different clocks.
 	for start, i := 0, 1; start < len(chunks); i++ {
 		if i == len(chunks) || chunks[i].Slab > chunks[i-1].Slab+1 {

@@ -47,11 +47,7 @@ func (f Follower) Points(ctx context.Context, v *dataset.Variable, lead nd.Box, 
 	if err := inParallel(shares, func(s *share) error { return s.plan(indices) }); err != nil {
 		return err
 	}
-	keys := keysOf(shares)
-	if keys[len(keys)-1].Slab-keys[0].Slab <= 1 {
-		cells = 0 // Particles step on, where a reader of few cells would be expected back for the next station.
-	}
-	f.reads(read.chunked, keys, cells)
+	f.reads(read.chunked, keysOf(shares), cells)
 	return inParallel(shares, func(s *share) (err error) {
 		for i, expected := 0, 0; i < len(s.keys) && err == nil; i++ {
 			if i == expected && i+1 < len(s.keys) {

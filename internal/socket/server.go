@@ -144,7 +144,7 @@ func (s *Server) admit(accepted int) {
 	}
 	c := &connection{stream: stream{fd}, server: s, process: s.processes[pid]}
 	c.process.connections.Add(1)
-	c.follower = s.Reader.Follower(c.process)
+	c.follower = s.Reader.Selector(c.process)
 	c.ctx, c.cancel = context.WithCancel(context.Background())
 	s.connections[c] = struct{}{}
 	if !s.watching {

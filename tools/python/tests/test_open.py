@@ -192,6 +192,11 @@ def test_selections_move_the_clock_and_tiles_release_their_chunks(tmp_path):
             source["n"][level : level + 2, [1, 2], [3, 4]]
         assert source.stats()["chunks_decoded"] == 80
         assert source.stats()["peak_resident_bytes"] <= 8 * (2 << 20)
+    for step in ((range(300), range(300)), (slice(20), slice(20))):
+        source = halofs.open(tmp_path / "hollow.zarr", time_dim="time", isel="time=0:30")
+        for level in range(30):
+            source["n"][(level, *step)]
+        assert source.stats()["peak_resident_bytes"] <= 8 * (2 << 20)
     source = halofs.open(tmp_path / "hollow.zarr")
     assert all(tile.values.shape == (1, 513, 1024) for tile in source.plan("n"))
     assert source.stats()["chunks_decoded"] == 160

@@ -119,7 +119,8 @@ def _lead(index: Index) -> tuple[list[tuple[int, int]], list[int]]:
 
     The server repeats the points for each cell of that box, so they are sent and sorted only once.
     """
-    lead, lengths = [], []
+    lead: list[tuple[int, int]] = []
+    lengths: list[int] = []
     for entry in index[:-1]:
         if isinstance(entry, int):
             lead.append((entry, entry + 1))
