@@ -88,8 +88,13 @@ func packagedDrift(name, about string, ocean fixture, peer string, must, aim flo
 // packaged is direct for a script that imports the Python package.
 func packaged(f fixture, script string, args ...string) func(*trial) error {
 	return func(t *trial) error {
-		return t.packageReaders(1, t.script(peersPython, script, append([]string{t.path(f)}, args...)...))
+		return t.withPackage(script, append([]string{t.path(f)}, args...)...)
 	}
+}
+
+// withPackage is python for a script that imports the Python package.
+func (t *trial) withPackage(script string, args ...string) error {
+	return t.packageReaders(1, t.script(peersPython, script, args...))
 }
 
 // packageReaders is readers for a command that imports the checkout's Python package.

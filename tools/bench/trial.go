@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"io"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"syscall"
 	"time"
@@ -86,16 +85,6 @@ func onMount(f fixture, read func(t *trial, mountpoint string) error, flags ...s
 // python runs a script that times its work with scripts/stopwatch.py.
 func (t *trial) python(script string, args ...string) error {
 	return t.readers(1, t.script(peersPython, script, args...))
-}
-
-// withPackage is python for a script that imports this checkout's package.
-func (t *trial) withPackage(script string, args ...string) error {
-	line, err := t.halofs(t.ctx)
-	if err != nil {
-		return err
-	}
-	environment := []string{"env", "HALOFS_COMMAND=" + line[len(line)-1], "PYTHONPATH=" + filepath.Join(t.root, "tools", "python", "src")}
-	return t.readers(1, append(environment, t.script(peersPython, script, args...)...))
 }
 
 // readers runs copies of a command that times its work with scripts/stopwatch.py.
