@@ -50,6 +50,10 @@ func (k Kernel) patches(w *Window, owned []int) nd.Grid {
 	cells, longest := patchCells, patchRow
 	if k.square {
 		cells, longest = squareSide*squareSide, squareSide
+	} else if k.overlap > 0 {
+		// Around a wide window, the cells that patches share cost more than leaving that cache does.
+		scale := min(max(slices.Max(w.reach.Shape())/4, 1), 8)
+		cells, longest = scale*cells, min(scale, 2)*longest
 	}
 	shape := make([]int, len(owned))
 	for d := range shape {

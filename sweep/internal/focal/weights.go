@@ -95,7 +95,7 @@ func (p *Patch) weighSpan(dst, src []float64, span int, factors [][]float64) {
 }
 
 // A vector that is not aligned takes twice as long to load, so above longRun weights it pays to copy the cells first.
-const longRun, strip = 64, 16
+const longRun, strip = 32, 16
 
 // weighAlongRows keeps a copy of the cells for each way that a vector can be shifted.
 func (p *Patch) weighAlongRows(dst, src, weights []float64) {
