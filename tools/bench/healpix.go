@@ -4,7 +4,10 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"path/filepath"
 	"slices"
+
+	"github.com/halofs/halofs/nd"
 )
 
 // HEALPix levels in chunks of 4^9 cells. Level 12 has 201 million cells and 768 chunks.
@@ -46,6 +49,43 @@ func init() {
 		},
 	})
 }
+
+func init() {
+	register(meanOverRings(1, "rows", "float32"), meanOverRings(1, "128", "int16"), meanOverRings(3, "256", "float32"), meanOverRings(3, "rows", "int16"))
+}
+
+// meanOverRings has the peer read whole levels, its best chunks, whichever halofs reads.
+func meanOverRings(rings int, chunks, dtype string) workload {
+	sky := func(chunks string) fixture {
+		return fixture{fmt.Sprintf("sky-%s-%s.zarr", chunks, dtype), "make_sky.py", []string{chunks, dtype}}
+	}
+	swept := func(t *trial) error {
+		out := filepath.Join(t.folder, "out.zarr")
+		if _, err := t.command("sweep", t.path(sky(chunks)), out, "--float32", "--kernel", "mean", "--disc", fmt.Sprint(rings)); err != nil {
+			return err
+		}
+		return t.digestOfMean(out, skyCorner)
+	}
+	multiplied := func(t *trial) error {
+		out := filepath.Join(t.folder, "out.zarr")
+		if err := t.python("sparse_mean.py", t.path(sky("rows")), out, fmt.Sprint(rings)); err != nil {
+			return err
+		}
+		return t.digestOfMean(out, skyCorner) // The matrix adds in float32.
+	}
+	return workload{
+		name:  fmt.Sprintf("kernel-rings-%d-%s", rings, chunks),
+		about: fmt.Sprintf("mean to ring %d over 48 levels of HEALPix level 8, of %s in chunks of %s, from Zarr to Zarr", rings, dtype, chunks),
+		data:  []fixture{sky(chunks), sky("rows")},
+		sides: []side{
+			{name: ours, run: swept, rounds: kernelRounds},
+			{name: "healpy, a sparse matrix", run: multiplied, must: 3, aim: 5, rounds: kernelRounds},
+		},
+	}
+}
+
+// skyCorner is a few cells of the last level, where chunks meet.
+var skyCorner = nd.Box{{Start: 47, Stop: 48}, {Start: 1<<16 - 2, Stop: 1<<16 + 2}}
 
 // wholePlan times `halofs plan --json`. Its digest has a part for each 64 chunks, as that of healpix_plan.py does.
 func wholePlan(f fixture) func(*trial) error {

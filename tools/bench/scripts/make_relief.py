@@ -1,6 +1,6 @@
-"""Writes hills with noise, `z`, for programs: make_relief.py FOLDER terrain|levels|days 128|256|1024|rows|levels DTYPE
+"""Writes hills with noise, `z`: make_relief.py FOLDER terrain|hill|levels|days 128|256|1024|rows|levels DTYPE
 
-A terrain is z.zarr with Blosc-LZ4 and an uncompressed z.tif, in the same chunks.
+A terrain, or a smaller hill, is z.zarr with Blosc-LZ4 and an uncompressed z.tif, in the same chunks.
 Levels and days are an uncompressed z.nc.
 """
 
@@ -13,7 +13,7 @@ import xarray as xr
 from numpy.typing import NDArray
 from stores import layout
 
-SHAPES = {"terrain": (8192, 8192), "levels": (16, 2048, 2048), "days": (1000, 180, 360)}
+SHAPES = {"terrain": (8192, 8192), "hill": (4096, 4096), "levels": (16, 2048, 2048), "days": (1000, 180, 360)}
 
 
 def hills(shape: tuple[int, ...]) -> NDArray[np.float32]:
@@ -30,7 +30,7 @@ def main() -> None:
     rows, columns = cells.shape[-2:]
     chunks = {"rows": (1, columns), "levels": (rows, columns)}.get(chunking) or (int(chunking), int(chunking))
     folder.mkdir()
-    if kind == "terrain":
+    if cells.ndim == 2:
         place = {"y": 5e6 - 30.0 * np.arange(rows), "x": 4e5 + 30.0 * np.arange(columns)}
         terrain = xr.Dataset({"z": (("y", "x"), cells)}, place).rio.write_crs(32633).rio.write_coordinate_system()
         terrain.z.rio.to_raster(folder / "z.tif", tiled=chunks[0] > 1, blockysize=chunks[0], blockxsize=chunks[1])
