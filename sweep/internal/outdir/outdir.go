@@ -1,6 +1,3 @@
-// Package outdir is the life of the folder that a sweep writes: it is claimed,
-// filled with whole files by any number of processes, and finished. Processes
-// agree through renames alone, which shared filesystems make atomic.
 package outdir
 
 import (

@@ -21,8 +21,6 @@ import (
 // Attribute names the root attribute in which a finished result keeps its Record.
 const Attribute = "halofs_sweep"
 
-// The state's format is described in docs/sweeps.md. Folders in it outlive the
-// program that wrote them, so any change needs a new version.
 const (
 	version     = 2
 	stateFolder = ".halofs-sweep"
