@@ -21,6 +21,8 @@ type job struct {
 	code      func() map[string]string // digests of what it is made of, if that can change under one name
 	// seesTiles is true of a user's code that gets whole tiles, and may do anything with them.
 	seesTiles bool
+	// keepsSingleLevels is true of programs. Where chunks have one level, so have their tile files, unless more change nothing.
+	keepsSingleLevels bool
 	// isBuiltin is true of halofs's own kernels, whose results are right whatever an earlier release made of them.
 	isBuiltin bool
 	// keepsTiles takes the plan's chunks for tiles, and merges none.

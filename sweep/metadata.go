@@ -24,7 +24,7 @@ func resultAttrs(v *dataset.Variable, units string) array.Attrs {
 	if units != "" {
 		attrs = attrs.With("units", units)
 	}
-	if _, calendar := cf.TimeUnits(v.Array, nil); calendar != "" && cf.IsDateUnits(units) {
+	if _, calendar := cf.TimeUnits(v.Array, nil); calendar != "" && cf.DifferenceUnits(units) != units {
 		attrs = attrs.With("calendar", calendar)
 	}
 	// Older versions of GDAL read no grid mapping. They take coordinates to be in the units of the CRS.

@@ -18,11 +18,12 @@ func (s *Sweep) probe(ctx context.Context, j *job, l *layout) error {
 	if j.findsHalo && !findsRings {
 		l.Halo = 0
 	}
-	// A tile that holds several levels but not all may need a halo along them.
-	findsLevels := func(d int) bool { return j.findsHalo && spec.Along == nil && spec.Tiles[d].Longest() > 1 }
+	findsLevels := func(d int) bool {
+		return j.findsHalo && spec.Along == nil && (spec.Tiles[d].Longest() > 1 || !j.keepsSingleLevels)
+	}
 	var levels []int
 	for d, axis := range spec.Tiles {
-		if !slices.Contains(spec.Space, d) && spec.Width(d) == 0 && axis.Count() > 1 && (findsLevels(d) || s.wantsLevels(j)) {
+		if !slices.Contains(spec.Space, d) && spec.Width(d) == 0 && axis.Count() > 1 && (j.findsHalo && spec.Along == nil || s.wantsLevels(j)) {
 			levels = append(levels, d)
 		}
 	}
@@ -54,6 +55,12 @@ func (s *Sweep) probe(ctx context.Context, j *job, l *layout) error {
 		}
 		if s.mayMerge(j) {
 			l.Merged = append(l.Merged, d)
+		}
+	}
+	// A stencil in three dimensions may show its rings only once it has its levels.
+	if findsRings && l.Halo > 0 && !slices.Equal(l.Along, spec.Along) {
+		if err := p.findRings(ctx, l); err != nil {
+			return cmp.Or(ctx.Err(), err)
 		}
 	}
 	l.Start = p.start()
@@ -93,8 +100,11 @@ func (p *sampler) findRings(ctx context.Context, l *layout) error {
 	spec := p.specOf(*l)
 	reach, err := p.reach(ctx, spec, p.box, spec.Space)
 	switch {
+	case err == nil && l.Found != nil && reach <= p.rings:
+		return nil
 	case err == nil:
-		p.rings, l.Halo, l.Found = reach, withMargin(reach), slices.Clone(spec.Space)
+		p.rings, l.Halo = reach, withMargin(reach)
+		l.Found = slices.Compact(slices.Sorted(slices.Values(slices.Concat(l.Found, spec.Space))))
 		p.note("%s reaches %s at most, so tiles get a halo of %d", p.job.name, counted(reach, "ring"), l.Halo)
 		return nil
 	case !cutsSpace(spec) && spec.Pad == planner.Clip:
@@ -120,14 +130,17 @@ func (p *sampler) findLevels(ctx context.Context, l *layout, dim int) error {
 	reach, err := p.reach(ctx, spec, box, []int{dim})
 	if err != nil {
 		return option.Errorf("%s mixes the levels of %s, and no reach is found along it, so tiles would have seams: "+
-			"give --halo-along %[2]s=N, which is taken as it is, or --chunks %[2]s=%[3]d for all levels at once", p.job.name, name, length)
+			"give --halo-along %[2]s=N, which is taken as it is and may be 0, or --chunks %[2]s=%[3]d for all levels at once", p.job.name, name, length)
 	}
-	l.Along, l.Found = widened(spec, []int{dim}, withMargin(reach)).Along, append(l.Found, dim)
+	if box[dim].Start <= reach && box[dim].Stop+reach >= length { // Any reach would give the same on so few levels.
+		reach = length - 1
+	}
+	l.Along, l.Found = widened(spec, []int{dim}, min(withMargin(reach), length)).Along, append(l.Found, dim)
 	p.note("%s reaches %s of %s at most, so tiles get a halo of %d along it", p.job.name, counted(reach, "level"), name, l.Along[dim])
 	return nil
 }
 
-// What a job does when it gets two chunks' levels at once.
+// What a job does when it gets several chunks' levels at once.
 type levelUse int
 
 const (
@@ -136,11 +149,26 @@ const (
 	levelsMix
 )
 
+// deepened adds levels at both ends, as many as are cheap. A median of three changes nothing
+// on two levels, and nor does a filter that leaves the ends of its array as they are.
+func (p *sampler) deepened(spec planner.Spec, box nd.Box, dim int) nd.Box {
+	const most = 16
+	deep := slices.Clone(box)
+	for extra := most; extra > 0; extra /= 2 {
+		deep[dim] = nd.Range{Start: max(box[dim].Start-extra, 0), Stop: min(box[dim].Stop+extra, spec.Tiles[dim].Len())}
+		if (extra == 1 || deep.Cells() <= cheapCells) && 2*p.workspace.typical(spec, deep.Shape()) <= p.tileRoom {
+			return deep
+		}
+	}
+	return box
+}
+
 func (p *sampler) compareLevels(ctx context.Context, l layout, dim int) levelUse {
 	spec, axis := p.specOf(l), p.plan.Spec().Tiles[dim]
 	boxes := [3]nd.Box{slices.Clone(p.box), slices.Clone(p.box), slices.Clone(p.box)}
 	boxes[2][dim] = axis.Chunk(axis.Find(boxes[1][dim].Start) + 1)
 	boxes[0][dim].Stop = boxes[2][dim].Stop
+	boxes[0] = p.deepened(spec, boxes[0], dim)
 	var trials [3]trial
 	try := func(i int) func() { return func() { trials[i] = p.try(ctx, spec, boxes[i]) } }
 	p.together(try(0), try(1), try(2))

@@ -72,7 +72,7 @@ func (s *Sweep) MapProgram(ctx context.Context, dst Destination, p Program) erro
 		return err
 	}
 	j := &job{
-		name: p.Args[0], plan: p.Plan, inputs: inputs, seesTiles: true, cost: s.costOf(programStart),
+		name: p.Args[0], plan: p.Plan, inputs: inputs, seesTiles: true, keepsSingleLevels: true, cost: s.costOf(programStart),
 		workspace: workspace{perCell: 2 * widestCell * max(len(command.Outputs), len(p.Variables), len(inputs)), perOwned: widestCell},
 		settings:  map[string]string{"kernel": programKernel},
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/halofs/halofs/internal/testing/testenv"
 	"github.com/halofs/halofs/nd"
 	"github.com/halofs/halofs/sweep"
+	"github.com/halofs/halofs/views/space"
 )
 
 // A filter is a function of a whole array, which knows nothing of tiles.
@@ -42,6 +43,17 @@ func add(a, b float64) float64 { return a + b }
 func square(radius int, fold func(a, b float64) float64) filter {
 	return func(values []float64, shape []int) []float64 {
 		return window(-1, radius, radius, fold)(window(-2, radius, radius, fold)(values, shape), shape)
+	}
+}
+
+// inner leaves the levels within some depth of either end as they are.
+func inner(depth int, f filter) filter {
+	return func(values []float64, shape []int) []float64 {
+		out := slices.Clone(values)
+		if end := depth * len(values) / shape[0]; 2*end < len(values) {
+			copy(out[end:len(out)-end], f(values, shape)[end:])
+		}
+		return out
 	}
 }
 
@@ -99,6 +111,8 @@ func TestAReachIsFoundAndLeavesNoSeams(t *testing.T) {
 		"one-sided":        {window(0, 9, 0, add), grid(90, 80, 1, 80), "9 rings"},
 		"rounding":         {running, grid(90, 80, 30, 20), "5 rings"},
 		"along time":       {window(0, 2, 2, add), grid(40, 12, 12, 8, 12, 12), "2 levels of time"},
+		"stored by level":  {window(0, 2, 2, add), grid(40, 12, 12, 1, 12, 12), "2 levels of time"},
+		"all but the ends": {inner(3, window(0, 3, 3, add)), grid(40, 12, 12, 2, 12, 12), "3 levels of time"},
 		"each level alone": {square(2, add), grid(12, 40, 40, 4, 10, 10), "2 rings"},
 	} {
 		shape := c.chunks.Shape()
@@ -114,6 +128,15 @@ func TestAReachIsFoundAndLeavesNoSeams(t *testing.T) {
 			t.Errorf("%s: the notes are %q, want one of %s", name, notes, c.note)
 		}
 	}
+}
+
+func TestRingsThatOnlySeveralLevelsShowAreFound(t *testing.T) {
+	chunks := grid(24, 60, 60, 1, 20, 20)
+	values, f := noise(rand.New(rand.NewPCG(6, 6)), 24*60*60, 0), inner(1, square(4, add))
+	var out sweep.Memory
+	var notes string
+	testenv.Check(t, sweepNoting(open(dataset.Options{}, floats("z", "time y x", chunks, values)), &notes).Map(t.Context(), &out, f.function()))
+	wantWhole(t, notes, out.Floats(), f(values, chunks.Shape()))
 }
 
 func TestASampleIsTakenWhereValuesVary(t *testing.T) {
@@ -162,8 +185,24 @@ func TestWholeLevelsNeedNoReach(t *testing.T) {
 	for _, periodic := range [][]string{nil, {"x"}} {
 		var out sweep.Memory
 		ds := open(dataset.Options{Periodic: periodic}, floats("z", "time y x", grid(3, 8, 12, 1, 8, 12), values))
-		testenv.Check(t, testenv.Must(sweep.New(ds, "z", sweep.Options{})).Map(t.Context(), &out, f.function()))
+		apart := sweep.Options{Space: space.Options{HaloAlong: map[string]int{"time": 0}}}
+		testenv.Check(t, testenv.Must(sweep.New(ds, "z", apart)).Map(t.Context(), &out, f.function()))
 		wantWhole(t, fmt.Sprint(periodic), out.Floats(), slices.Concat(f(values[:96], nil), f(values[96:192], nil), f(values[192:], nil)))
+	}
+}
+
+func TestAFunctionOfAllLevelsGetsThemOrIsRefused(t *testing.T) {
+	for levels := 2; levels < 9; levels++ {
+		values, f := counting(levels*8*12), scaledBy(sumOf)
+		var out sweep.Memory
+		var notes string
+		err := sweepNoting(open(dataset.Options{}, floats("z", "time y x", grid(levels, 8, 12, 1, 8, 12), values)), &notes).Map(t.Context(), &out, f.function())
+		if levels > 4 {
+			testenv.WantError(t, err, "mixes the levels of time")
+			continue
+		}
+		testenv.Check(t, err)
+		wantWhole(t, notes, out.Floats(), f(values, nil))
 	}
 }
 

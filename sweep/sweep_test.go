@@ -274,6 +274,19 @@ func TestInterruptedSweepResumesAndOpensOnlyWhenComplete(t *testing.T) {
 	}
 }
 
+func TestTheCalendarStaysWhileValuesHaveAnOrigin(t *testing.T) {
+	for _, units := range []string{"days since 2000-01-01", "hours after 2000-01-01", "hours since start"} {
+		for kernel, want := range map[string]string{"max": "noleap", "std": "", "sum": ""} {
+			attrs := array.Attrs{{Name: "units", Value: units}, {Name: "calendar", Value: "noleap"}}
+			ds, out := open(dataset.Options{}, floats("z", "y x", grid(2, 3, 2, 3), counting(6), attrs...)), &sweep.Zarr{Path: t.TempDir()}
+			testenv.Check(t, testenv.Must(sweep.New(ds, "z", sweep.Options{})).MapBuiltin(t.Context(), out, kernel, sweep.Disc(1), nil))
+			if v, _ := readResult(t, out.Path, "z"); v.Attrs.Text("calendar") != want {
+				t.Errorf("%s of %s has the attributes %v", kernel, units, v.Attrs)
+			}
+		}
+	}
+}
+
 func TestResultKeepsTheTermsOfItsLevels(t *testing.T) {
 	attr := func(name, value string) array.Attr { return array.Attr{Name: name, Value: value} }
 	ds := open(dataset.Options{},

@@ -26,6 +26,9 @@ func (z zarrFormat) fit(chunks []int, _ bool) []int { return chunks }
 
 func (z zarrFormat) encoders(arrays []*array.Array) (encoders []encoder, err error) {
 	for _, a := range append(arrays, z.companions()...) {
+		if outdir.IsReserved(a.Name) {
+			return nil, fmt.Errorf("the name %s is kept for the sweep's own state", a.Name)
+		}
 		e, err := zarr.NewEncoder(a, z.options)
 		if err != nil {
 			return nil, err

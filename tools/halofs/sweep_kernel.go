@@ -2,13 +2,12 @@ package main
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/halofs/halofs/internal/option"
 	"github.com/halofs/halofs/sweep"
 )
 
@@ -40,19 +39,19 @@ func (k *kernelFlags) check(ctx context.Context, flags *pflag.FlagSet) (err erro
 	if k.Name == "" {
 		for _, name := range []string{"sigma", "weights", "azimuth", "altitude", "z-factor"} {
 			if given(name) {
-				return fmt.Errorf("--%s is for --kernel, and not for a program", name)
+				return option.Errorf("%s is only for a built-in kernel", option.Text("--"+name))
 			}
 		}
 		if given("disc") || given("ring") {
-			return errors.New("--disc and --ring are for --kernel: give a program's reach with --halo")
+			return option.Errorf("--disc and --ring are only for a built-in kernel: give any other reach with --halo")
 		}
 		return nil
 	}
 	switch {
 	case given("disc") && given("ring"):
-		return errors.New("give either --disc or --ring")
+		return option.Errorf("give either --disc or --ring")
 	case k.ZFactor == 0:
-		return errors.New("--z-factor cannot be 0")
+		return option.Errorf("--z-factor cannot be 0")
 	case given("ring"):
 		k.Stencil = sweep.Ring(k.ring)
 	case given("disc") || k.Name != "gaussian" && k.Name != "convolve":
@@ -66,7 +65,7 @@ func (k *kernelFlags) check(ctx context.Context, flags *pflag.FlagSet) (err erro
 	}
 	if given("weights") {
 		if k.Weights, err = sweep.ReadWeights(ctx, k.weightsFile); err != nil {
-			return fmt.Errorf("--weights: %w", err)
+			return option.Errorf("--weights: %w", err)
 		}
 	}
 	return k.Check()

@@ -23,7 +23,10 @@ var (
 	storeFile = regexp.MustCompile(`^(\.zattrs|(c|\d+)(\.\d+)*|.*\.partial|.*\.aux\.xml|\.ncz\w+|\.DS_Store|\._.*)$`)
 )
 
-func isState(entry fs.DirEntry) bool { return strings.HasPrefix(entry.Name(), stateFolder) }
+// IsReserved reports whether a name in the folder would be taken for a state, and deleted with it.
+func IsReserved(name string) bool { return strings.HasPrefix(name, stateFolder) }
+
+func isState(entry fs.DirEntry) bool { return IsReserved(entry.Name()) }
 
 func isNodeDocument(entry fs.DirEntry) bool { return slices.Contains(nodeDocuments, entry.Name()) }
 

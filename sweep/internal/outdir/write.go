@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -79,7 +78,7 @@ func (f *Folder) Sync() error {
 		switch {
 		case err != nil || !entry.IsDir():
 			return err
-		case strings.HasPrefix(path, stateFolder):
+		case IsReserved(path):
 			return fs.SkipDir
 		}
 		return syncFolder(filepath.Join(f.path, path))

@@ -1,4 +1,5 @@
 import functools
+import math
 import os
 import signal
 import subprocess
@@ -14,7 +15,7 @@ import pytest
 import rasterio
 import xarray as xr
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy import ndimage
+from scipy import ndimage, special
 
 import halofs
 from halofs import HalofsError
@@ -78,6 +79,9 @@ def test_a_function_equals_scipy_in_each_format(terrain, tmp_path, capsys):
 def test_kernels_and_programs_by_the_same_call(terrain, tmp_path):
     result = halofs.sweep("max", terrain, tmp_path / "max.zarr", disc=2)
     assert_array_equal(xr.open_zarr(result).z, ndimage.maximum_filter(Z, 5))
+    weights = [[1, 2, 3], [0, 0, 4], [0, 0, 0]]
+    result = halofs.sweep("convolve", terrain, tmp_path / "weighed.zarr", weights=weights, pad="edge")
+    assert_allclose(xr.open_zarr(result).z, ndimage.convolve(Z, weights, mode="nearest"))
     result = halofs.sweep(["cp", "{in.npy}", "{out.npy}"], terrain, tmp_path / "copy.zarr", halo=0)
     assert_array_equal(xr.open_zarr(result).z, Z)
 
@@ -112,13 +116,28 @@ def test_halos_along_time_and_padding(winds, terrain, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "function",
-    [lambda u: ndimage.maximum_filter(u, 3), lambda u: ndimage.maximum_filter(u[0], 3)],
-    ids=["mixes levels", "takes one level"],
+    ("function", "options"),
+    [
+        (lambda u: ndimage.maximum_filter(u, 3), {"halo": 1}),
+        (lambda u: ndimage.maximum_filter(u, 3), {"halo_along": {"time": 0}}),
+        (lambda u: ndimage.maximum_filter(u[0], 3), {}),
+    ],
 )
-def test_levels_are_merged_only_where_that_changes_nothing(winds, out, function):
+def test_levels_are_merged_only_where_that_changes_nothing(winds, out, function, options):
     expected = ndimage.maximum_filter(U, (1, 3, 3), mode=["nearest", "nearest", "wrap"])
-    assert_array_equal(xr.open_zarr(halofs.sweep(function, winds, out, var="U")).U, expected)
+    assert_array_equal(xr.open_zarr(halofs.sweep(function, winds, out, var="U", **options)).U, expected)
+
+
+@pytest.mark.parametrize("chunks", [(1, 10, 12), (1, 5, 6), (4, 5, 6), (96, 5, 6)])
+def test_a_function_across_levels_equals_the_whole_array_on_any_chunks(tmp_path, chunks):
+    cells = Z.reshape(96, 10, 12)
+    source = save(tmp_path / "days.zarr", xr.Dataset({"z": (("time", "y", "x"), cells)}), chunks)
+    for size in [(3, 1, 1), (5, 3, 3)]:
+        median = functools.partial(ndimage.median_filter, size=size)
+        assert_array_equal(xr.open_zarr(halofs.sweep(median, source, tmp_path / f"{size[0]}.zarr")).z, median(cells))
+    if chunks[0] < 96:
+        with pytest.raises(HalofsError, match="mixes the levels of time.*option halo_along"):
+            halofs.sweep(lambda z: z - z.mean(axis=0), source, tmp_path / "anomaly.zarr")
 
 
 def test_the_tile_says_where_it_lies(terrain, tmp_path):
@@ -221,6 +240,33 @@ def test_parts_join_and_an_edited_function_is_refused(terrain, out):
     assert_array_equal(xr.open_zarr(out).z, np.concatenate([Z[:48] + 1, Z[48:] + 2]))
 
 
+def through(step):
+    return lambda z: step(z)
+
+
+def sum_of(first, second):
+    return lambda z: first(z) + 2 * second(z)
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        (np.sqrt, np.exp),
+        (through(np.sqrt), through(np.exp)),
+        (through(np.add.accumulate), through(np.multiply.accumulate)),
+        (through(special.erf), through(special.erfc)),
+        (through(np.sort), through(np.ma.sort)),
+        (sum_of(through(np.sqrt), through(np.exp)), sum_of(through(np.exp), through(np.sqrt))),
+        (np.vectorize(math.sin), np.vectorize(math.cos)),
+    ],
+)
+def test_another_function_of_a_library_is_a_change(terrain, out, first, second):
+    halofs.sweep(first, terrain, out, halo=0, part=(0, 2))
+    with pytest.raises(HalofsError, match="has changed"):
+        halofs.sweep(second, terrain, out, halo=0)
+    halofs.sweep(first, terrain, out, halo=0)
+
+
 def test_a_file_that_is_opened_again_is_no_change(terrain, out, tmp_path):
     xr.Dataset({"gain": ("n", [2.0, 3.0])}).to_netcdf(tmp_path / "grid.nc")
     for part in range(2):
@@ -295,6 +341,8 @@ def test_what_counts_as_the_function_in_another_process(terrain, tmp_path):
         (lambda z: z * 1j, {}, TypeError, "returned complex128"),
         (lambda z: {}, {}, HalofsError, "no result"),
         (lambda z: {"../z": z}, {}, HalofsError, r"\.\./z"),
+        (lambda z: {".halofs-sweep": z}, {}, HalofsError, "sweep's own state"),
+        (smooth, {"sigma": 2}, HalofsError, "option sigma is only for a built-in kernel"),
         (lambda z: {"a": z, "b": z}, {"name": "c"}, HalofsError, "option name cannot"),
         (lambda z: z.T, {"halo": 1, "chunks": TILES, "workers": 1}, HalofsError, r"shape \[31 25\].*\[25 31\]"),
         (lambda z: sys.exit(3), {}, SystemExit, "3"),

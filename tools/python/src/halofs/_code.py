@@ -4,6 +4,7 @@ All code has one digest. Each value that the code names, such as a global or a d
 can name the one that has changed, and one that the function itself changes, such as a counter, can be left out.
 """
 
+import copyreg
 import dis
 import functools
 import hashlib
@@ -89,7 +90,10 @@ class _Walk:
         elif isinstance(value, ModuleType):
             self.note(name, value.__name__)
         elif isinstance(value, FunctionType | type):
-            self.note(name, value.__qualname__ if name != CODE or not self.is_own(value) else "")
+            if not self.is_own(value):
+                self.note(name, value.__module__, value.__qualname__)
+            elif name != CODE:
+                self.note(name, value.__qualname__)
             if self.is_new(value, CODE):
                 self.visit_class(value) if isinstance(value, type) else self.visit_function(value)
         elif isinstance(value, CodeType):
@@ -197,7 +201,8 @@ class _Walk:
     def visit_object(self, value: Any, name: str) -> None:
         """Any other object counts as pickle would store it."""
         try:
-            recipe = value.__reduce_ex__(4)
+            registered = copyreg.dispatch_table.get(type(value))  # as for ufuncs and regular expressions
+            recipe = registered(value) if registered else value.__reduce_ex__(4)
         except Exception:  # A lock or an open file counts only by its type.
             return
         if isinstance(recipe, str):

@@ -4,10 +4,13 @@ import contextlib
 import os
 import subprocess
 import sys
+import tempfile
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import IO, Any
+
+import numpy as np
 
 from halofs._command import HalofsError, executable, flags
 from halofs._workers import Workers
@@ -38,6 +41,10 @@ def run(kernel: Kernel, source: str, out: str, options: Mapping[str, object], fo
     """Run `halofs sweep` to its end. An empty kernel leaves the choice to the options."""
     if isinstance(part := options.get("part"), tuple | list):
         options = {**options, "part": "/".join(map(str, part))}
+    if not isinstance(weights := options.get("weights"), str | os.PathLike | None):
+        with tempfile.NamedTemporaryFile(suffix=".npy") as file:
+            np.save(file.name, np.asarray(weights, float))
+            return run(kernel, source, out, {**options, "weights": file.name}, folder)
     # After the two dashes comes a program, so they cannot shield a name that starts with one.
     paths = [f"./{path}" if path.startswith("-") else path for path in (source, out)]
     line = [executable(), "sweep", "--python", *flags(options), *paths]
