@@ -4,9 +4,15 @@ import (
 	"slices"
 
 	"github.com/halofs/halofs/internal/option"
-	"github.com/halofs/halofs/internal/region"
 	"github.com/halofs/halofs/nd"
 	"github.com/halofs/halofs/planner"
+)
+
+const (
+	// resultCopies counts a chunk's result, its padded form and its encoding.
+	resultCopies = 3
+	// widestCell stands for the size of a result's cells, where that is not known beforehand.
+	widestCell = 8
 )
 
 // workspace is the memory that a tile takes while it is in work.
@@ -44,15 +50,13 @@ func (s *Sweep) halfBudget() int64 { return s.options.Memory / 10 * 3 }
 
 // roomFor returns whether some tiles that own a shape fit at once.
 func (s *Sweep) roomFor(tiles int, spec planner.Spec, w workspace) func(owned []int) bool {
-	oneChunk, _ := region.MinBudget(s.ds)
-	room := min(s.halfBudget(), 2*s.halfBudget()-oneChunk)
+	room := min(s.halfBudget(), 2*s.halfBudget()-s.oneChunk)
 	return func(owned []int) bool { return w.typical(spec, owned) <= room/int64(tiles) }
 }
 
 // divideBudget shares memory between the tiles in work and the cache of source chunks. Each gets room for at least one.
 func (s *Sweep) divideBudget(plan *planner.Plan, w workspace) (tileRoom, cacheRoom int64, err error) {
-	oneChunk, _ := region.MinBudget(s.ds)
-	oneTile := w.typical(plan.Spec(), plan.Spec().Tiles.Largest())
+	oneTile, oneChunk := w.typical(plan.Spec(), plan.Spec().Tiles.Largest()), s.oneChunk
 	if oneTile+oneChunk > s.options.Memory {
 		return 0, 0, tooSmall(s.options.Memory, oneTile+oneChunk)
 	}

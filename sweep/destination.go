@@ -12,9 +12,6 @@ import (
 	"github.com/halofs/halofs/nd"
 )
 
-// resultCopies counts a chunk's result, its padded form and its encoding.
-const resultCopies = 3
-
 // Destination is where results go: a *Memory, an *Output or a *Zarr.
 type Destination interface {
 	open(ctx context.Context, s *Sweep, j *job) (store, error)

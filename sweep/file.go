@@ -59,8 +59,8 @@ func (s staged) converted(cells []byte) (_ []byte, done func()) {
 	return wide, func() { buffers.Put(wide) }
 }
 
-// roomFor is an empty buffer that holds some bytes even if they do not compress.
-func roomFor(bytes int) []byte { return buffers.Get(bytes + bytes/64 + 1024)[:0] }
+// emptyBuffer holds some bytes even if they do not compress.
+func emptyBuffer(bytes int) []byte { return buffers.Get(bytes + bytes/64 + 1024)[:0] }
 
 // joined is the start of each of some files in a sweep's folder, one after another.
 type joined struct {

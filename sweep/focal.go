@@ -139,7 +139,7 @@ func (s *Sweep) mapFocal(ctx context.Context, dst Destination, j focalJob, plan 
 		room.perCell += j.locator.cellBytes()
 	}
 	// The time to find a cell's neighbours follows their number, while vectors of levels make little of using them.
-	cost := s.costOf(kernelStart)
+	cost := s.costOf(kernelCost)
 	cost.Place *= float64(j.stencil.radius * j.stencil.radius)
 	settings := map[string]string{"kernel": j.name, "neighbours": j.stencil.String(), "further variables": fmt.Sprintf("%q", j.with)}
 	maps.Copy(settings, j.settings)

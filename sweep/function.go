@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/halofs/halofs/planner"
 	"github.com/halofs/halofs/sweep/internal/outdir"
@@ -43,7 +44,7 @@ func (s *Sweep) Map(ctx context.Context, dst Destination, f Function) error {
 			cube.release()
 			return nil, err
 		}
-		results = append([]Result(nil), results...) // The function may return the same slice each time.
+		results = slices.Clone(results) // The function may return the same slice each time.
 		own := results[0]
 		results[0].Release = func() {
 			release([]Result{own})
@@ -58,7 +59,7 @@ func (s *Sweep) Map(ctx context.Context, dst Destination, f Function) error {
 func (s *Sweep) functionJob(f Function) (*job, error) {
 	inputs, err := s.inputs(f.With)
 	j := &job{
-		name: "the function", plan: f.Plan, inputs: inputs, seesTiles: true, cost: s.costOf(functionStart), workspace: workspace{perOwned: widestCell},
+		name: "the function", plan: f.Plan, inputs: inputs, seesTiles: true, cost: s.costOf(functionCost), workspace: workspace{perOwned: widestCell},
 		settings: map[string]string{"kernel": "function " + f.Name, "further variables": fmt.Sprintf("%q", f.With)},
 	}
 	if f.Name != "" {

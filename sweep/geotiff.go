@@ -129,7 +129,7 @@ func (e tiffEncoder) Encode(index []int, cells []byte) []byte {
 	y, x := e.order[len(e.order)-2], e.order[len(e.order)-1]
 	block := buffers.Get(e.tiling.Rows * e.tiling.Columns * size)
 	defer buffers.Put(block)
-	object, sizes := roomFor(blocks.Cells()*len(block)), make([]byte, 0, 4*blocks.Cells())
+	object, sizes := emptyBuffer(blocks.Cells()*len(block)), make([]byte, 0, 4*blocks.Cells())
 	for index := range blocks.Indices() {
 		box, first := e.blocks.Chunk(index), 0
 		for d, side := range box {

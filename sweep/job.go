@@ -35,15 +35,20 @@ type job struct {
 	sampled   []resultType // the results' types, if a sample has shown them
 }
 
-// The work that each tile costs, in cells: about 50 µs at a kernel's pace, a millisecond at NumPy's, and 50 ms at GDAL's.
-const kernelStart, functionStart, programStart = 1 << 14, 1 << 17, 1 << 21
+// Starting a tile takes about 50 µs at a kernel's pace, a millisecond at NumPy's, and 50 ms at CDO's.
+var (
+	kernelCost   = tiling.Cost{Start: 1 << 14}
+	functionCost = tiling.Cost{Start: 1 << 17}
+	// A program sets up its grid and a level's buffers once, so many small levels suit it better than a few large.
+	programCost = tiling.Cost{Start: 5 << 20, Place: 2}
+)
 
 // costOf adds that a cell axis's neighbours take a few times as long to find as to use.
-func (s *Sweep) costOf(start int) tiling.Cost {
+func (s *Sweep) costOf(cost tiling.Cost) tiling.Cost {
 	if s.variable.Space.Cells != nil {
-		return tiling.Cost{Start: start, Place: 4}
+		cost.Place = 4
 	}
-	return tiling.Cost{Start: start}
+	return cost
 }
 
 func (s *Sweep) execute(ctx context.Context, dst Destination, j *job) (err error) {
@@ -124,20 +129,19 @@ func (j *job) run(ctx context.Context, r *run, chunk *planner.Chunk) ([]Result, 
 
 // deliver stores the chunks of a tile that are not there yet.
 func deliver(out store, chunk *planner.Chunk, results []Result, meter *meter) error {
-	grid := out.layout().grid
-	for index := range grid.Cover(chunk.Owned).Indices() {
+	cover, kept := out.layout().grid.Cover(chunk.Owned), 0
+	for index := range cover.Indices() {
 		has, err := out.has(index)
+		if has {
+			kept++
+		} else if err == nil {
+			err = putChunk(out, index, results)
+		}
 		if err != nil {
 			return err
-		} else if has {
-			meter.add(1, 1)
-			continue
 		}
-		if err := putChunk(out, index, results); err != nil {
-			return err
-		}
-		meter.add(1, 0)
 	}
+	meter.add(cover.Cells(), kept) // All at once, or the first would seem to have taken the whole tile's time.
 	return nil
 }
 

@@ -76,9 +76,9 @@ func (e netCDFEncoder) Encode(index []int, cells []byte) []byte {
 		cells = padded
 	}
 	if e.deflates {
-		return netcdf4.Deflate(roomFor(len(cells)), cells, e.dtype.Size)
+		return netcdf4.Deflate(emptyBuffer(len(cells)), cells, e.dtype.Size)
 	}
-	return append(roomFor(len(cells)), cells...)
+	return append(emptyBuffer(len(cells)), cells...)
 }
 
 func (f netCDFFormat) announce(ctx context.Context, w *writer) error {
@@ -93,8 +93,7 @@ func (f netCDFFormat) announce(ctx context.Context, w *writer) error {
 		}
 		spec.Variables = append(spec.Variables, v)
 	}
-	oneChunk, _ := region.MinBudget(f.ds)
-	reader, err := region.New(f.ds, max(oneChunk, f.halfBudget()))
+	reader, err := region.New(f.ds, max(f.oneChunk, f.halfBudget()))
 	if err != nil {
 		return err
 	}

@@ -156,7 +156,8 @@ func (p *sampler) deepened(spec planner.Spec, box nd.Box, dim int) nd.Box {
 	deep := slices.Clone(box)
 	for extra := most; extra > 0; extra /= 2 {
 		deep[dim] = nd.Range{Start: max(box[dim].Start-extra, 0), Stop: min(box[dim].Stop+extra, spec.Tiles[dim].Len())}
-		if (extra == 1 || deep.Cells() <= cheapCells) && 2*p.workspace.typical(spec, deep.Shape()) <= p.tileRoom {
+		decoded := spec.Stored.Cover(deep).Cells() * nd.Cells(spec.Stored.Largest())
+		if (extra == 1 || deep.Cells() <= cheapCells && decoded <= 8*cheapCells) && 2*p.workspace.typical(spec, deep.Shape()) <= p.tileRoom {
 			return deep
 		}
 	}

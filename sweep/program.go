@@ -34,9 +34,6 @@ type Program struct {
 type ProgramError = program.Error
 
 const (
-	// widestCell stands for the size of a result's cells, which is not known beforehand.
-	widestCell = 8
-
 	programKernel = "a program"
 	commandCode   = "the command line"
 )
@@ -72,7 +69,7 @@ func (s *Sweep) MapProgram(ctx context.Context, dst Destination, p Program) erro
 		return err
 	}
 	j := &job{
-		name: p.Args[0], plan: p.Plan, inputs: inputs, seesTiles: true, keepsSingleLevels: true, cost: s.costOf(programStart),
+		name: p.Args[0], plan: p.Plan, inputs: inputs, seesTiles: true, keepsSingleLevels: true, cost: s.costOf(programCost),
 		workspace: workspace{perCell: 2 * widestCell * max(len(command.Outputs), len(p.Variables), len(inputs)), perOwned: widestCell},
 		settings:  map[string]string{"kernel": programKernel},
 	}

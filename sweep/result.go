@@ -1,18 +1,14 @@
 package sweep
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/halofs/halofs/dataset/array"
 	"github.com/halofs/halofs/internal/buffers"
-	"github.com/halofs/halofs/internal/cf/packing"
-	"github.com/halofs/halofs/internal/quote"
 	"github.com/halofs/halofs/nd"
 	"github.com/halofs/halofs/planner"
-	"github.com/halofs/halofs/sweep/internal/readback"
 )
 
 // Result is what was computed from one tile.
@@ -65,7 +61,7 @@ func locate(results []Result, chunk *planner.Chunk) error {
 	}
 	for i := range results {
 		r := &results[i]
-		if _, known := readback.ParseType(r.DType.String()); !known || r.Missing != nil && (len(r.Missing) != r.DType.Size || !r.DType.IsNumber()) {
+		if !r.kind().isValid() {
 			return fmt.Errorf("a result must be numbers or booleans, with a missing value of their type, and not %s", r.DType)
 		}
 		if len(results) > 1 && (r.Name == "" || slices.ContainsFunc(results[:i], func(other Result) bool { return other.Name == r.Name })) {
@@ -104,72 +100,4 @@ func floatsIn(results []Result, box nd.Box) (values []float64) {
 		buffers.Put(cells)
 	}
 	return values
-}
-
-// cellType is what all chunks of a result must agree on.
-type cellType struct {
-	DType   array.DType
-	Missing []byte // the cell that marks missing data, or nil
-}
-
-// floatType is a float type in which NaN is missing.
-func floatType(dtype array.DType) cellType {
-	return cellType{dtype, packing.Encoding{DType: dtype}.Physical().Missing}
-}
-
-// marker is Missing as a number.
-func (t cellType) marker() any {
-	switch t.DType.Kind {
-	case array.Int:
-		return packing.Ints(t.DType, t.Missing)[0]
-	case array.Uint:
-		return uint64(packing.Ints(t.DType, t.Missing)[0])
-	}
-	return packing.Floats(t.DType, t.Missing)[0]
-}
-
-func (t cellType) String() string {
-	if t.Missing == nil {
-		return t.DType.String() + " with no missing value"
-	}
-	return fmt.Sprintf("%s with the missing value %v", t.DType, t.marker())
-}
-
-func (t cellType) equals(other cellType) bool {
-	return t.DType == other.DType && bytes.Equal(t.Missing, other.Missing)
-}
-
-// resultType is a result less its cells.
-type resultType struct {
-	name, units string
-	cellType
-}
-
-func typesOf(results []Result) (types []resultType) {
-	for _, r := range results {
-		types = append(types, resultType{r.Name, r.Units, cellType{r.DType, bytes.Clone(r.Missing)}})
-	}
-	return types
-}
-
-func namesOf(types []resultType) (names []string) {
-	for _, t := range types {
-		names = append(names, t.name)
-	}
-	return names
-}
-
-// match holds a tile's results to the types that the first tile's had, and puts them in that order.
-func match(results []Result, types []resultType) error {
-	got, want := namesOf(typesOf(results)), namesOf(types)
-	if !slices.Equal(slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(want))) {
-		return fmt.Errorf("the results are %s, but other tiles' are %s", quote.List(got), quote.List(want))
-	}
-	slices.SortFunc(results, func(a, b Result) int { return slices.Index(want, a.Name) - slices.Index(want, b.Name) })
-	for i, r := range results {
-		if kind := (cellType{r.DType, r.Missing}); !kind.equals(types[i].cellType) {
-			return fmt.Errorf("the result is %s, but other tiles' is %s", kind, types[i].cellType)
-		}
-	}
-	return nil
 }

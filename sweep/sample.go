@@ -44,8 +44,7 @@ func (s *Sweep) newSampler(ctx context.Context, j *job) (*sampler, error) {
 	if _, _, err := s.divideBudget(j.plan, j.workspace); err != nil {
 		return nil, err
 	}
-	oneChunk, _ := region.MinBudget(s.ds)
-	cacheRoom := max(oneChunk, s.options.Memory/5)
+	cacheRoom := max(s.oneChunk, s.options.Memory/5)
 	reader, err := region.New(s.ds, cacheRoom)
 	if err != nil {
 		return nil, err
@@ -93,6 +92,10 @@ func (p *sampler) boxAt(shares func(dim int) float64) nd.Box {
 		total := spec.Tiles[d].Len()
 		length := min(side, max(total/8, 2), total)
 		start := int(shares(d) * float64(total-length+1))
+		// Each stored chunk that the sample touches is decoded whole, for every level that it takes.
+		if home := spec.Stored[d].Chunk(spec.Stored[d].Find(start)); home.Len() >= 2*length && spec.Stored[d].Count() > 1 {
+			start = min(max(start, home.Start+length/2), home.Stop-length-length/2)
+		}
 		box[d] = nd.Range{Start: start, Stop: start + length}
 	}
 	return box

@@ -18,6 +18,7 @@ import (
 	"github.com/halofs/halofs/dataset/array"
 	"github.com/halofs/halofs/internal/memory"
 	"github.com/halofs/halofs/internal/option"
+	"github.com/halofs/halofs/internal/region"
 	"github.com/halofs/halofs/nd"
 	"github.com/halofs/halofs/planner"
 	"github.com/halofs/halofs/views/space"
@@ -37,7 +38,7 @@ type Options struct {
 	Part, Parts int
 	// Note, if set, is told what a call has found out, such as a program's reach.
 	Note func(text string)
-	// Progress is called after each chunk, by one goroutine at a time. Of the
+	// Progress is called after each tile, by one goroutine at a time. Of the
 	// chunks that are done, kept were in the destination already.
 	Progress func(done, kept, total int)
 }
@@ -48,6 +49,7 @@ type Sweep struct {
 	variable *dataset.Variable
 	spaces   *space.Spaces
 	options  Options
+	oneChunk int64 // the memory that decoding a source chunk takes
 }
 
 // New prepares to sweep a variable. It reads no data.
@@ -76,7 +78,8 @@ func New(ds *dataset.Dataset, variable string, options Options) (*Sweep, error) 
 			return nil, option.Errorf("--halo-along: %s has no dimension %s", v.Name, dim)
 		}
 	}
-	return &Sweep{ds: ds, variable: v, spaces: spaces, options: options}, nil
+	oneChunk, _ := region.MinBudget(ds)
+	return &Sweep{ds: ds, variable: v, spaces: spaces, options: options, oneChunk: oneChunk}, nil
 }
 
 // Plan returns all the variable's chunks in C order, with halos of the given width.

@@ -170,7 +170,7 @@ func (w *writer) compare(ctx context.Context, r *run, chunk *planner.Chunk) erro
 		}
 		defer release(results)
 		asInVersion1(&results[0], agreed.cellType)
-		return typesOf(results)[0].cellType, results[0].cut(chunk.Owned), nil
+		return results[0].kind(), results[0].cut(chunk.Owned), nil
 	}
 	kind, cells, err := compute()
 	if err != nil || kind.equals(agreed.cellType) && bytes.Equal(cells, written) {

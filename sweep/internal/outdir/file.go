@@ -12,6 +12,8 @@ import (
 	"path/filepath"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/halofs/halofs/sweep/internal/piecewise"
 )
 
 // A result that is one file has a folder beside it while it is unfinished, from whose chunks it is then made.
@@ -75,14 +77,14 @@ func (f *Folder) Publish(ctx context.Context, write func(io.Writer) error) error
 	return syncFolder(filepath.Dir(f.result))
 }
 
-// eagerWriter has the disk start on each piece at once, so that the last sync has little left to wait for.
+// eagerWriter has the disk start on each write at once, so that the last sync has little left to wait for.
 type eagerWriter struct {
 	file   *os.File
 	offset int64
 }
 
 func (w *eagerWriter) Write(data []byte) (int, error) {
-	n, err := w.file.Write(data)
+	n, err := piecewise.Writer{File: w.file}.Write(data)
 	_ = unix.SyncFileRange(int(w.file.Fd()), w.offset, int64(n), unix.SYNC_FILE_RANGE_WRITE) // It is only a hint.
 	w.offset += int64(n)
 	return n, err

@@ -11,6 +11,8 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/halofs/halofs/sweep/internal/piecewise"
 )
 
 // A file gets its name only once its bytes are on the disk, so that not even a
@@ -130,7 +132,7 @@ func create(path string, data []byte) (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	if _, err := file.Write(data); err != nil {
+	if _, err := (piecewise.Writer{File: file}).Write(data); err != nil {
 		_, _ = file.Close(), os.Remove(path)
 		return nil, err
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/halofs/halofs/internal/tile"
 	"github.com/halofs/halofs/nd"
 	"github.com/halofs/halofs/planner"
+	"github.com/halofs/halofs/sweep/internal/piecewise"
 	"github.com/halofs/halofs/sweep/internal/readback"
 )
 
@@ -155,7 +156,7 @@ func (r *Runner) save(ctx context.Context, path string, tiler *tile.Tiler, spec 
 	if err != nil {
 		return err
 	}
-	return cmp.Or(render.Write(ctx, file, content), file.Close())
+	return cmp.Or(render.Write(ctx, piecewise.Writer{File: file}, content), file.Close())
 }
 
 func (r *Runner) read(ctx context.Context, slot Slot, path string, cells int) ([]*readback.Array, error) {
