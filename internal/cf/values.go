@@ -6,6 +6,7 @@ import (
 	"math"
 	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/halofs/halofs/dataset/array"
 	"github.com/halofs/halofs/internal/cf/packing"
@@ -55,6 +56,16 @@ func ReadFloats(ctx context.Context, c *array.Array, box nd.Box) ([]float64, err
 	}
 	cells, err := ReadCells(ctx, c, box)
 	return packing.Of(c).Coordinates(cells), err
+}
+
+// Label is a cell of fixed-width text, without its padding.
+func Label(dtype array.DType, cell []byte) string {
+	text := string(cell)
+	if dtype.Kind == array.UTF32 {
+		text = string(array.As[int32](cell))
+	}
+	text, _, _ = strings.Cut(text, "\x00")
+	return strings.TrimSpace(text)
 }
 
 // MaxCoordinateCells bounds a coordinate that is read whole while a source opens.

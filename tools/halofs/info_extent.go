@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"math"
@@ -49,7 +48,7 @@ func extentOf(ctx context.Context, c *dataset.Variable) (*extent, error) {
 		box[c.TimeDim].Stop = 1
 	}
 	switch chunks := c.Chunks.Cover(box).Cells(); {
-	case c.DType.Kind == array.Bytes && len(box) <= 1 && c.DType.Size > 1:
+	case (c.DType.Kind == array.Bytes || c.DType.Kind == array.UTF32) && len(box) <= 1 && c.DType.Size > 1:
 		return endsOf(ctx, c)
 	case !c.DType.IsNumber():
 		return nil, nil
@@ -114,7 +113,7 @@ func endsOf(ctx context.Context, c *dataset.Variable) (*extent, error) {
 		if err != nil {
 			return nil, err
 		}
-		if labels[end] = string(bytes.TrimRight(cell, "\x00 ")); c.DType.IsNumber() {
+		if labels[end] = cf.Label(c.DType, cell); c.DType.IsNumber() {
 			numbers[end] = array.As[float64](c.Positions().Apply(cell, 1))[0]
 		}
 	}

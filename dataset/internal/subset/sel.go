@@ -203,11 +203,7 @@ func pickTexts(ctx context.Context, c *array.Array, ends [2]string) (nd.Runs, er
 	return pickWithin(ctx, c, min(ends[0], ends[1]), max(ends[0], ends[1]), func(cells []byte) []string {
 		var texts []string
 		for cell := range slices.Chunk(cells, max(c.DType.Size, 1)) {
-			text := string(cell)
-			if c.DType.Kind == array.UTF32 {
-				text = string(array.As[int32](cell))
-			}
-			texts = append(texts, strings.TrimRight(text, "\x00 "))
+			texts = append(texts, cf.Label(c.DType, cell))
 		}
 		return texts
 	})

@@ -84,6 +84,10 @@ def case_info_of_zarr():
             archive.write(path)
     assert described("2.zip")["sst"]["stored_bytes"] == on_disk("2.zarr/sst")
 
+    stations = xr.Dataset({"depth": ("station", [1.0, 2.0])}, {"station": ["Å", "Oslo"]})
+    stations.to_zarr("stations.zarr", zarr_format=2)
+    assert described("stations.zarr")["station"]["range"] == {"from": "Å", "to": "Oslo"}
+
     # A chunk that cannot be looked at costs info only its sizes.
     os.remove("2.zarr/sst/0.0.0.0")
     os.symlink("nowhere", "2.zarr/sst/0.0.0.0")

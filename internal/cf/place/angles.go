@@ -59,7 +59,7 @@ func line(ctx context.Context, c *array.Array, along string, at map[string]int) 
 }
 
 // areNoDegrees reports whether longitudes or latitudes are lengths or indices under those names, as in idealised models.
-// Units of degrees count for something, since ghost rows lie past a pole, and some tracks go round the globe twice.
+// Stated units of degrees widen the limits, since ghost rows lie past a pole, and some tracks go round the globe twice.
 func areNoDegrees(c *array.Array, values []float64) bool {
 	limit := 91.0
 	switch stated := cf.HasUnits(c.Attrs); {
@@ -76,7 +76,7 @@ func areNoDegrees(c *array.Array, values []float64) bool {
 		limit = 100
 	}
 	beyond := slices.DeleteFunc(slices.Clone(values), func(value float64) bool { return !(math.Abs(value) > limit) })
-	// One value alone may be a filler for land.
+	// A single value past the limit may only mark land.
 	return len(slices.Compact(beyond)) > 1 || len(beyond) > 0 && len(c.Dims) == 1 && !cf.HasUnits(c.Attrs)
 }
 

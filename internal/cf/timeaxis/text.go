@@ -1,7 +1,6 @@
 package timeaxis
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"fmt"
@@ -59,11 +58,7 @@ func readTexts(ctx context.Context, a *array.Array) ([]string, error) {
 	}
 	var texts []string
 	for cell := range slices.Chunk(cells, len(cells)/a.Chunks[0].Len()) {
-		if a.DType.Kind == array.UTF32 {
-			cell = []byte(string(array.As[int32](cell)))
-		}
-		cell, _, _ = bytes.Cut(cell, []byte{0})
-		texts = append(texts, string(bytes.TrimSpace(cell)))
+		texts = append(texts, cf.Label(a.DType, cell))
 	}
 	return texts, nil
 }

@@ -148,12 +148,11 @@ func (t target) check(location string, now store.Info) error {
 		now.Written = stat.ModTime()
 		now.ETag = fmt.Sprintf("%x-%x-%x", stat.Sys().(*syscall.Stat_t).Ino, stat.ModTime().UnixMicro(), stat.Size())
 	}
-	bare := func(etag string) string { return strings.Trim(strings.TrimPrefix(etag, "W/"), `"`) }
-	switch {
+	switch has, wanted := remote.BareTag(now.ETag), remote.BareTag(t.etag); {
 	case t.etag != "" && now.ETag == "":
 		return errors.New("the server gives no ETag, so the repository's checksum cannot be checked")
-	case t.etag != "" && bare(now.ETag) != bare(t.etag):
-		return staleError(fmt.Sprintf("its ETag is %.80q, not %.80q", bare(now.ETag), bare(t.etag)))
+	case t.etag != "" && has != wanted:
+		return staleError(fmt.Sprintf("its ETag is %.80q, not %.80q", has, wanted))
 	case t.etag != "":
 		return nil
 	case now.Written.IsZero():

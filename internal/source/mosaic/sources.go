@@ -129,7 +129,7 @@ func (t *lazyTile) measure(ctx context.Context, most int) (array.Storage, error)
 	return r.Measure(ctx, most)
 }
 
-// sized is a file that was not asked for when the source was opened.
+// sized gives a lazy tile its size, which a snapshot.File knows only if it was opened with the source.
 type sized struct {
 	*snapshot.File
 	size int64

@@ -132,7 +132,8 @@ func dropDummyTimes(members []*member) (changed []*member) {
 	return changed
 }
 
-// mayBeDummy is true of a time that is absent or missing, that has no date where others do, or that is 0 of no real date.
+// mayBeDummy is true of a time that is absent or missing, is undated where other files have dates,
+// is an undated 0, or falls at the very start of the year 0 or 1.
 func (m *member) mayBeDummy(othersAreDated bool) bool {
 	switch {
 	case m.time == nil || m.unplaced != nil:

@@ -115,7 +115,7 @@ func (s *set) continues(other *set) bool {
 	})
 }
 
-// order has each member end before the next begins, unless they go by name, and counts the levels.
+// order puts the members in order, cuts away their overlaps unless they go by name, and counts the levels.
 func (s *set) order(options Options) error {
 	for _, m := range s.members {
 		if err := m.comparableWith(s.members[0]); err != nil {

@@ -122,7 +122,7 @@ func (cat *concatenation) readChunk(ctx context.Context, index []int, dst []byte
 	i := cat.levels.Find(levels.Start)
 	m, e := cat.members[i], cat.entries[i]
 	if e.timeAt < 0 {
-		box = slices.Delete(box, cat.timeAt, cat.timeAt+1)
+		box = without(box, cat.timeAt)
 	} else {
 		start := cat.levels.Chunk(i).Start - m.skipped
 		box[cat.timeAt] = nd.Range{Start: levels.Start - start, Stop: levels.Stop - start}

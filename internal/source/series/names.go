@@ -89,7 +89,7 @@ var (
 	nonWord    = regexp.MustCompile(`[^\pL\pN]+`)
 )
 
-// label says whose a variable is, whichever other files are mounted: grid_U as in NEMO's
+// label is the suffix of the set's renamed variables. It does not depend on which other files are mounted: grid_U as in NEMO's
 // file names, or else the set's first field, or the name of a file without time.
 func (s *set) label() string {
 	name := filepath.Base(s.members[0].path)
@@ -108,7 +108,8 @@ func (s *set) label() string {
 	return nonWord.ReplaceAllString(strings.TrimSuffix(name, filepath.Ext(name)), "_")
 }
 
-// rename also has the set's data name its longitude and latitude, which are no longer the only ones.
+// rename also adds a renamed longitude and latitude to the coordinates attribute of the set's data,
+// since other sets have theirs along the same dimensions.
 func (s *set) rename(renamed map[string]string) {
 	if len(renamed) == 0 {
 		return

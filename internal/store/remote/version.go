@@ -58,10 +58,12 @@ func withVersion(info store.Info) store.Info {
 	return info
 }
 
+// BareTag is what to compare of an ETag. A proxy may weaken one in some answers only, and a listing may leave out its quotes.
+func BareTag(tag string) string { return strings.Trim(strings.TrimPrefix(tag, "W/"), `"`) }
+
 // tagDigest is 0 for no ETag, and for the zeros that MinIO gives every file that was not uploaded through it.
-// A proxy may weaken a tag in some answers only, and a listing may leave out its quotes.
 func tagDigest(tag string) uint64 {
-	if tag = strings.Trim(strings.TrimPrefix(tag, "W/"), `"`); tag == "" || tag == "00000000000000000000000000000000-1" {
+	if tag = BareTag(tag); tag == "" || tag == "00000000000000000000000000000000-1" {
 		return 0
 	}
 	return store.Digest(tag)
