@@ -3,7 +3,9 @@ package fs
 import (
 	"context"
 	"errors"
+	"runtime"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/hanwen/go-fuse/v2/fuse"
@@ -144,6 +146,18 @@ func (r *reply) Done() {
 	}
 	*r = reply{}
 	replies.Put(r)
+	yieldNowAndThen()
+}
+
+var lastYield atomic.Int64
+
+// yieldNowAndThen takes a goroutine that answers requests through Go's scheduler, which it never meets otherwise. After
+// 10 ms without that, the runtime takes it for stuck and checks on it every 20 µs, which costs a tenth of the server's time.
+func yieldNowAndThen() {
+	const interval = 250 * time.Microsecond
+	if now := time.Now().UnixNano() / int64(interval); lastYield.Swap(now) != now {
+		runtime.Gosched()
+	}
 }
 
 // ownReply is a reply whose buffer is reused as soon as it is done. go-fuse calls Done

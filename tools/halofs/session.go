@@ -91,10 +91,10 @@ func (f *mountFlags) start(signals <-chan os.Signal, source, mountpoint string) 
 	if f.command != nil {
 		options.Command = f.command(point)
 	}
-	keepSpareThreads()
 	if s.Server, err = mount.Start(s.tree, point, options); err != nil {
 		return nil, err
 	}
+	keepSpareThreads()
 	go memory.CollectOften(s.Done())
 	if options.Metrics != nil {
 		log.Printf("metrics are at %s", options.Metrics.URL())
@@ -102,10 +102,10 @@ func (f *mountFlags) start(signals <-chan os.Signal, source, mountpoint string) 
 	return s, nil
 }
 
-// keepSpareThreads lets a request be answered at once on a small machine. Go counts a thread
-// that is pushing pages or decoding against GOMAXPROCS, and would queue the request behind it.
+// keepSpareThreads lets a request be answered at once on a small machine. Go counts a thread against GOMAXPROCS while it
+// decodes, pushes pages or waits for a request. It comes after mounting, since go-fuse has that many threads wait.
 func keepSpareThreads() {
-	const fewest = 4
+	const fewest = 8
 	if os.Getenv("GOMAXPROCS") == "" && runtime.GOMAXPROCS(0) < fewest {
 		runtime.GOMAXPROCS(fewest)
 	}
