@@ -26,7 +26,7 @@ func (f *FileSystem) Open(interrupt <-chan struct{}, in *fuse.OpenIn, out *fuse.
 	file := known.node.(tree.File)
 	caching, thread := file.Caching(), int(in.Pid)
 
-	opener := tree.Opener{Process: func() tree.Process { return processOf(thread) }}
+	opener := tree.Opener{Process: func() tree.Process { return f.openers.of(thread) }}
 	if caching != tree.Live {
 		opener.Pages = pages{f, known.path}
 	}

@@ -55,6 +55,7 @@ type FileSystem struct {
 	inodes   *inodeTable
 	files    handleTable[*openFile]
 	dirs     handleTable[*openDir]
+	openers  recentProcesses
 
 	// A read runs in the quick lane. If it is stuck there while others wait, it starts again in the slow one.
 	quick, slow lane

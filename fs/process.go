@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"strconv"
+	"sync"
 	"syscall"
 	"time"
 
@@ -17,6 +18,30 @@ import (
 type process struct {
 	id      int
 	started string // "" where /proc does not show it
+}
+
+// recentProcesses spares a reader of many small files two looks into /proc for each.
+type recentProcesses struct {
+	mu       sync.Mutex
+	since    time.Time
+	byThread map[int]tree.Process
+}
+
+func (r *recentProcesses) of(thread int) tree.Process {
+	const remembered = time.Second // Too short for another process to get the thread's id.
+	r.mu.Lock()
+	if time.Since(r.since) > remembered {
+		r.since, r.byThread = time.Now(), map[int]tree.Process{}
+	}
+	p := r.byThread[thread]
+	r.mu.Unlock()
+	if p == nil {
+		p = processOf(thread)
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.byThread[thread] = p
+	}
+	return p
 }
 
 // processOf finds the process of the thread that the kernel named in a request.

@@ -36,6 +36,7 @@ func TestShapes(t *testing.T) {
 		"a level of that":        {raster(s{2000, 360, 720}, s{1000, 20, 20}).Level(), s{1, 20, 20}, s{1, 20, 20}},
 		"tiny":                   {raster(s{49, 400, 500}, s{1, 20, 25}), s{1, 20, 100}, s{1, 20, 100}},
 		"tiny levels":            {raster(s{2000, 30, 40}, s{1, 30, 40}), s{4, 30, 40}, s{4, 30, 40}},
+		"small levels":           {raster(s{2000, 60, 80}, s{1, 60, 80}), s{1, 60, 80}, s{4, 60, 80}},
 		"one number a level":     {floats(nd.RegularGrid(s{1 << 20}, s{1}), 1), s{8192}, s{32768}},
 		"one row past the lines": {raster(s{49, 721, 1440}, s{1, 360, 720}), s{1, 90, 720}, s{1, 360, 720}},
 		"cropped evenly":         {subset(200, 400, 400), s{1, 200, 500}, s{1, 200, 500}},

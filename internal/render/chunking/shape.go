@@ -36,7 +36,7 @@ func (a Array) ForNetCDF() []int {
 		return nil
 	}
 	// HDF5 takes microseconds for each chunk. netCDF-C caches 16 MiB of each variable or more, and h5py 1 MiB.
-	chunk := a.choose(sizes{merged: 32 << 10, least: 64 << 10, stacked: 64 << 10, most: 1 << 20, cache: 16 << 20, padding: 0.125})
+	chunk := a.choose(sizes{merged: 32 << 10, mergedLevels: 16 << 10, least: 64 << 10, stacked: 64 << 10, most: 1 << 20, cache: 16 << 20, padding: 0.125})
 	if slices.Equal(chunk, a.Source.Shape()) {
 		return nil
 	}
@@ -46,7 +46,7 @@ func (a Array) ForNetCDF() []int {
 // ForZarr is the shape of the array's chunks in a Zarr store.
 func (a Array) ForZarr() []int {
 	// zarr-python takes as long to find a chunk as to read a MiB of it.
-	return a.choose(sizes{merged: 128 << 10, least: 256 << 10, stacked: 1 << 20, most: 8 << 20, padding: math.Inf(1)})
+	return a.choose(sizes{merged: 128 << 10, mergedLevels: 64 << 10, least: 256 << 10, stacked: 1 << 20, most: 8 << 20, padding: math.Inf(1)})
 }
 
 // sizes are the chunks, in bytes, that suit the readers of one format.
@@ -55,6 +55,8 @@ type sizes struct {
 	least   int // chunks are not cut below this size in order to fit irregular lines
 	stacked int // a chunk that spans several planes is cut towards this size
 	most    int // any larger chunk is cut towards this size
+	// mergedLevels is merged for time, and less: levels that share a chunk are held together, and fail together.
+	mergedLevels int
 	// cache is what a reader keeps of the chunks that it has read, or 0. One that goes plane by
 	// plane fetches each chunk once only if those under one plane fit.
 	cache int
@@ -67,8 +69,6 @@ const (
 	maxCovered = 4
 	// An array with levels of up to tinyLevel bytes is cheap: a series of a few numbers, of which readers take many levels.
 	tinyLevel = 256
-	// mergedLevels is the bytes towards which chunks are merged along time.
-	mergedLevels = 16 << 10
 	// minRun is the bytes below which a shorter read is no faster.
 	minRun = 4 << 10
 	// maxMiss is the factor by which a chunk may miss its size in order to stay on the source's lines.
@@ -251,7 +251,7 @@ func (c *choice) merge() {
 	for d := range slices.Backward(c.shape) {
 		want := c.merged
 		if d == c.Time && !c.cheap {
-			want = mergedLevels // Levels that share a chunk are held together, and fail together.
+			want = c.mergedLevels
 		}
 		if c.straddles(d) && !c.cheap {
 			continue
