@@ -5,6 +5,8 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"os/exec"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -83,7 +85,7 @@ func (c drawnCase) fixture() fixture {
 
 func (c drawnCase) workload(name string) workload {
 	const peer = "the format's own library"
-	return workload{
+	w := workload{
 		name:  name,
 		about: fmt.Sprintf("%s through %s, on %s %v in chunks of %v, variables: %d", c.access, c.way, c.format, c.shape, c.chunks, c.variables),
 		data:  []fixture{c.fixture()},
@@ -92,6 +94,26 @@ func (c drawnCase) workload(name string) workload {
 			return max(median(ours, seconds)(sides)-startSeconds, 0) / median(peer, seconds)(sides)
 		}}},
 	}
+	if c.format == "netcdf" && c.way == "zarr" { // zarr-python takes far longer over a chunk than netCDF-C, wherever it lies.
+		const floor = "zarr-python on a copy of series.zarr"
+		w.sides = append(w.sides, side{name: floor, run: c.on(c.onCopy), rounds: 1})
+		w.checks = append(w.checks, check{about: "time with no mount in between, over the peer's", value: median(floor, seconds).over(median(peer, seconds))})
+	}
+	return w
+}
+
+func (c drawnCase) onCopy(t *trial, source string) error {
+	line, err := t.halofs(t.ctx, "run", source, "--", "cp", "-r", "--no-preserve=mode", "{}/time/series.zarr", t.folder+"/time")
+	if err == nil {
+		err = os.Mkdir(t.folder+"/time", 0o755)
+	}
+	if err == nil {
+		_, err = output(exec.CommandContext(t.ctx, line[0], line[1:]...))
+	}
+	if err != nil {
+		return err
+	}
+	return c.reader(c.way)(t, t.folder)
 }
 
 // on gives a side the source's path, or its URL on a loopback server.
