@@ -7,13 +7,16 @@ import "math/bits"
 //
 //	bits 0-7    how many bits the symbol takes, with its extra bits
 //	bits 8-11   how many of them are the code; for a link, the subtable's width
-//	bits 12-15  the flags below; none for a length or a distance
-//	bits 16-31  the literal, the least length or distance, or the subtable's start
+//	bits 12-15  with bit 31, the flags below; none for a length or a distance
+//	bits 16-30  the literal, the least length or distance, or the subtable's start
+//
+// A literal that needs no subtable has the table's width in bits 8-11. Its low
+// half is then the operand with which one instruction, BEXTR, finds the next index.
 const (
 	entryInvalid = 1 << 12
 	entryEnd     = 1 << 13
 	entryLink    = 1 << 14
-	entryLiteral = 1 << 15
+	entryLiteral = 1 << 31
 )
 
 const (
@@ -87,7 +90,11 @@ func buildTable(table []uint32, width int, lengths []uint8, meanings []uint32) b
 	for n := 1; n <= width; n++ {
 		copy(table[1<<(n-1):1<<n], table)
 		for _, symbol := range symbols[:counts[n]] {
-			table[bits.Reverse16(code)] = meanings[symbol] + uint32(n<<8|n)
+			entry := meanings[symbol] + uint32(n<<8|n)
+			if entry&entryLiteral != 0 {
+				entry += uint32(width-n) << 8
+			}
+			table[bits.Reverse16(code)] = entry
 			code += 1 << (16 - n)
 		}
 		symbols = symbols[counts[n]:]

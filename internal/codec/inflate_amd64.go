@@ -4,7 +4,7 @@ package codec
 
 import "golang.org/x/sys/cpu"
 
-var hasBMI2 = cpu.X86.HasBMI2
+var hasBMI = cpu.X86.HasBMI1 && cpu.X86.HasBMI2
 
 // The assembly checks nothing within a step, so it stops this far from the buffers' ends.
 const (
@@ -14,7 +14,7 @@ const (
 
 // symbolsVector decodes until the block is about to end, or a buffer is. It fails for a bad distance.
 func (f *inflater) symbolsVector() bool {
-	if !hasBMI2 || f.in+inputMargin >= len(f.src) || f.out+outputMargin >= len(f.dst) {
+	if !hasBMI || f.in+inputMargin >= len(f.src) || f.out+outputMargin >= len(f.dst) {
 		return true
 	}
 	return inflateSymbols(f)

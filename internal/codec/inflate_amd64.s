@@ -7,7 +7,7 @@
 // SI   input                 R8   where to stop reading
 // DI   output                R9   where to stop writing
 // R10  the start of dst      R11  the inflater
-// CX   the entry of the next symbol
+// CX   the entry of the next symbol, negative for a literal
 
 #define REFILL \
 	SHLXQ BX, (SI), DX; \
@@ -43,11 +43,16 @@
 	MOVB CX, (DI);  \
 	INCQ DI
 
+// SHORT_LITERAL also looks up the next entry, which need not wait for the shift.
+#define SHORT_LITERAL \
+	BEXTRL CX, AX, DX; \
+	LITERAL;           \
+	MOVL   inflater_literals(R11)(DX*4), CX
+
 #define NEXT_LITERAL \
-	LOOK_UP(inflater_literals, const_literalBits); \
-	TESTL $const_entryLiteral, CX;                 \
-	JZ    refillForMatch;                          \
-	LITERAL
+	TESTL CX, CX;         \
+	JPL   refillForMatch; \
+	SHORT_LITERAL
 
 // VALUE takes a length or a distance with its extra bits.
 #define VALUE(to) \
@@ -84,13 +89,12 @@ step:
 	JHI   done
 	CMPQ  DI, R9
 	JHI   done
-	TESTL $const_entryLiteral, CX
-	JZ    match
-	LITERAL
+	TESTL CX, CX
+	JPL   match
+	SHORT_LITERAL
 	NEXT_LITERAL
 	NEXT_LITERAL
 	NEXT_LITERAL
-	LOOK_UP(inflater_literals, const_literalBits)
 	REFILL
 	JMP   step
 
@@ -158,8 +162,8 @@ rareSymbol:
 	FOLLOW_LINK(inflater_literals, const_literalBits)
 	TESTL $(const_entryEnd|const_entryInvalid), CX
 	JNZ   done
-	TESTL $const_entryLiteral, CX
-	JZ    length
+	TESTL CX, CX
+	JPL   length
 	LITERAL
 	JMP   restart
 
