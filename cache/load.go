@@ -149,12 +149,21 @@ func wait(ctx context.Context, done <-chan struct{}, limit time.Duration) error 
 	return nil
 }
 
-// run fills an entry. It has a goroutine of its own, as a system call on a dead file server cannot be interrupted.
-func (c *Cache) run(e *entry, l *load) {
+// work runs loads for as long as the end of one begins another: a new goroutine would cost a quarter of a tiny
+// chunk's time. No reader runs them, as a system call on a dead file server cannot be interrupted.
+func (c *Cache) work(e *entry, l *load) {
+	for e != nil {
+		e, l = c.run(e, l)
+	}
+}
+
+// run fills an entry, and returns the one to fill next, if any.
+func (c *Cache) run(e *entry, l *load) (*entry, *load) {
 	data := buffers.Get(e.size)
 	err := c.decode(e.key, data, l.whole)
 
 	c.mu.Lock()
+	defer c.mu.Unlock()
 	e.data, e.err, e.load = data, err, nil
 	switch {
 	case err != nil:
@@ -179,11 +188,17 @@ func (c *Cache) run(e *entry, l *load) {
 	}
 	e.users--
 	c.freeIfUnused(e)
+	c.workerFree = l.done == nil // Or else the reader that waits is to have this thread.
 	c.end(e, l)
+	next := c.handedOver
+	c.workerFree, c.handedOver = false, nil
 	if l.done != nil {
 		close(l.done) // Last, since Go runs the goroutine that it woke last first.
 	}
-	c.mu.Unlock()
+	if next == nil {
+		return nil, nil
+	}
+	return next, next.load
 }
 
 func (c *Cache) decode(key Key, dst []byte, whole int) error {

@@ -32,6 +32,10 @@ type scheduler struct {
 	starved bool      // a load waits for room that chunks in use take
 	alarm   *time.Timer
 	idle    sync.Cond // busy has become empty
+
+	// While a load ends, its goroutine takes the first that begins.
+	workerFree bool
+	handedOver *entry
 }
 
 // loads is one source's share of the scheduler.
@@ -294,7 +298,11 @@ func (c *Cache) tryToBegin(e *entry, all, healthy inFlight, now time.Time) bool 
 	if l.urgency == awaited {
 		c.awaited++
 	}
-	go c.run(e, l)
+	if c.workerFree {
+		c.workerFree, c.handedOver = false, e
+	} else {
+		go c.work(e, l)
+	}
 	return true
 }
 

@@ -273,13 +273,13 @@ func (w *Window) depth(k *clock) int {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.eachInSlab(slabKey{w.source, w.slab(k.front)}, func(e *entry) { k.waited = k.waited || e.state != ready })
-	if k.waited {
+	if k.waited || c.Distant && k.moves == 1 {
 		useful, further := (c.maxBackground()-1)/max(len(k.columns), 1)+1, k.ahead+1
 		if c.Distant {
-			useful, further = useful+1, 2*k.ahead
+			useful, further = useful+1, 2*max(k.ahead, k.span)
 		}
 		// It goes no further than the reader has come, which bounds the waste when the reader stops.
-		k.ahead = max(k.ahead, min(further, useful, k.moves))
+		k.ahead = max(k.ahead, min(further, useful, (k.moves+1)*k.span-1))
 	}
 	k.waited = false
 	// Every clock's bracket comes before any clock's prefetch.

@@ -487,3 +487,22 @@ func TestASecondPassOverADistantSeriesLoadsNothingWhileThereIsRoom(t *testing.T)
 		s.expect(c.mostLoads+c.read/1000, c.mostHeld)
 	}
 }
+
+func TestADistantReaderOfManyLevelsAtOnceIsPrefetchedForAsFarAsItHasCome(t *testing.T) {
+	s := newSeries(t, 40, 100)
+	s.cache.Distant = true
+	for _, slabs := range []nd.Range{{Stop: 4}, {Start: 4, Stop: 8}} {
+		var keys []Key
+		for slab := slabs.Start; slab < slabs.Stop; slab++ {
+			keys = append(keys, s.source.key(slab, 0))
+		}
+		s.Touch(Touch{Chunks: keys, Slabs: slabs}).Apply()
+		for _, key := range keys {
+			read(t, s.cache, key)
+		}
+		s.cache.Settle()
+	}
+	if got := s.cache.Stats().Decoded; got != 8+7 {
+		t.Errorf("%d loads, want the 8 that were read and 7 more", got)
+	}
+}
