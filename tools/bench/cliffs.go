@@ -94,8 +94,9 @@ func (c drawnCase) workload(name string) workload {
 			return max(median(ours, seconds)(sides)-startSeconds, 0) / median(peer, seconds)(sides)
 		}}},
 	}
-	if c.format == "netcdf" && c.way == "zarr" { // zarr-python takes far longer over a chunk than netCDF-C, wherever it lies.
-		const floor = "zarr-python on a copy of series.zarr"
+	// zarr-python takes far longer over a chunk than netCDF-C, which in turn looks at every variable to measure a record dimension.
+	if c.format == "netcdf" && (c.way == "zarr" || c.way == "nc" && c.variables > 1) {
+		const floor = "the same reader on a copy of the view"
 		w.sides = append(w.sides, side{name: floor, run: c.on(c.onCopy), rounds: 1})
 		w.checks = append(w.checks, check{about: "time with no mount in between, over the peer's", value: median(floor, seconds).over(median(peer, seconds))})
 	}
@@ -103,7 +104,7 @@ func (c drawnCase) workload(name string) workload {
 }
 
 func (c drawnCase) onCopy(t *trial, source string) error {
-	line, err := t.halofs(t.ctx, "run", source, "--", "cp", "-r", "--no-preserve=mode", "{}/time/series.zarr", t.folder+"/time")
+	line, err := t.halofs(t.ctx, "run", source, "--", "cp", "-r", "--no-preserve=mode", "{}/time/series."+c.way, t.folder+"/time")
 	if err == nil {
 		err = os.Mkdir(t.folder+"/time", 0o755)
 	}
