@@ -68,6 +68,9 @@ func Show(reader *region.Reader, v *dataset.Variable, box nd.Box, chunk []int, v
 		return reader.Region(v, nd.Select(cells))
 	}
 	reads := scan{time: v.TimeDim}
+	if reader.Cache().Distant {
+		reads.counts = grid.Counts()
+	}
 	marker, _ := v.Attrs.Get("_FillValue")
 	stored.Cells = chunking.Layout{
 		Shape: stored.Shape, Chunk: chunk, CellSize: v.DType.Size, Pad: packing.Marker(v.DType, marker),

@@ -1,6 +1,7 @@
 package chunked
 
 import (
+	"math/rand/v2"
 	"slices"
 	"testing"
 
@@ -34,5 +35,33 @@ func TestAScanForetellsNothingOfScatteredPoints(t *testing.T) {
 		if coming := s.advance(index); coming != nil {
 			t.Errorf("at %v, foretold %v", index, coming)
 		}
+	}
+}
+
+func TestTilesOfOneSizeFromADistantSourceWaitAtMostThreeTimes(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 1))
+	grid := nd.RegularGrid([]int{1000, 500, 900}, []int{1, 30, 40})
+	s, wasted := scan{counts: grid.Counts()}, 0
+	for tile := range 100 {
+		time, y, x := tile*37%1000, random.IntN(400), random.IntN(750)
+		box := grid.Cover(nd.Box{{Start: time, Stop: time + 1}, {Start: y, Stop: y + 100}, {Start: x, Stop: x + 150}})
+		begun, waits := map[[3]int]bool{}, 0
+		for index := range box.Indices() {
+			if !begun[[3]int(index)] {
+				waits++
+			}
+			begun[[3]int(index)] = true
+			if coming := s.advance(slices.Clone(index)); coming != nil {
+				for other := range coming.Indices() {
+					begun[[3]int(other)] = true
+				}
+			}
+		}
+		if wasted += len(begun) - box.Cells(); tile >= 2 && waits > 3 {
+			t.Errorf("tile %d, of the chunks %v, waits %d times", tile, box, waits)
+		}
+	}
+	if wasted > 10 { // A row and a column, until a tile has shown the least that it may span.
+		t.Errorf("%d chunks were fetched in vain", wasted)
 	}
 }
