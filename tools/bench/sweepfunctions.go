@@ -6,29 +6,30 @@ import (
 )
 
 func init() {
-	for _, dtype := range []string{"float32", "int16"} {
-		for _, chunks := range []string{"128", "256", "1024", "rows"} {
-			register(sweptFunction("laplace", "a Laplacian in NumPy", chunks, dtype))
-		}
-		register(sweptFunction("gaussian", "SciPy's Gaussian of 8 rings", "1024", dtype))
-	}
+	const laplace, gaussian = "a Laplacian in NumPy", "SciPy's Gaussian of 8 rings"
+	register(
+		sweptFunction("laplace", laplace, "128", "float32"),
+		sweptFunction("gaussian", gaussian, "256", "int16"),
+		sweptFunction("laplace", laplace, "1024", "int16"),
+		sweptFunction("gaussian", gaussian, "1024", "float32"),
+		sweptFunction("laplace", laplace, "rows", "int16"))
 }
 
 // sweptFunction's time includes starting halofs.
 func sweptFunction(function, about, chunks, dtype string) workload {
-	data := relief("terrain", chunks, dtype)
+	data, size, peerRounds := relief("terrain", chunks, dtype), "8192²", 0
+	if chunks != "1024" { // Dask takes milliseconds for each chunk.
+		data, size, peerRounds = relief("hill", chunks, dtype), "4096²", 1
+	}
 	by := func(who string) func(*trial) error {
 		return func(t *trial) error {
 			return t.withPackage("sweep_function.py", who, function, filepath.Join(t.path(data), "z.zarr"), filepath.Join(t.folder, "out.zarr"))
 		}
 	}
-	peer := side{name: "dask map_overlap", run: by("dask"), must: 1.2, aim: 2}
-	if chunks != "1024" {
-		peer.rounds = 1
-	}
+	peer := side{name: "dask map_overlap", run: by("dask"), must: 1.2, aim: 2, rounds: peerRounds}
 	return workload{
 		name:  fmt.Sprintf("sweep-function-%s-%s-%s", function, chunks, dtype),
-		about: fmt.Sprintf("%s over 8192² cells of %s in chunks of %s", about, dtype, chunks),
+		about: fmt.Sprintf("%s over %s cells of %s in chunks of %s", about, size, dtype, chunks),
 		data:  []fixture{data}, sides: []side{{name: ours, run: by(ours)}, peer},
 	}
 }

@@ -1,5 +1,6 @@
 """A Python function from Zarr to Zarr on two threads: sweep_function.py halofs|dask laplace|gaussian SOURCE OUT"""
 
+import resource
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -53,7 +54,9 @@ def main() -> None:
     watch = Stopwatch()
     with watch:
         work()
-    watch.report(digest(zarr.open_array(out, path="z", mode="r")[:]))
+    command = resource.getrusage(resource.RUSAGE_CHILDREN)
+    cells = zarr.open_array(out, path="z", mode="r")[:]
+    watch.report(digest(cells), server_cpu_seconds=command.ru_utime + command.ru_stime)
 
 
 if __name__ == "__main__":
