@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/halofs/halofs/dataset/array"
@@ -67,6 +68,9 @@ func (o *Output) fileKind() tile.Format {
 	return kinds[strings.ToLower(filepath.Ext(o.Path))]
 }
 
+// fileExtensions are those by which a user may expect a file that sweeps do not write.
+var fileExtensions = []string{".zip", ".npy", ".h5", ".hdf5", ".png", ".grib", ".grib2", ".csv"}
+
 // A format is how results are stored.
 type format interface {
 	fmt.Stringer // for the sweep's settings
@@ -100,6 +104,9 @@ func (o *Output) openAs(ctx context.Context, s *Sweep, j *job, byName bool) (_ s
 	w := &writer{Sweep: s, job: j, out: *o}
 	switch kind := o.fileKind(); {
 	case kind == "" || !byName:
+		if slices.Contains(fileExtensions, strings.ToLower(filepath.Ext(o.Path))) {
+			s.note("%s will be a Zarr folder in spite of its name: only .tif and .nc results are files", o.Path)
+		}
 		w.format = zarrFormat{s, zarr.Options{Format: cmp.Or(o.Format, 2), Compression: cmp.Or(o.Compression, zarr.Blosc)}}
 	case o.Format != 0:
 		err = fmt.Errorf("%s is no Zarr store, so it has no Zarr format", o.Path)

@@ -76,6 +76,11 @@ def test_a_function_equals_scipy_in_each_format(terrain, tmp_path, capsys):
     assert capsys.readouterr().err == ""
 
 
+def test_a_name_that_promises_another_format_gets_a_note(terrain, tmp_path, capsys):
+    assert halofs.sweep("max", terrain, tmp_path / "out.zarr.zip").is_dir()
+    assert "will be a Zarr folder" in capsys.readouterr().err
+
+
 def test_kernels_and_programs_by_the_same_call(terrain, tmp_path):
     result = halofs.sweep("max", terrain, tmp_path / "max.zarr", disc=2)
     assert_array_equal(xr.open_zarr(result).z, ndimage.maximum_filter(Z, 5))
