@@ -21,7 +21,7 @@ func (d *Dataset) openStore(ctx context.Context, location string, folder store.S
 	suggested := d.options.Ref != "" || strings.Contains(strings.ToLower(folder.String()), "icechunk")
 	isRepository := suggested && icechunk.Is(ctx, folder)
 	if !isRepository {
-		src, err = zarr.Open(ctx, folder)
+		src, err = zarr.OpenAt(ctx, folder, d.opener.Snapshot.Branch())
 		isRepository = !suggested && (errors.Is(err, zarr.ErrNotZarr) || errors.Is(err, fs.ErrPermission)) && icechunk.Is(ctx, folder)
 	}
 	if isRepository {

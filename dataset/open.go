@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/halofs/halofs/dataset/array"
 	"github.com/halofs/halofs/internal/option"
@@ -58,6 +59,10 @@ func newDataset(name string, options Options) *Dataset {
 func (d *Dataset) RemoteDigest(ctx context.Context) (string, error) {
 	return d.opener.Snapshot.DigestRemoteFiles(ctx)
 }
+
+// KeepTo takes what was written to a server after a moment for a change, although that was before Open.
+// A sweep that resumes gives the moment when it began. The zero time undoes it.
+func (d *Dataset) KeepTo(moment time.Time) { d.opener.Snapshot.KeepTo(moment) }
 
 // openSource tells the kinds of source apart, and adds to Files and Remote.
 func (d *Dataset) openSource(ctx context.Context, source string) (array.Source, error) {

@@ -4,13 +4,18 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"errors"
+	"io/fs"
 	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/halofs/halofs/dataset"
+	"github.com/halofs/halofs/internal/testing/model"
 	"github.com/halofs/halofs/internal/testing/remotetest"
 	"github.com/halofs/halofs/internal/testing/testenv"
 	"github.com/halofs/halofs/mount/mounttest"
@@ -111,4 +116,22 @@ func TestASweepSeesAReferencedFileChangeOnAServer(t *testing.T) {
 	}
 	succeed(t, os.Chtimes("data.nc", longAgo, longAgo))
 	wantSweepRefused(t, "the source has changed", "web.json", "new.zarr", "--kernel=max")
+}
+
+// No digest covers this chunk: the store cannot be listed, and it is not the first, the middle or the last.
+func TestASweepSeesAChunkRewrittenOnAServerBetweenItsRuns(t *testing.T) {
+	store, out := writeModel(t, []int{8, 4, 4}, []int{1, 4, 4}), filepath.Join(t.TempDir(), "out.zarr")
+	succeed(t, filepath.WalkDir(store.Folder, func(name string, _ fs.DirEntry, _ error) error { return os.Chtimes(name, longAgo, longAgo) }))
+	args := []string{serve(t, http.FileServer(http.Dir(store.Folder)).ServeHTTP), out, "--var=U", "--kernel=max", "--chunks=time=1"}
+	testenv.Run(t, mounttest.Binary(t), append([]string{"sweep", "--part=0/2"}, args...)...)
+
+	// The first part ran an hour ago, and the chunk was rewritten a minute ago.
+	name := filepath.Join(out, ".halofs-sweep/state.json")
+	began, _ := time.Now().Add(-time.Hour).MarshalJSON()
+	state := regexp.MustCompile(`"began":"[^"]*"`).ReplaceAll(testenv.Must(os.ReadFile(name)), append([]byte(`"began":`), began...))
+	chunk, written := store.Chunk(0, 6, 0, 0), time.Now().Add(-time.Minute)
+	succeed(t, errors.Join(os.WriteFile(name, state, 0o600), chunk.Break(model.Rewritten),
+		os.Chtimes(filepath.Join(store.Folder, chunk.Key()), written, written)))
+	wantSweepRefused(t, "changed", args...)
+	testenv.Run(t, mounttest.Binary(t), append([]string{"sweep", "--overwrite"}, args...)...)
 }

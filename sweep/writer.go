@@ -78,7 +78,9 @@ func (w *writer) claim(ctx context.Context) error {
 	if file, ok := w.format.(fileFormat); ok {
 		claim.RecordInFile = file.recordIn
 	}
-	w.folder, err = outdir.Claim(ctx, w.out.Path, claim)
+	if w.folder, err = outdir.Claim(ctx, w.out.Path, claim); err == nil {
+		w.ds.KeepTo(w.folder.Began())
+	}
 	return err
 }
 

@@ -42,7 +42,11 @@ type source struct {
 // that array, named after the store. Closing the source closes the store; after
 // an error the store is still the caller's.
 func Open(ctx context.Context, s store.Store) (array.Source, error) {
-	opened := snapshot.New()
+	return OpenAt(ctx, s, snapshot.New())
+}
+
+// OpenAt is Open with a new snapshot of the caller's, which closing the source closes.
+func OpenAt(ctx context.Context, s store.Store, opened *snapshot.Snapshot) (array.Source, error) {
 	catalog, err := openCatalog(ctx, s)
 	if err != nil {
 		return nil, err

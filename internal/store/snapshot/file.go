@@ -116,7 +116,7 @@ func (f *File) note(ctx context.Context, isOpening func() bool) (*store.Info, er
 func (f *File) admit(now store.Info, isOpening func() bool) (_ *store.Info, err error) {
 	horizon := f.snapshot.start.Round(0)
 	if f.remote {
-		horizon = now.Answered.Add(time.Second - time.Since(f.snapshot.start)) // A server's clock tells whole seconds.
+		horizon = f.snapshot.backdated(now.Answered.Add(time.Second - time.Since(f.snapshot.start))) // A server's clock tells whole seconds.
 	} else {
 		awaitFileClock(now.Written)
 	}

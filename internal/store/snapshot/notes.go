@@ -146,6 +146,9 @@ func (w *Watch) followClock(info store.Info) {
 }
 
 func (w *Watch) currentHorizon() time.Time {
+	if w.store.Traits().Remote {
+		return w.snapshot.backdated(w.horizon) // Only a local one moves.
+	}
 	w.snapshot.mu.Lock()
 	defer w.snapshot.mu.Unlock()
 	return w.horizon

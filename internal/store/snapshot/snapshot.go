@@ -37,6 +37,7 @@ type Snapshot struct {
 	seen    atomic.Int64  // objects whose versions were asked for in the background
 	listed  atomic.Int64  // names that listings have given, against maxListedNames
 	listers chan struct{} // bounds the listings that run at once, after the opening
+	earlier *atomic.Int64 // as KeepTo has set it, in nanoseconds
 	blocks  *blockCache
 	watches sync.Map // by store and prefix
 
@@ -49,12 +50,19 @@ type Snapshot struct {
 // New takes the present moment as the state to keep to.
 func New() *Snapshot {
 	s := &Snapshot{
-		start: time.Now(), listers: make(chan struct{}, 4), blocks: newBlockCache(keptBlockBytes),
+		start: time.Now(), earlier: new(atomic.Int64), listers: make(chan struct{}, 4), blocks: newBlockCache(keptBlockBytes),
 		notes: map[uint64]note{}, served: map[uint64]uint32{},
 	}
 	s.ctx, s.stop = context.WithCancel(store.Uncounted(context.Background()))
 	s.opening = sync.OnceValues(func() (context.Context, context.CancelFunc) { return context.WithTimeout(s.ctx, openingPatience) })
 	return s
+}
+
+// Branch is a New with bounds of its own, to which this one's KeepTo applies too.
+func (s *Snapshot) Branch() *Snapshot {
+	branch := New()
+	branch.earlier = s.earlier
+	return branch
 }
 
 // Go runs a task in the background, until Close ends its context. What it reads counts as no traffic.

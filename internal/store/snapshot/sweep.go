@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -21,6 +22,21 @@ import (
 // A sweep outlives its process, so it stores digests of its source, and compares them when it resumes and finishes.
 // They leave out inodes and changes of status, since each node of a cluster may have a copy of its own.
 // Stored sweeps hold what this file writes: any change to the text stops them from resuming.
+
+// KeepTo judges the age of objects on servers by the moment when a sweep began, if that is before the opening.
+// It covers those that no digest does, such as the chunks of a store that cannot be listed.
+func (s *Snapshot) KeepTo(began time.Time) {
+	var earlier time.Duration
+	if !began.IsZero() {
+		earlier = max(s.start.Sub(began)-time.Second, 0) // A server's clock tells whole seconds.
+	}
+	s.earlier.Store(int64(earlier))
+}
+
+// backdated moves a horizon on a server to the moment that KeepTo was given.
+func (s *Snapshot) backdated(horizon time.Time) time.Time {
+	return horizon.Add(-time.Duration(s.earlier.Load()))
+}
 
 // WriteVersions writes the ETags of the first maxListedVersions objects, if the Watch is on a bucket that lists them.
 func (w *Watch) WriteVersions(ctx context.Context, out io.Writer) error {

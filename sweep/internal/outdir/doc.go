@@ -12,7 +12,8 @@
 //	              is its blocks in C order, and then the size of each in 32 bits.
 //	.halofs-sweep/
 //	  state.json  version; settings, an object of strings; source_files, a digest of their names, sizes and times;
-//	              remote_files, one of the versions of URLs, if there are any; layout, as in package sweep; work
+//	              remote_files, one of the versions of URLs, if there are any; layout, as in package sweep;
+//	              began, a time as in RFC 3339; work
 //	  job-*.key   the key to a Slurm job's arguments
 //	  WORK/       named by work; holds temporary files, which are synced and renamed into place
 //	    results/results.json  each result's name and units if it has its own, NumPy type, and missing cell in base64
@@ -20,8 +21,8 @@
 //	    condemned/            present once a seam has been found
 //
 // Finishing writes the coordinates, then the metadata, and removes .halofs-sweep. The root attribute halofs_sweep,
-// which is a metadata item in a GeoTIFF, keeps the text of state.json, less work and with code.
+// which is a metadata item in a GeoTIFF, keeps the text of state.json, less began and work, and with code.
 //
-// Version 1 has no layout, a program's arguments in settings, and its one result in WORK/type/type.json.
+// Version 1 has no layout or began, a program's arguments in settings, and its one result in WORK/type/type.json.
 // WORK/checked/ and WORK/reach/ say that its finished chunks and its program's reach have been checked.
 package outdir

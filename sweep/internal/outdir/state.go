@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/halofs/halofs/internal/source/zarr"
 	"github.com/halofs/halofs/internal/store"
@@ -33,6 +34,7 @@ type state struct {
 	Files       string            `json:"source_files"`
 	RemoteFiles string            `json:"remote_files,omitempty"`
 	Layout      json.RawMessage   `json:"layout,omitempty"`
+	Began       time.Time         `json:"began,omitzero"`
 	// Code is in a finished result's record. An unfinished sweep keeps it in Work.
 	Code map[string]string `json:"code,omitempty"`
 	// Work names the folder of temporary files. It is never made again, so a
@@ -42,7 +44,7 @@ type state struct {
 
 // record is the state as a finished result keeps it.
 func (s state) record(code map[string]string) string {
-	s.Work, s.Code = "", code
+	s.Work, s.Began, s.Code = "", time.Time{}, code
 	return s.encode()
 }
 
@@ -75,6 +77,9 @@ func (f *Folder) Record() string {
 
 // Layout is what Options.Layout gave the process that began the sweep. Version 1 has none.
 func (f *Folder) Layout() json.RawMessage { return f.state.Layout }
+
+// Began is when the first process began the sweep. It is zero in version 1.
+func (f *Folder) Began() time.Time { return f.state.Began }
 
 // StateFolder is the folder in an output that lasts as long as its sweep is unfinished.
 func StateFolder(path string) string { return filepath.Join(path, stateFolder) }
@@ -156,7 +161,7 @@ func (f *Folder) begin(ctx context.Context) (state, error) {
 	if err := os.MkdirAll(f.path, 0o777); err != nil {
 		return state{}, err
 	}
-	s.Version, s.Settings, s.Work = version, f.options.Settings, rand.Text()
+	s.Version, s.Settings, s.Began, s.Work = version, f.options.Settings, time.Now().UTC(), rand.Text()
 	published := publish(filepath.Join(f.path, stateFolder), stateFile, []byte(s.encode()), s.Work)
 	s, err = f.readState()
 	// Others may have done the whole sweep meanwhile, and then a state is one too many.
