@@ -87,9 +87,6 @@ func (c *Chunk) hasEnds(dim int) bool {
 	return k < 0 || c.layout.spec.Pad != Clip && c.layout.axis == nil && (c.periods == nil || c.periods[k] == 0)
 }
 
-// IsPadded reports whether the tile goes on past an end of the data.
-func (c *Chunk) IsPadded() bool { return c.Inside.Cells() < nd.Cells(c.Shape()) }
-
 // Shape is the tile's shape.
 func (c *Chunk) Shape() []int { return c.Cells.Shape() }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -44,6 +45,18 @@ func TestShowSamplesAHugeRaster(t *testing.T) {
 		if want := 1 - float64(pixel/p.Width)/float64(p.Height); math.Abs(got-want) > 0.01 {
 			t.Fatalf("pixel %d is %v, want %v", pixel, got, want)
 		}
+	}
+}
+
+func TestShowPrefersAFieldToTheCellAreas(t *testing.T) {
+	zeros := func(name string, dims ...string) *array.Array {
+		shape := slices.Repeat([]int{2}, len(dims))
+		return array.FromCells(name, dims, array.Uint8, nd.RegularGrid(shape, shape), nil, make([]byte, nd.Cells(shape)))
+	}
+	source := array.OneGroup(nil, zeros("area", "y", "x"), zeros("so", "time", "y", "x"), zeros("thetao", "time", "y", "x"))
+	v, others, err := chooseShown(testenv.Must(dataset.New(t.Context(), "nemo", source, dataset.Options{TimeDim: "time"})), "")
+	if err != nil || v.Name != "so" || !slices.Equal(others, []string{"area", "thetao"}) {
+		t.Errorf("got %v, beside %q: %v", v, others, err)
 	}
 }
 

@@ -129,7 +129,10 @@ func chooseShown(ds *dataset.Dataset, name string) (v *dataset.Variable, others 
 	if len(drawable) == 0 {
 		return nil, nil, errors.New("no data variable has a plane of numbers to draw: halofs info lists what there is")
 	}
-	v = drawable[max(slices.IndexFunc(drawable, func(v *dataset.Variable) bool { return len(v.Space.Dims) > 0 }), 0)]
+	// A model's fields say more than its cell areas and masks, which often come first.
+	v = slices.MaxFunc(drawable, func(a, b *dataset.Variable) int {
+		return cmp.Or(min(len(a.Space.Dims), 1)-min(len(b.Space.Dims), 1), min(a.TimeDim, 0)-min(b.TimeDim, 0))
+	})
 	for _, other := range drawable {
 		if other != v {
 			others = append(others, other.Name)
