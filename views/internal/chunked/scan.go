@@ -10,6 +10,9 @@ import (
 // minRun is the fewest chunks in a row that are taken for part of a box. Scattered points may give two by chance.
 const minRun = 3
 
+// maxTrust is how many boxes of another shape end the guessing. HDF5's own cache hides parts of some.
+const maxTrust = 3
+
 // A scan follows the order in which one variable's chunks are read. HDF5 fetches those of a box
 // one by one, and each would wait for its own decoding or download. But once a row or a plane of
 // them is done and the next begins, the rest of that is certain to be read, and can start at once.
@@ -21,7 +24,7 @@ type scan struct {
 	mu          sync.Mutex
 	first, last []int // chunks of the box that is being read
 	usual       []int // the least shape of the last boxes, which were about alike
-	repeats     int
+	trust       int
 	guessed     nd.Box // for the box that is being read, or nil
 }
 
@@ -67,20 +70,23 @@ func (s *scan) noteBox(last []int) {
 		}
 		alike = alike && max(shape[d]-s.usual[d], s.usual[d]-shape[d]) <= 1
 	}
-	if !alike {
-		s.usual, s.repeats = shape, 0
-		return
+	switch {
+	case alike:
+		for d := range shape {
+			s.usual[d] = min(s.usual[d], shape[d])
+		}
+		s.trust = min(s.trust+1, maxTrust)
+	case s.trust > 0:
+		s.trust--
+	default:
+		s.usual = shape
 	}
-	for d := range shape {
-		s.usual[d] = min(s.usual[d], shape[d])
-	}
-	s.repeats++
 }
 
 // guess is the box that begins now, if the reader keeps to one size, as when it takes tiles at random.
 func (s *scan) guess() nd.Box {
 	s.guessed = nil
-	if s.repeats == 0 || nd.Cells(s.usual) < minRun {
+	if s.trust == 0 || nd.Cells(s.usual) < minRun {
 		return nil
 	}
 	for d, start := range s.first {
