@@ -108,7 +108,7 @@ func TestAChunkThatWasServedAndEvictedKeepsItsVersion(t *testing.T) {
 }
 
 func TestAFailedPrefetchHarmsNoReader(t *testing.T) {
-	store := writeModel(t, []int{8, 64, 64}, []int{1, 64, 32})
+	store := writeModel(t, []int{8, 128, 128}, []int{1, 128, 64}) // Smaller levels would share a chunk of series.zarr.
 	chunk, disk := store.Chunk(0, 3, 0, 0), t.TempDir()
 	// The chunk lies on a disk that is away for a while.
 	name := filepath.Join(store.Folder, chunk.Key())
