@@ -35,6 +35,8 @@ type clock struct {
 	ahead    int  // slabs to prefetch
 	waited   bool // for a prefetch, since the last move
 	upcoming []int
+	// precedent is how many slabs its reader went through just before, in another variable or at another station.
+	precedent int
 
 	footprint
 	// confirmed says that the reader has come back to a column since it moved.

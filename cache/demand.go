@@ -14,6 +14,7 @@ type demands struct {
 	active  []*Source // those that are being read
 	moves   int       // of any reader along time
 	columns int       // in all footprints
+	lastRun run       // of the clock that moved last, if loads are distant
 }
 
 // demand is one source's share of the demands.

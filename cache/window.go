@@ -263,6 +263,12 @@ func (w *Window) noteLatePrefetch(key Key) {
 	}
 }
 
+// A run is how far one of a reader's clocks has come.
+type run struct {
+	reader Reader
+	slabs  int
+}
+
 // depth is how many slabs to prefetch for a clock that has just moved. While
 // its reader has to wait, that grows until it keeps every core or connection busy.
 func (w *Window) depth(k *clock) int {
@@ -273,13 +279,20 @@ func (w *Window) depth(k *clock) int {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.eachInSlab(slabKey{w.source, w.slab(k.front)}, func(e *entry) { k.waited = k.waited || e.state != ready })
+	come := (k.moves+1)*k.span - 1
+	if c.Distant {
+		if k.moves == 0 && c.lastRun.reader == k.reader {
+			k.precedent = c.lastRun.slabs
+		}
+		c.lastRun = run{k.reader, come}
+	}
 	if k.waited || c.Distant && k.moves == 1 {
 		useful, further := (c.maxBackground()-1)/max(len(k.columns), 1)+1, k.ahead+1
 		if c.Distant {
-			useful, further = useful+1, 2*max(k.ahead, k.span)
+			useful, further = useful+1, max(2*k.ahead, 2*k.span, k.precedent)
 		}
-		// It goes no further than the reader has come, which bounds the waste when the reader stops.
-		k.ahead = max(k.ahead, min(further, useful, (k.moves+1)*k.span-1))
+		// It goes no further than the reader has come, here or just before, which bounds the waste when the reader stops.
+		k.ahead = max(k.ahead, min(further, useful, max(come, k.precedent)))
 	}
 	k.waited = false
 	// Every clock's bracket comes before any clock's prefetch.

@@ -506,3 +506,23 @@ func TestADistantReaderOfManyLevelsAtOnceIsPrefetchedForAsFarAsItHasCome(t *test
 		t.Errorf("%d loads, want the 8 that were read and 7 more", got)
 	}
 }
+
+func TestADistantSeriesIsPrefetchedAsFarAsItsReaderWentInTheOneBefore(t *testing.T) {
+	for _, same := range []bool{true, false} {
+		s := newSeries(t, 60, 400)
+		s.cache.Distant, s.columns = true, 1
+		reader := &process{idle: true}
+		s.visit(reader, nd.Runs{{Stop: 21}}.Indices()...)
+		next := &series{T: t, source: newSource(), columns: 1}
+		next.source.Time = s.source.Time
+		next.Window = s.cache.NewWindow(&next.source.Source, s.WindowOptions)
+		want := 2 + 20
+		if !same {
+			reader, want = &process{idle: true}, 2+1
+		}
+		next.visit(reader, 0, 1)
+		if got := len(next.resident()); got != want {
+			t.Errorf("with the same reader %v: %d slabs are resident, want %d", same, got, want)
+		}
+	}
+}
