@@ -121,10 +121,14 @@ func (c *Cache) worthKeeping(pass float64, repeated bool) bool {
 	return fits
 }
 
+func (w *Window) partlyRead(slab int) bool {
+	share := w.live[slab].share
+	return 0 < share && share <= float64(w.source.levels(slab).Len())/2
+}
+
 // mayStay holds a reader of whole local levels to its window for two passes. A reader of one station soon reads the next.
 func (w *Window) mayStay(slab int, footprints int64) bool {
-	c, revivals, share := w.cache, w.history[slab].revivals, w.live[slab].share
-	partial := 0 < share && share <= float64(w.source.levels(slab).Len())/2
+	c, revivals, partial := w.cache, w.history[slab].revivals, w.partlyRead(slab)
 	if !partial && !c.Distant && revivals < keepAfter {
 		return false
 	}
@@ -147,7 +151,7 @@ func (w *Window) evict(slab int, linger bool) {
 		live.left = w.tick
 		w.retirements++
 	}
-	linger = linger && w.tick-live.left < maxDisorder && (live.read || w.tick-w.skipped < maxDisorder)
+	linger = linger && w.tick-live.left < maxDisorder && (live.read || w.tick-max(w.skipped, w.turnedEarly) < maxDisorder)
 	c := w.cache
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -526,3 +526,18 @@ func TestADistantSeriesIsPrefetchedAsFarAsItsReaderWentInTheOneBefore(t *testing
 		}
 	}
 }
+
+func TestAFirstThreadThatIsLateCausesNoSecondLoad(t *testing.T) {
+	for _, order := range [][]int{{1, 2, 0, 3, 4}, {1, 2, 0, 4, 3}, {2, 3, 1, 0, 4}, {2, 3, 1, 4, 0}} {
+		s := newSeries(t, len(order), 100)
+		for _, slab := range order {
+			key := s.source.key(slab, 0)
+			s.Touch(Touch{Chunks: []Key{key}, Slabs: one(slab), Share: 0.05}).Apply()
+			read(t, s.cache, key)
+			s.cache.Settle()
+		}
+		if got := s.source.mostLoads(); got > 1 {
+			t.Errorf("in the order %v, a chunk was loaded %d times", order, got)
+		}
+	}
+}
