@@ -50,7 +50,11 @@ func (s *Sweep) MapPool(ctx context.Context, dst Destination, p Pool) (err error
 		spec := tile.Spec{Reader: r.reader, Plan: r.plan, Chunk: chunk}
 		t := pool.Tile{Chunk: chunk, Tables: tiler.Tables(spec)}
 		for _, in := range j.inputs {
-			t.Inputs = append(t.Inputs, tiler.Operand(spec, in.Variable))
+			operand, err := tiler.Operand(ctx, spec, in.Variable)
+			if err != nil {
+				return nil, err
+			}
+			t.Inputs = append(t.Inputs, operand)
 		}
 		arrays, release, err := workers.Run(ctx, t)
 		if err != nil {

@@ -10,6 +10,7 @@ import time
 from pathlib import Path
 
 import healpy
+import netCDF4
 import numpy as np
 import pytest
 import rasterio
@@ -194,6 +195,18 @@ def test_every_kind_of_missing_cell_is_nan(tmp_path):
     assert_array_equal(result.ranged, np.where(counts > 90, np.nan, counts))
     assert_array_equal(result.plain, counts, strict=True)
     assert_array_equal(result.masked, np.where(counts < 5, np.nan, counts))
+
+
+def test_integers_that_were_never_written_are_nan(tmp_path):
+    with netCDF4.Dataset(tmp_path / "in.nc", "w") as file:
+        file.createDimension("y", 8), file.createDimension("x", 8)
+        file.createVariable("z", "i2", ("y", "x"))[:5] = 10
+    with netCDF4.Dataset(tmp_path / "in.nc") as file:
+        want = file["z"][:].astype(float).filled(np.nan) / 2
+    out = halofs.sweep(lambda z: z.astype(float) / 2, tmp_path / "in.nc", tmp_path / "out.zarr", halo=0, chunks=4)
+    assert_array_equal(xr.open_zarr(out).z, want)
+    with pytest.raises(halofs.HalofsError, match="but other tiles' is"):
+        halofs.sweep(lambda z: z + 1, tmp_path / "in.nc", tmp_path / "mixed.zarr", halo=0, chunks=4)
 
 
 def test_arguments_are_the_functions_to_change_and_keep(terrain, out):
