@@ -6,7 +6,7 @@
 //	go run ./tools/bench --side halofs drift-blosc --wrap 'perf record -g'
 //	go run ./tools/bench --cliffs 30 --seed 7     cases drawn at random, in place of the workloads
 //	go run ./tools/bench --json run.json --chart run.svg
-//	go run ./tools/bench --from run.json --chart run.svg
+//	go run ./tools/bench --from run.json --chart run.svg python
 //
 // The peers run in $HALOFS_PYTHON, or python3. To add a workload, register it
 // in a file of its own, as stencil.go does, and put its readers in scripts/.
@@ -19,6 +19,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"slices"
 	"syscall"
 
 	"github.com/spf13/pflag"
@@ -74,6 +75,9 @@ func run(ctx context.Context, o options, names []string) error {
 	var r report
 	if o.from != "" {
 		r, err = loadReport(o.from)
+		r.Workloads = slices.DeleteFunc(r.Workloads, func(stored result) bool {
+			return len(names) > 0 && !slices.ContainsFunc(chosen, func(w workload) bool { return w.name == stored.Name })
+		})
 		for _, result := range r.Workloads {
 			result.print(os.Stdout)
 		}
