@@ -145,9 +145,6 @@ func (w *Window) stretchOrTurn(k *clock, t Touch) bool {
 		k.trail = max(k.trail, k.lead) + w.behind(k, t)
 		return false
 	}
-	if k.moves <= 1 && w.partlyRead(w.slab(k.front)) { // A reader of whole levels is held to its window.
-		w.turnedEarly = w.tick
-	}
 	if slabs := w.unroll(k, t); k.forward() > 0 {
 		k.turn(slabs.Start)
 	} else {

@@ -151,7 +151,7 @@ func (w *Window) evict(slab int, linger bool) {
 		live.left = w.tick
 		w.retirements++
 	}
-	linger = linger && w.tick-live.left < maxDisorder && (live.read || w.tick-max(w.skipped, w.turnedEarly) < maxDisorder)
+	linger = linger && w.tick-live.left < maxDisorder && (live.read || w.tick-max(w.skipped, w.leftPart) < maxDisorder)
 	c := w.cache
 	c.mu.Lock()
 	defer c.mu.Unlock()

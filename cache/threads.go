@@ -6,11 +6,16 @@ package cache
 // maxDisorder is how many slabs apart such reads may be, and for how many moves a sign of them counts.
 const maxDisorder = 24
 
-// noteDisorder looks for a read that skips slabs, and for one that comes back to a slab that was skipped.
+// noteDisorder looks for a read that leaves a slab half read or skips slabs, and for one that comes back to a slab that was skipped.
 func (w *Window) noteDisorder(t Touch) {
 	slab := t.Slabs.Start
 	if t.Sampled || w.live[slab].read {
 		return
+	}
+	if len(w.clocks) > 0 {
+		if last := w.clocks[0]; w.mayOvertake(last, t) && w.partlyRead(w.slab(last.front)) {
+			w.leftPart = w.tick
+		}
 	}
 	var below, above bool
 	for _, k := range w.clocks {

@@ -32,15 +32,15 @@ type Window struct {
 	retirements  int
 	// The ticks at which a read last skipped slabs, and came back to one.
 	skipped, overtaken int
-	// The tick at which a clock last turned right after it began, which may only mean that its first thread was late.
-	turnedEarly int
+	// The tick at which a reader last went on from a slab that it had read only in part. Its threads may come in any order.
+	leftPart int
 }
 
 // NewWindow returns a window on a source along time, with no clocks yet.
 func (c *Cache) NewWindow(source *Source, options WindowOptions) *Window {
 	return &Window{
 		WindowOptions: options, cache: c, source: source, slabs: source.Time.Count(),
-		traces: map[Reader]*trace{}, live: map[int]liveSlab{}, skipped: never, overtaken: never, turnedEarly: never,
+		traces: map[Reader]*trace{}, live: map[int]liveSlab{}, skipped: never, overtaken: never, leftPart: never,
 	}
 }
 

@@ -527,8 +527,9 @@ func TestADistantSeriesIsPrefetchedAsFarAsItsReaderWentInTheOneBefore(t *testing
 	}
 }
 
-func TestAFirstThreadThatIsLateCausesNoSecondLoad(t *testing.T) {
-	for _, order := range [][]int{{1, 2, 0, 3, 4}, {1, 2, 0, 4, 3}, {2, 3, 1, 0, 4}, {2, 3, 1, 4, 0}} {
+func TestThreadsThatReadAPointInAnyOrderCauseNoSecondLoad(t *testing.T) {
+	for seed := range uint64(400) {
+		order := rand.New(rand.NewPCG(seed, 0)).Perm(4 + int(seed%6))
 		s := newSeries(t, len(order), 100)
 		for _, slab := range order {
 			key := s.source.key(slab, 0)
