@@ -219,6 +219,9 @@ func TestEachSourceChunkIsDecodedOnce(t *testing.T) {
 }
 
 func TestKernelsAllocateNothingForACell(t *testing.T) {
+	if testenv.Race() {
+		t.Skip("under the race detector, pools forget their buffers")
+	}
 	const cells = 12 << 14
 	ids := make([]int, cells)
 	for i := range ids {
