@@ -14,7 +14,7 @@ import (
 var hourlyFiles = fixture{"hourly-200", "make_netcdf.py", []string{"hourly"}}
 
 func init() {
-	const cached = "halofs with all of it in --cache"
+	const mapped, cached = "halofs through U.npy", "the same with all of it in --cache"
 	register(workload{
 		name:  "bucket-open",
 		about: "open 200 NetCDF-4 files in a bucket as one dataset, with 50 ms added to every request",
@@ -27,16 +27,21 @@ func init() {
 		checks: []check{{about: "requests", value: median(ours, "source_reads")}},
 	}, workload{
 		name:  "bucket-drift",
-		about: "open those files and drift through them",
+		about: "open those files and drift through them, from Python",
 		data:  []fixture{hourlyFiles},
 		sides: []side{
-			{name: ours, run: fromBucket("drift")},
+			{name: ours, run: func(t *trial) error {
+				return inBucket(t, func(t *trial, endpoint string) error {
+					return t.withPackage("bucket.py", "s3://ocean/*.nc", "drift", "package", endpoint)
+				})
+			}},
+			{name: mapped, run: fromBucket("drift")},
 			{name: cached, run: func(t *trial) error { return inBucket(t, driftTwice) }},
 			{name: "open_mfdataset on files fetched together", run: peerFromBucket("drift", "whole"), must: 3, rounds: 3},
 			{name: "open_dataset in processes that read ahead", run: peerFromBucket("drift", "ahead"), must: 3, rounds: 3},
 		},
 		checks: []check{
-			{about: "server's peak memory, MB", value: median(ours, serverPeak).megabytes()},
+			{about: "server's peak memory, MB", value: median(mapped, serverPeak).megabytes()},
 			{about: "requests with --cache", value: median(cached, "source_reads")},
 		},
 	})
@@ -52,7 +57,7 @@ func fromBucket(job string) func(*trial) error {
 func readBucket(t *trial, endpoint, job string, flags ...string) error {
 	mountpoint, err := t.mount("s3://ocean/*.nc", append(flags, "--endpoint", endpoint, "--anonymous")...)
 	if err == nil {
-		err = t.python("bucket.py", mountpoint, job, "halofs")
+		err = t.withPackage("bucket.py", mountpoint, job, "halofs")
 	}
 	t.Figures[seconds] += t.Figures[mountSeconds]
 	return err
@@ -70,7 +75,7 @@ func driftTwice(t *trial, endpoint string) error {
 func peerFromBucket(job, reader string) func(*trial) error {
 	return func(t *trial) error {
 		return inBucket(t, func(t *trial, endpoint string) error {
-			return t.python("bucket.py", t.path(hourlyFiles), job, reader, endpoint+"/ocean")
+			return t.withPackage("bucket.py", t.path(hourlyFiles), job, reader, endpoint+"/ocean")
 		})
 	}
 }

@@ -20,6 +20,7 @@ func init() {
 		data:  []fixture{terrainZstd, terrainCOG},
 		sides: []side{
 			{name: ours, run: mounted(terrainCOG, "geotiff.py", "netcdf")},
+			{name: "halofs from Python, with no mount", run: packaged(terrainCOG, "geotiff.py", "package")},
 			{name: "halofs as one .npy tile", run: onMount(terrainCOG, oneTile, "--chunks=y=8192,x=8192")},
 			{name: "halofs from Go, with no mount", run: readCOGInGo},
 			{name: "rasterio with all cores", run: direct(terrainCOG, "geotiff.py", "rasterio"), must: 1},

@@ -1,6 +1,7 @@
 """Opens NetCDF files that lie in a bucket, and perhaps drifts through them: bucket.py SOURCE open|drift READER [URL]
 
-SOURCE is a mount for the reader halofs. For the others it is a copy of the files, for their names and sizes.
+SOURCE is a mount for the reader halofs, and the files' pattern in the bucket for the reader package. For the others
+it is a copy of the files, for their names and sizes.
 """
 
 import io
@@ -15,11 +16,14 @@ import aiohttp  # noqa: F401
 import dask.array
 import dask.base
 import drift
+import drift_package
 import fsspec
 import h5netcdf  # noqa: F401
 import netCDF4  # noqa: F401
 import xarray as xr
 from stopwatch import Stopwatch, digest
+
+import halofs
 
 HEAD_BYTES = 64 << 10  # holds a file's metadata and coordinates
 PROCESSES = 3 * (os.cpu_count() or 1)  # so that some decode while others wait
@@ -78,9 +82,15 @@ def from_series(dataset: xr.Dataset) -> drift.Currents:
     return drift.from_thread(dataset["U"].shape, read)
 
 
+def from_package(pattern: str, endpoint: str) -> drift.Currents:
+    source = halofs.open(pattern, endpoint=endpoint, anonymous=True)
+    return drift_package.by_points([source[name] for name in drift.VARIABLES])
+
+
 def main() -> None:
     source, job, reader, *url = sys.argv[1:]
-    sizes = {f"{url[0]}/{path.name}": path.stat().st_size for path in sorted(Path(source).iterdir())} if url else {}
+    copies = [] if reader in ("halofs", "package") else sorted(Path(source).iterdir())
+    sizes = {f"{url[0]}/{path.name}": path.stat().st_size for path in copies}
     xr.backends.list_engines()  # Like the imports above, this keeps loading off the clock.
     workers = ProcessPoolExecutor(PROCESSES)
     if reader == "ahead":  # They start off the clock too.
@@ -94,6 +104,7 @@ def main() -> None:
         else:
             currents = {
                 "halofs": lambda: drift.halofs(source),
+                "package": lambda: from_package(source, *url),
                 "ahead": lambda: file_by_file(list(sizes), workers),
                 "whole": lambda: from_series(open_series(reader, sizes)),
             }[reader]()

@@ -1,4 +1,4 @@
-"""Reads a GeoTIFF's band whole, into memory: geotiff.py SOURCE rasterio|netcdf|npy"""
+"""Reads a GeoTIFF's band whole, into memory: geotiff.py SOURCE rasterio|netcdf|package|npy"""
 
 import sys
 from collections.abc import Callable
@@ -19,6 +19,11 @@ def open_reader(source: str, reader: str) -> Callable[[], Any]:
         variable = netCDF4.Dataset(f"{source}/dataset.nc")["band_data"]
         variable.set_auto_maskandscale(False)
         return lambda: variable[...]
+    if reader == "package":
+        import halofs
+
+        band = halofs.open(source)["band_data"]
+        return lambda: band[...]
     return lambda: np.load(f"{source}/halo/0/band_data/0.0.0.npy")
 
 
