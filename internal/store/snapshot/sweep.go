@@ -112,12 +112,20 @@ func DigestFiles(roots []string) (string, error) {
 // to a folder once, and gives a dangling link as itself.
 func WalkFiles(roots []string, visit func(path string, info fs.FileInfo, isLink bool) error) error {
 	followed := map[string]bool{}
-	var descend func(path string) error
-	descend = func(path string) error {
-		info, err := os.Lstat(path)
-		if err != nil {
-			return err
+	var descend func(path string, info fs.FileInfo) error
+	walk := func(paths []string) error {
+		for batch := range slices.Chunk(paths, statBatch) {
+			infos, err := lstatAll(batch)
+			for i := 0; i < len(batch) && err == nil; i++ {
+				err = descend(batch[i], infos[i])
+			}
+			if err != nil {
+				return err
+			}
 		}
+		return nil
+	}
+	descend = func(path string, info fs.FileInfo) error {
 		isLink := info.Mode()&fs.ModeSymlink != 0
 		if isLink {
 			if target, err := os.Stat(path); err == nil {
@@ -135,17 +143,29 @@ func WalkFiles(roots []string, visit func(path string, info fs.FileInfo, isLink 
 			followed[target] = true
 		}
 		entries, err := os.ReadDir(path)
-		for _, entry := range entries {
-			if err := descend(filepath.Join(path, entry.Name())); err != nil {
-				return err
+		paths := make([]string, len(entries))
+		for i, entry := range entries {
+			paths[i] = filepath.Join(path, entry.Name())
+		}
+		return cmp.Or(walk(paths), err)
+	}
+	return walk(roots)
+}
+
+// Files are looked at so many at a time, and by one goroutine for each statShare.
+const statBatch, statShare = 2048, 128
+
+// lstatAll overlaps its calls, which take a tenth of a quick sweep on small chunks, and far longer on a file server.
+func lstatAll(paths []string) ([]fs.FileInfo, error) {
+	infos := make([]fs.FileInfo, len(paths))
+	var shares errgroup.Group
+	for start := 0; start < len(paths); start += statShare {
+		shares.Go(func() (err error) {
+			for i := start; i < min(start+statShare, len(paths)) && err == nil; i++ {
+				infos[i], err = os.Lstat(paths[i])
 			}
-		}
-		return err
-	}
-	for _, root := range roots {
-		if err := descend(root); err != nil {
 			return err
-		}
+		})
 	}
-	return nil
+	return infos, shares.Wait()
 }
