@@ -72,13 +72,14 @@ func get(n, most int) []byte {
 	return b[stagger:][:n]
 }
 
-// populate takes a new buffer's pages in one call, which is cheaper than a fault
-// for each. A kernel that refuses the advice does no harm.
+// populate spares a new buffer a fault for each small page. A kernel that refuses the advice does no harm.
+// Huge pages are left to their faults, since taking them in one call holds up every other thread's advice.
 func populate(b []byte) {
+	advice := unix.MADV_POPULATE_WRITE
 	if len(b) >= huge && hugeBuffers.Add(1) <= maxHugeBuffers {
-		_ = unix.Madvise(b, unix.MADV_HUGEPAGE)
+		advice = unix.MADV_HUGEPAGE
 	}
-	_ = unix.Madvise(b, unix.MADV_POPULATE_WRITE)
+	_ = unix.Madvise(b, advice)
 }
 
 func (c *class) take(capacity int) *byte {
