@@ -9,7 +9,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"os/exec"
+	"runtime/debug"
 	"strings"
 	"syscall"
 	"time"
@@ -144,6 +146,11 @@ func (t *trial) command(args ...string) (stdout []byte, err error) {
 
 // timed runs any command from start to end. Its figures, with its children's, count as the server's.
 func (t *trial) timed(line []string) (stdout []byte, err error) {
+	// A child inherits its parent's peak of memory, so this process gives back what it can, and resets its own.
+	debug.FreeOSMemory()
+	if err := os.WriteFile("/proc/self/clear_refs", []byte("5"), 0); err != nil {
+		return nil, err
+	}
 	cmd := exec.CommandContext(t.ctx, line[0], line[1:]...)
 	start := time.Now()
 	if stdout, err = output(cmd); err != nil {

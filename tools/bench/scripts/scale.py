@@ -5,21 +5,19 @@ import sys
 import time
 from pathlib import Path
 
-import numpy as np
 import xarray as xr
-import zarr  # noqa: F401
-from make_sparse import LEVELS, SIDE
+import zarr
+from make_sparse import LEVELS
 from stopwatch import Stopwatch, digest
 
 
 def through_mount(point: Path) -> None:
     watch, figures, digests = Stopwatch(), {}, []
-    level = np.ones((SIDE, SIDE), "f4")
+    u = zarr.open_array(point / "time/series.zarr/U", mode="r")
     # The middle one goes first, so that neither end pays for the server's first memory.
     for name, index in ("middle", LEVELS // 2), ("first", 0), ("last", LEVELS - 1):
         start = time.perf_counter()
-        with (point / f"time/series.zarr/U/{index}.0.0").open("rb", buffering=0) as file:
-            file.readinto(level.data)
+        level = u[index]
         figures[f"{name}_level_seconds"] = time.perf_counter() - start
         digests.append(digest(level))
 
