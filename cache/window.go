@@ -157,6 +157,9 @@ func (w *Window) visit(t Touch) {
 func (w *Window) Hold(chunks []Key) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	if w.cache.Distant { // A page fault at the end of a level waits a round trip for the next.
+		w.noteLatePrefetch(chunks[len(chunks)-1])
+	}
 	w.hold(chunks)
 }
 

@@ -542,3 +542,24 @@ func TestThreadsThatReadAPointInAnyOrderCauseNoSecondLoad(t *testing.T) {
 		}
 	}
 }
+
+func TestReadAheadThatWaitsForADistantPrefetchDeepensIt(t *testing.T) {
+	s := newSeries(t, 60, 400)
+	s.cache.Distant, s.columns = true, 1
+	arrives := make(chan struct{})
+	s.source.before = func(slab, _ int) error {
+		if slab == 6 {
+			<-arrives
+		}
+		return nil
+	}
+	s.visit(nil, 0, 1, 2, 3, 4)
+	s.Touch(Touch{Chunks: []Key{s.source.key(5, 0)}, Slabs: one(5)}).Apply()
+	s.Hold([]Key{s.source.key(6, 0)})
+	close(arrives)
+	s.cache.Settle()
+	s.visit(nil, 6)
+	if !slices.Contains(s.resident(), 8) {
+		t.Errorf("slabs %v are resident, without the second one ahead", s.resident())
+	}
+}
