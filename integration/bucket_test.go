@@ -12,6 +12,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/halofs/halofs/internal/testing/remotetest"
 	"github.com/halofs/halofs/internal/testing/testenv"
 	"github.com/halofs/halofs/mount/mounttest"
 )
@@ -60,7 +61,7 @@ func (o *remoteOcean) globs(t *testing.T) {
 func (o *remoteOcean) deniedChunks(t *testing.T) {
 	var expired atomic.Bool
 	files := http.FileServer(http.Dir(o.folder))
-	server := serve(t, func(w http.ResponseWriter, r *http.Request) {
+	server := remotetest.Serve(t, func(w http.ResponseWriter, r *http.Request) {
 		answer := httptest.NewRecorder()
 		files.ServeHTTP(answer, r)
 		if answer.Code == http.StatusNotFound || expired.Load() || r.URL.Query().Has("list-type") || r.URL.Path == "/plain.zarr/.zattrs" {

@@ -25,7 +25,7 @@ import (
 // positionsIn writes the counted series' U, with a number of levels to a chunk.
 func positionsIn(t *testing.T, levelsPerChunk int) string {
 	folder := filepath.Join(t.TempDir(), "series.zarr")
-	succeed(t, zarr.Write(t.Context(), folder, zarr.Options{}, nil, hourly("time", seriesLevels, 1), positions("U", "time", seriesLevels, levelsPerChunk)))
+	testenv.Check(t, zarr.Write(t.Context(), folder, zarr.Options{}, nil, hourly("time", seriesLevels, 1), positions("U", "time", seriesLevels, levelsPerChunk)))
 	return folder
 }
 
@@ -87,7 +87,7 @@ func TestThePageCacheStaysWithinTheBudget(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			folder := filepath.Join(t.TempDir(), "series.zarr")
-			succeed(t, zarr.Write(t.Context(), folder, zarr.Options{}, nil, u))
+			testenv.Check(t, zarr.Write(t.Context(), folder, zarr.Options{}, nil, u))
 			mapped := mapSeries(t, mounttest.Mount(t, folder, fmt.Sprint("--memory=", budget)), "U", nd.Range{Stop: seriesRows}, 200)
 			order := nd.Runs{{Stop: seriesLevels}}.Indices()
 			if name == "shuffled levels" {
@@ -104,7 +104,7 @@ func TestAnIdleProcessWidensNoWindow(t *testing.T) {
 	idle := exec.CommandContext(t.Context(), testenv.Python(t, "netCDF4", "zarr"), "testdata/windows.py", m.Path(), "idle")
 	defer testenv.Must(idle.StdinPipe()).Close()
 	output := bufio.NewReader(testenv.Must(idle.StdoutPipe()))
-	succeed(t, idle.Start())
+	testenv.Check(t, idle.Start())
 	t.Cleanup(func() { idle.Wait() })
 	testenv.Must(output.ReadString('\n'))
 

@@ -40,7 +40,7 @@ func stalledSource(t *testing.T) (url string, stalled *atomic.Int64) {
 // startReader starts a process that reads a MiB of a file, and ends with the test.
 func startReader(t *testing.T, path string, skip int) *exec.Cmd {
 	cmd := exec.CommandContext(t.Context(), "dd", "bs=1M", "count=1", fmt.Sprint("skip=", skip), "if="+path, "of=/dev/null")
-	succeed(t, cmd.Start())
+	testenv.Check(t, cmd.Start())
 	t.Cleanup(func() { cmd.Process.Wait() })
 	return cmd
 }
@@ -107,10 +107,10 @@ func TestAStalledReaderDiesWhenItIsKilled(t *testing.T) {
 			awaitBlocked(t, reader)
 			testenv.Eventually(t, "the source is asked", func() bool { return stalled.Load() > 0 })
 			// dd handles this signal, which uses up the one interrupt that the kernel sends.
-			succeed(t, reader.Process.Signal(syscall.SIGUSR1))
+			testenv.Check(t, reader.Process.Signal(syscall.SIGUSR1))
 			time.Sleep(20 * time.Millisecond)
 			awaitBlocked(t, reader)
-			succeed(t, reader.Process.Signal(signal))
+			testenv.Check(t, reader.Process.Signal(signal))
 			within(t, fmt.Sprint("a reader of ", path, " that is ", signal), func() { reader.Process.Wait() })
 		}
 	}
@@ -152,12 +152,12 @@ func metric(t *testing.T, m *mounttest.Mounted, name string) (value float64) {
 	t.Helper()
 	_, rest, _ := strings.Cut(m.Log(), "metrics are at ")
 	response, err := http.Get(strings.Fields(rest)[0])
-	succeed(t, err)
+	testenv.Check(t, err)
 	defer response.Body.Close()
 	var text bytes.Buffer
 	text.ReadFrom(response.Body)
 	_, rest, _ = strings.Cut(text.String(), "\n"+name+" ")
 	_, err = fmt.Sscan(rest, &value)
-	succeed(t, err)
+	testenv.Check(t, err)
 	return value
 }

@@ -9,7 +9,6 @@ import (
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 
 	"github.com/halofs/halofs/dataset/array"
 	"github.com/halofs/halofs/internal/testing/model"
@@ -19,13 +18,6 @@ import (
 	"github.com/halofs/halofs/nd"
 )
 
-func succeed(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // writeModel writes U as float32 and V packed, along time, y and x.
 func writeModel(t *testing.T, shape, chunk []int) *model.Store {
 	t.Helper()
@@ -34,7 +26,7 @@ func writeModel(t *testing.T, shape, chunk []int) *model.Store {
 		{Name: "V", DType: array.Int16, Chunks: nd.RegularGrid(shape, chunk)},
 	}}
 	store, err := model.Write(t.Context(), filepath.Join(t.TempDir(), "data.zarr"), spec, rand.New(rand.NewPCG(1, 2)))
-	succeed(t, err)
+	testenv.Check(t, err)
 	return store
 }
 
@@ -59,12 +51,12 @@ func TestDamageFailsExactlyThePagesOverIt(t *testing.T) {
 	var chunks []model.Chunk
 	for i, fault := range []model.Fault{model.Empty, model.Truncated, model.Garbage, model.DanglingLink, model.FIFO} {
 		chunks = append(chunks, store.Chunk(i%2, i+1, i/2%2, i%2))
-		succeed(t, chunks[i].Break(fault))
+		testenv.Check(t, chunks[i].Break(fault))
 	}
 	m := mounttest.Mount(t, store.Folder)
 	reader := modelReader(store, m, 0)
 	for _, chunk := range chunks {
-		succeed(t, reader.Survey(chunk, syscall.EIO))
+		testenv.Check(t, reader.Survey(chunk, syscall.EIO))
 		m.AwaitLog(chunk.Key())
 	}
 	for _, chunk := range chunks {
@@ -74,10 +66,10 @@ func TestDamageFailsExactlyThePagesOverIt(t *testing.T) {
 	}
 	// Nothing tells a repair from other values.
 	for _, chunk := range chunks {
-		succeed(t, chunk.Break(model.Rewritten))
+		testenv.Check(t, chunk.Break(model.Rewritten))
 	}
 	for _, chunk := range chunks {
-		succeed(t, reader.Survey(chunk, syscall.ESTALE))
+		testenv.Check(t, reader.Survey(chunk, syscall.ESTALE))
 	}
 }
 
@@ -85,10 +77,10 @@ func TestAChangeIsStaleInExactlyThePagesOverIt(t *testing.T) {
 	store := writeWideModel(t)
 	m := mounttest.Mount(t, store.Folder)
 	for i, fault := range []model.Fault{model.Rewritten, model.Deleted} {
-		succeed(t, store.Chunk(i, 3, 1, i).Break(fault))
+		testenv.Check(t, store.Chunk(i, 3, 1, i).Break(fault))
 	}
 	for i := range 2 {
-		succeed(t, modelReader(store, m, 0).Survey(store.Chunk(i, 3, 1, i), syscall.ESTALE))
+		testenv.Check(t, modelReader(store, m, 0).Survey(store.Chunk(i, 3, 1, i), syscall.ESTALE))
 	}
 }
 
@@ -100,10 +92,10 @@ func TestAChunkThatWasServedAndEvictedKeepsItsVersion(t *testing.T) {
 	wantRead(t, m, "time/series.zarr/U/7.0.0", nil)
 	// Not even a repair may bring other bytes.
 	for _, fault := range []model.Fault{model.Rewritten, model.Empty, model.Rewritten} {
-		succeed(t, chunk.Break(fault))
+		testenv.Check(t, chunk.Break(fault))
 		wantRead(t, m, tile, fault.Errno())
 	}
-	succeed(t, chunk.Repair())
+	testenv.Check(t, chunk.Repair())
 	wantRead(t, m, tile, nil)
 }
 
@@ -112,34 +104,25 @@ func TestAFailedPrefetchHarmsNoReader(t *testing.T) {
 	chunk, disk := store.Chunk(0, 3, 0, 0), t.TempDir()
 	// The chunk lies on a disk that is away for a while.
 	name := filepath.Join(store.Folder, chunk.Key())
-	succeed(t, errors.Join(os.Rename(name, disk+"/chunk"), os.Symlink(disk+"/chunk", name), os.Rename(disk, disk+".away")))
+	testenv.Check(t, errors.Join(os.Rename(name, disk+"/chunk"), os.Symlink(disk+"/chunk", name), os.Rename(disk, disk+".away")))
 	m := mounttest.Mount(t, store.Folder)
 	before := m.Stats().SourceReads
 	for _, level := range []string{"0", "1", "2"} {
 		wantRead(t, m, "time/series.zarr/U/"+level+".0.0", nil)
 	}
 	// Three levels of two chunks, and the prefetched one.
-	eventually(t, "the prefetch fails", func() bool { return m.Stats().SourceReads >= before+8 })
+	testenv.Eventually(t, "the prefetch fails", func() bool { return m.Stats().SourceReads >= before+8 })
 	wantRead(t, m, "time/series.zarr/U/4.0.0", nil)
-	succeed(t, os.Rename(disk+".away", disk))
-	succeed(t, modelReader(store, m, 0).Survey(chunk, syscall.EIO))
+	testenv.Check(t, os.Rename(disk+".away", disk))
+	testenv.Check(t, modelReader(store, m, 0).Survey(chunk, syscall.EIO))
 	if failed := m.Stats().ReadErrors; failed != 0 {
 		t.Errorf("%d reads failed", failed)
 	}
 }
 
-func eventually(t *testing.T, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(30 * time.Second); !holds(); time.Sleep(5 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("timed out before %s", what)
-		}
-	}
-}
-
 func TestAVanishedSourceIsAnErrorUntilItReturns(t *testing.T) {
 	store := writeWideModel(t)
-	succeed(t, store.Chunk(0, 1, 0, 0).Break(model.Deleted))
+	testenv.Check(t, store.Chunk(0, 1, 0, 0).Break(model.Deleted))
 	m := mounttest.Mount(t, store.Folder)
 	expect := func(want error) {
 		t.Helper()
@@ -147,12 +130,12 @@ func TestAVanishedSourceIsAnErrorUntilItReturns(t *testing.T) {
 			wantRead(t, m, path, want)
 		}
 	}
-	succeed(t, os.Rename(store.Folder, store.Folder+".away"))
+	testenv.Check(t, os.Rename(store.Folder, store.Folder+".away"))
 	expect(syscall.EIO)
-	succeed(t, os.Mkdir(store.Folder, 0o700))
+	testenv.Check(t, os.Mkdir(store.Folder, 0o700))
 	expect(syscall.EIO)
 	m.AwaitLog("vanished")
-	succeed(t, syscall.Rename(store.Folder+".away", store.Folder))
+	testenv.Check(t, syscall.Rename(store.Folder+".away", store.Folder))
 	expect(nil)
 }
 
@@ -166,8 +149,8 @@ func mountOverAMount(t *testing.T, flags ...string) (store *model.Store, disk, m
 func TestAnUnmountedSourceHasNoAbsentChunks(t *testing.T) {
 	_, disk, m := mountOverAMount(t)
 	wantRead(t, m, "halo/0/U/0.0.0.npy", nil)
-	succeed(t, mount.Unmount(disk.Path(), true))
-	succeed(t, os.Remove(disk.Path("time"))) // Other file systems leave no such link for their readers.
+	testenv.Check(t, mount.Unmount(disk.Path(), true))
+	testenv.Check(t, os.Remove(disk.Path("time"))) // Other file systems leave no such link for their readers.
 	for _, path := range []string{"halo/0/U/3.0.0.npy", "time/levels/000005.nc", "time/V.npy"} {
 		wantRead(t, m, path, syscall.EIO)
 	}
@@ -184,7 +167,7 @@ func TestAStalledDiskTimesOutAndMayComeBack(t *testing.T) {
 		t.Error("the failed read is not counted")
 	}
 	disk.Signal(syscall.SIGCONT)
-	eventually(t, "the level reads again", func() bool {
+	testenv.Eventually(t, "the level reads again", func() bool {
 		got, err := os.ReadFile(m.Path("time/series.zarr/U/3.0.0"))
 		return err == nil && store.ZarrChunk(0, 3).Check(int64(len(got)), got, 0) == nil
 	})
@@ -196,7 +179,7 @@ func TestKilledReadersLeaveNothingBehind(t *testing.T) {
 	for _, level := range []string{"05", "15", "25", "35"} {
 		cat := exec.CommandContext(t.Context(), "dd", "bs=1M", "skip=6", "if="+m.Path("time/levels/0000"+level+".nc"))
 		out, err := cat.StdoutPipe()
-		succeed(t, errors.Join(err, cat.Start()))
+		testenv.Check(t, errors.Join(err, cat.Start()))
 		out.Read(make([]byte, 1)) // It now waits, with the file open, for the rest to be taken.
 		cat.Process.Kill()
 		cat.Wait()
@@ -207,8 +190,8 @@ func TestKilledReadersLeaveNothingBehind(t *testing.T) {
 			t.Errorf("%s holds the levels %v", name, levels)
 		}
 	}
-	succeed(t, mount.Unmount(m.Path(), false))
-	succeed(t, m.Wait())
+	testenv.Check(t, mount.Unmount(m.Path(), false))
+	testenv.Check(t, m.Wait())
 }
 
 func TestAnAppendByXarrayLeavesAMountUndisturbed(t *testing.T) {

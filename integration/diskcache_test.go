@@ -50,7 +50,7 @@ func (o *remoteOcean) secondMount(t *testing.T) {
 
 func (o *remoteOcean) cacheOfAChangedSource(t *testing.T) {
 	served := o.copyTo(t, "cached", "2020-01-01")
-	web, cache := serve(t, http.FileServer(http.Dir(served)).ServeHTTP), t.TempDir()
+	web, cache := remotetest.Serve(t, http.FileServer(http.Dir(served)).ServeHTTP), t.TempDir()
 	testenv.Run(t, testenv.Python(t, "xarray", "netCDF4"), "testdata/remote_files.py", "revise", served, served+"/ocean.nc")
 	testenv.Run(t, "touch", "-d", "2020-01-01", served+"/old.nc")
 	const prefix = "private/cached"

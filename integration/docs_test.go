@@ -35,10 +35,10 @@ func anchorsOf(prose string) (anchors []string) {
 func TestEveryLinkInTheDocsLeadsSomewhere(t *testing.T) {
 	root := os.DirFS(testenv.Root())
 	pages, err := fs.Glob(root, "docs/*.md")
-	succeed(t, err)
+	testenv.Check(t, err)
 	for _, page := range append(pages, "README.md", "CHANGELOG.md") {
 		prose, err := proseOf(root, page)
-		succeed(t, err)
+		testenv.Check(t, err)
 		for _, link := range localLink.FindAllStringSubmatch(prose, -1) {
 			target, anchor := page, link[2]
 			if link[1] != "" {
@@ -57,9 +57,9 @@ func TestEveryLinkInTheDocsLeadsSomewhere(t *testing.T) {
 func TestTheReadmeListsEveryPage(t *testing.T) {
 	root := os.DirFS(testenv.Root())
 	pages, err := fs.Glob(root, "docs/*.md")
-	succeed(t, err)
+	testenv.Check(t, err)
 	readme, err := proseOf(root, "README.md")
-	succeed(t, err)
+	testenv.Check(t, err)
 	for _, page := range pages {
 		if !strings.Contains(readme, "]("+page+")") {
 			t.Errorf("README.md does not list %s", page)

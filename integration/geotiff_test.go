@@ -23,12 +23,12 @@ func TestGeoTIFF(t *testing.T) {
 	t.Chdir(t.TempDir())
 	script(t, "write")
 	for _, file := range append(testenv.Must(filepath.Glob("tiles/*")), "mosaic.vrt", "one.tif") {
-		succeed(t, os.Chtimes(file, longAgo, longAgo))
+		testenv.Check(t, os.Chtimes(file, longAgo, longAgo))
 	}
 	s3 := remotetest.StartS3(t)
 	s3.Upload(t, ".", remotetest.Private)
-	useS3(t, s3)
-	web := serve(t, http.FileServer(http.Dir(".")).ServeHTTP)
+	s3.Use(t)
+	web := remotetest.Serve(t, http.FileServer(http.Dir(".")).ServeHTTP)
 	slope := func(source, out string, flags ...string) []string {
 		return append(append([]string{source, out, "--halo=1", "--chunks=y=256,x=256"}, flags...), "--", "gdaldem", "slope", "-q", "{in.tif}", "{out.tif}")
 	}
@@ -75,7 +75,7 @@ func TestGeoTIFF(t *testing.T) {
 		// The tile keeps its tags and its size, so only its version tells.
 		tile := testenv.Must(os.ReadFile("tiles/1 0.tif"))
 		tile[len(tile)-1]++
-		succeed(t, os.WriteFile("tiles/1 0.tif", tile, 0o600))
+		testenv.Check(t, os.WriteFile("tiles/1 0.tif", tile, 0o600))
 		s3.Put(t, "private/tiles/1 0.tif", tile)
 		for i, m := range mounts {
 			if _, err := os.ReadFile(m.Path("halo/0/band_data/0.5.1.npy")); !errors.Is(err, syscall.ESTALE) {

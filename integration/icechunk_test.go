@@ -31,7 +31,7 @@ func TestIcechunk(t *testing.T) {
 			Others map[string]snapshot `json:"other_snapshots"`
 		}
 	}
-	succeed(t, json.Unmarshal(testenv.Must(os.ReadFile(shared+"/manifest.json")), &manifest))
+	testenv.Check(t, json.Unmarshal(testenv.Must(os.ReadFile(shared+"/manifest.json")), &manifest))
 	want := func(t *testing.T, m *mounttest.Mounted, name string, listed snapshot) {
 		t.Helper()
 		_, cells, _ := bytes.Cut(rawCells(t, m.Path("time", name+".npy")), []byte("\n"))
@@ -41,12 +41,12 @@ func TestIcechunk(t *testing.T) {
 	}
 
 	s3 := remotetest.StartS3(t)
-	useS3(t, s3)
+	s3.Use(t)
 	// These names do not say what they are.
 	s3.Upload(t, shared+"/v1_history.icechunk", "private/v1")
 	s3.Upload(t, shared+"/v2_history.icechunk", "private/v2")
 	s3.Upload(t, shared+"/v1_history.icechunk", "unlisted/v1")
-	web := serve(t, http.FileServer(http.Dir(shared)).ServeHTTP)
+	web := remotetest.Serve(t, http.FileServer(http.Dir(shared)).ServeHTTP)
 
 	t.Run("a mount shows a ref", func(t *testing.T) {
 		for version, sources := range map[string][][]string{
@@ -60,14 +60,14 @@ func TestIcechunk(t *testing.T) {
 			}
 		}
 		wantSweepRefused(t, `no branch or tag "gone"`, "s3://private/v2", t.TempDir()+"/out.zarr", "--kernel=max", "--ref=gone")
-		source, _ := writeNoise(t, 1, 4)
+		source := writeModel(t, []int{1, 4, 4}, []int{1, 4, 4}).Folder
 		wantSweepRefused(t, "--ref is for Icechunk", source, t.TempDir()+"/out.zarr", "--kernel=max", "--ref=main")
 	})
 
 	t.Run("virtual chunks are checked", func(t *testing.T) {
 		s3.Upload(t, shared+"/buckets/fixtures", "private")
 		// The server has no bucket of the name that the repository gives.
-		endpoint := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		endpoint := remotetest.Serve(t, func(w http.ResponseWriter, r *http.Request) {
 			http.Redirect(w, r, s3.Presign(t, strings.Replace(r.URL.Path, "/fixtures/", "private/", 1)), http.StatusTemporaryRedirect)
 		})
 		m := mounttest.Mount(t, shared+"/v2_virtual.icechunk", "--endpoint", endpoint)
@@ -100,11 +100,11 @@ func TestIcechunk(t *testing.T) {
 
 	t.Run("a sweep resumes on its snapshot", func(t *testing.T) {
 		listed, local := manifest.Datasets["v1_history.icechunk"], filepath.Join(t.TempDir(), "ocean")
-		succeed(t, os.CopyFS(local, os.DirFS(shared+"/v1_history.icechunk")))
+		testenv.Check(t, os.CopyFS(local, os.DirFS(shared+"/v1_history.icechunk")))
 		const main = "/refs/branch.main/ref.json"
 		moved := testenv.Must(os.ReadFile(local + "/refs/branch.try it/ref.json"))
 		for source, commit := range map[string]func(){
-			local:             func() { succeed(t, os.WriteFile(local+main, moved, 0o600)) },
+			local:             func() { testenv.Check(t, os.WriteFile(local+main, moved, 0o600)) },
 			"s3://private/v1": func() { s3.Put(t, "private/v1"+main, moved) },
 		} {
 			out := filepath.Join(t.TempDir(), "copy.zarr")

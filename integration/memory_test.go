@@ -61,8 +61,8 @@ func writeDocuments(t *testing.T, documents ...string) string {
 	documents = append(documents, ".zgroup", `{"zarr_format": 2}`)
 	for i := 0; i < len(documents); i += 2 {
 		path := filepath.Join(folder, documents[i])
-		succeed(t, os.MkdirAll(filepath.Dir(path), 0o700))
-		succeed(t, os.WriteFile(path, []byte(documents[i+1]), 0o600))
+		testenv.Check(t, os.MkdirAll(filepath.Dir(path), 0o700))
+		testenv.Check(t, os.WriteFile(path, []byte(documents[i+1]), 0o600))
 	}
 	return folder
 }
@@ -139,7 +139,7 @@ func TestMemoryIsBoundedWithTinyChunks(t *testing.T) {
 
 func TestMemoryIsBoundedWithAChunkOfManyLevels(t *testing.T) {
 	m := mountWithin(t, 8<<20, writeSparse(t, "1000000, 1, 1", "1000000, 1, 1"), "--values=stored")
-	succeed(t, readSevens(m.Path("time/U.npy"), 4096, 4096))
+	testenv.Check(t, readSevens(m.Path("time/U.npy"), 4096, 4096))
 	m.Stats()
 	testenv.Run(t, "ls", m.Path("time/window/999999.nc"))
 }
@@ -171,7 +171,7 @@ func TestLimitsAreRefusedByNameInLittleMemory(t *testing.T) {
 		"rank/.zarray", sparseArray(many+","+many+","+many, many+","+many+","+many),
 		"nesting/.zarray", sparseArray("1", "1"), "nesting/.zattrs", `{"a": `+deep+`}`,
 		"document/.zarray", "")
-	succeed(t, os.Truncate(filepath.Join(source, "document/.zarray"), 1<<40))
+	testenv.Check(t, os.Truncate(filepath.Join(source, "document/.zarray"), 1<<40))
 	m := mountWithin(t, 8<<20, source)
 	for _, name := range []string{"chunk", "array", "rank", "nesting", "document"} {
 		_, line, _ := strings.Cut(m.Log(), `"`+name+`" is left out`)
@@ -184,7 +184,7 @@ func TestLimitsAreRefusedByNameInLittleMemory(t *testing.T) {
 	m.AwaitLog("limit of 16384")
 	wantRead(t, m, "halo/99999999999999999999/sound/0.0.npy", syscall.ENOENT)
 	// The widest tile that is allowed has a gigabyte.
-	succeed(t, readSevens(m.Path("halo/16384/sound/500.500.nc"), 1<<20, 1<<20))
+	testenv.Check(t, readSevens(m.Path("halo/16384/sound/500.500.nc"), 1<<20, 1<<20))
 
 	if _, err := mounttest.Try(t, source, "--memory=500KB"); err == nil || !strings.Contains(err.Error(), "at least 978KiB") {
 		t.Errorf("a budget below one chunk gives %v", err)

@@ -9,7 +9,6 @@ import (
 	"io/fs"
 	"math/rand/v2"
 	"net/http"
-	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"slices"
@@ -22,6 +21,7 @@ import (
 	"github.com/halofs/halofs/dataset/array"
 	"github.com/halofs/halofs/internal/cf/packing"
 	"github.com/halofs/halofs/internal/testing/model"
+	"github.com/halofs/halofs/internal/testing/remotetest"
 	"github.com/halofs/halofs/internal/testing/testenv"
 	"github.com/halofs/halofs/nd"
 )
@@ -35,10 +35,10 @@ var forms = []form{
 		return folder, func() error { return errors.Join(os.Rename(folder, folder+".old"), os.Rename(other, folder)) }
 	},
 	func(t *testing.T, folder, other string) (string, func() error) {
-		succeed(t, filepath.WalkDir(other, func(name string, _ fs.DirEntry, _ error) error { return os.Chtimes(name, longAgo, longAgo) }))
+		testenv.Check(t, filepath.WalkDir(other, func(name string, _ fs.DirEntry, _ error) error { return os.Chtimes(name, longAgo, longAgo) }))
 		var root atomic.Value
 		root.Store(http.Dir(folder))
-		return serve(t, func(w http.ResponseWriter, r *http.Request) { http.FileServer(root.Load().(http.Dir)).ServeHTTP(w, r) }),
+		return remotetest.Serve(t, func(w http.ResponseWriter, r *http.Request) { http.FileServer(root.Load().(http.Dir)).ServeHTTP(w, r) }),
 			func() error { root.Store(http.Dir(other)); return nil }
 	},
 	func(t *testing.T, folder, other string) (string, func() error) {
@@ -57,23 +57,17 @@ var forms = []form{
 
 var longAgo = time.Unix(1e9, 0)
 
-func serve(t *testing.T, handler http.HandlerFunc) string {
-	server := httptest.NewServer(handler)
-	t.Cleanup(server.Close)
-	return server.URL
-}
-
 // overwritten makes a file, and replaces it as `cp -p` does.
 func overwritten(t *testing.T, name string, first, second []byte) (string, func() error) {
 	name = filepath.Join(t.TempDir(), name)
-	succeed(t, errors.Join(os.WriteFile(name, first, 0o600), os.Chtimes(name, longAgo, longAgo.Add(time.Hour))))
+	testenv.Check(t, errors.Join(os.WriteFile(name, first, 0o600), os.Chtimes(name, longAgo, longAgo.Add(time.Hour))))
 	return name, func() error {
 		return errors.Join(os.WriteFile(name, second, 0o600), os.Chtimes(name, longAgo, longAgo))
 	}
 }
 
 func eachObject(t *testing.T, folder string, visit func(key string, data []byte)) {
-	succeed(t, fs.WalkDir(os.DirFS(folder), ".", func(key string, entry fs.DirEntry, err error) error {
+	testenv.Check(t, fs.WalkDir(os.DirFS(folder), ".", func(key string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {
 			visit(key, testenv.Must(os.ReadFile(filepath.Join(folder, key))))
 		}
@@ -87,7 +81,7 @@ func asZip(t *testing.T, folder string) []byte {
 	eachObject(t, folder, func(key string, data []byte) {
 		testenv.Must(archive.CreateHeader(&zip.FileHeader{Name: key})).Write(data)
 	})
-	succeed(t, archive.Close())
+	testenv.Check(t, archive.Close())
 	return out.Bytes()
 }
 
@@ -103,14 +97,14 @@ func referenced(t *testing.T, folder, other string, onAServer bool) (string, fun
 	target := pack
 	if onAServer {
 		// Go's server takes a file's time before its bytes, so only a rename changes both at once.
-		target = serve(t, http.FileServer(http.Dir(filepath.Dir(pack))).ServeHTTP) + "/pack"
+		target = remotetest.Serve(t, http.FileServer(http.Dir(filepath.Dir(pack))).ServeHTTP) + "/pack"
 		second, _ := overwritten(t, "pack", packs[1], nil)
 		replace = func() error { return errors.Join(os.Chtimes(second, longAgo, longAgo), os.Rename(second, pack)) }
 	}
 	for _, ref := range refs {
 		ref[0] = target
 	}
-	succeed(t, os.WriteFile(pack+".json", testenv.Must(json.Marshal(refs)), 0o600))
+	testenv.Check(t, os.WriteFile(pack+".json", testenv.Must(json.Marshal(refs)), 0o600))
 	return pack + ".json", replace
 }
 
@@ -139,7 +133,7 @@ func asNetCDF(t *testing.T, folder string) []byte {
 		fmt.Fprintf(&head, "%s = %v; ", name, length)
 	}
 	name := filepath.Join(t.TempDir(), "data")
-	succeed(t, os.WriteFile(name+".cdl", fmt.Appendf(nil, "netcdf data { dimensions: %s variables: %s data: %s }", &head, &variables, &data), 0o600))
+	testenv.Check(t, os.WriteFile(name+".cdl", fmt.Appendf(nil, "netcdf data { dimensions: %s variables: %s data: %s }", &head, &variables, &data), 0o600))
 	testenv.Run(t, testenv.Tool(t, "ncgen"), "-k", "nc4", "-o", name+".nc", name+".cdl")
 	return testenv.Must(os.ReadFile(name + ".nc"))
 }
@@ -197,12 +191,12 @@ func TestModelOverADiskCache(t *testing.T) {
 	var pages, damaged atomic.Int64
 	eachSeed(t, schedules(t)/10, func(t *testing.T, s *schedule, counts *model.Counts) {
 		var root atomic.Value
-		source := serve(t, func(w http.ResponseWriter, r *http.Request) { http.FileServer(root.Load().(http.Dir)).ServeHTTP(w, r) })
+		source := remotetest.Serve(t, func(w http.ResponseWriter, r *http.Request) { http.FileServer(root.Load().(http.Dir)).ServeHTTP(w, r) })
 		s.options.Remote.Cache = filepath.Join(t.TempDir(), "cache")
 		for version := range 2 {
 			s.Store = s.rerun(t, 0)
 			written := longAgo.Add(-time.Duration(version) * time.Hour)
-			succeed(t, filepath.WalkDir(s.Folder, func(name string, _ fs.DirEntry, _ error) error { return os.Chtimes(name, written, written) }))
+			testenv.Check(t, filepath.WalkDir(s.Folder, func(name string, _ fs.DirEntry, _ error) error { return os.Chtimes(name, written, written) }))
 			root.Store(http.Dir(s.Folder))
 			for range 2 {
 				random := rand.New(rand.NewPCG(s.random.Uint64(), 0))

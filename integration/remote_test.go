@@ -39,7 +39,7 @@ func TestRemote(t *testing.T) {
 	o.s3.Upload(t, o.folder, remotetest.Public)
 	o.s3.Upload(t, o.folder, remotetest.Unlisted)
 
-	useS3(t, o.s3)
+	o.s3.Use(t)
 	t.Setenv("STORAGE_EMULATOR_HOST", o.s3.Endpoint)
 
 	t.Run("every kind of source", o.everySource)
@@ -345,4 +345,9 @@ func readFilesInto(t *testing.T, texts map[string]string, root string) {
 	if err != nil {
 		t.Error(err)
 	}
+}
+
+func wantSweepRefused(t *testing.T, cause string, args ...string) {
+	t.Helper()
+	testenv.WantRefusal(t, cause, mounttest.Binary(t), append([]string{"sweep", "-q"}, args...)...)
 }

@@ -14,7 +14,7 @@ import (
 func TestEveryPromiseNamesATestThatExists(t *testing.T) {
 	root, declaration := os.DirFS(testenv.Root()), regexp.MustCompile(`(?m)^func ((?:Test|Fuzz)\w+)\(`)
 	declared := map[string]bool{}
-	succeed(t, fs.WalkDir(root, ".", func(path string, _ fs.DirEntry, err error) error {
+	testenv.Check(t, fs.WalkDir(root, ".", func(path string, _ fs.DirEntry, err error) error {
 		if err != nil || !strings.HasSuffix(path, "_test.go") {
 			return nil // A build product may vanish meanwhile.
 		}
@@ -25,7 +25,7 @@ func TestEveryPromiseNamesATestThatExists(t *testing.T) {
 		return err
 	}))
 	page, err := os.ReadFile(filepath.Join(testenv.Root(), "docs/semantics.md"))
-	succeed(t, err)
+	testenv.Check(t, err)
 
 	citation, inPromises := regexp.MustCompile("`((?:Test|Fuzz)\\w+)`"), false
 	for line := range strings.Lines(string(page)) {

@@ -44,7 +44,7 @@ func (o *remoteOcean) olderRerun(t *testing.T) string {
 // mountForms mounts the ocean below a URL or a folder as Zarr, as shards and through references.
 func (o *remoteOcean) mountForms(t *testing.T, root string) (mounts []*mounttest.Mounted) {
 	references := filepath.Join(t.TempDir(), "references.json")
-	succeed(t, os.WriteFile(references, o.references(t, root+"/ocean.nc"), 0o600))
+	testenv.Check(t, os.WriteFile(references, o.references(t, root+"/ocean.nc"), 0o600))
 	for _, source := range []string{root + "/plain.zarr", root + "/sharded.zarr", references} {
 		mounts = append(mounts, mounttest.Mount(t, source))
 	}
@@ -65,12 +65,12 @@ func startServer(t *testing.T, ready func() bool, name string, args ...string) {
 	cmd := exec.Command(name, args...)
 	// Apache signals its whole group when it stops.
 	cmd.Stderr, cmd.SysProcAttr = t.Output(), &syscall.SysProcAttr{Setpgid: true}
-	succeed(t, cmd.Start())
+	testenv.Check(t, cmd.Start())
 	t.Cleanup(func() {
 		cmd.Process.Signal(syscall.SIGTERM)
 		cmd.Wait()
 	})
-	eventually(t, name+" starts", ready)
+	testenv.Eventually(t, name+" starts", ready)
 }
 
 // Two copies have the ETags of their inodes, and stand behind /balanced.
@@ -102,7 +102,7 @@ func TestApache(t *testing.T) {
 	for _, module := range []string{"mpm_event", "authz_core", "alias", "proxy", "proxy_http", "proxy_balancer", "slotmem_shm", "lbmethod_byrequests"} {
 		config = fmt.Appendf(config, "LoadModule %s_module /usr/lib/apache2/modules/mod_%[1]s.so\n", module)
 	}
-	succeed(t, os.WriteFile(home+"/apache.conf", fmt.Appendf(config, apacheConfig, address, filepath.Dir(o.folder)), 0o600))
+	testenv.Check(t, os.WriteFile(home+"/apache.conf", fmt.Appendf(config, apacheConfig, address, filepath.Dir(o.folder)), 0o600))
 	startServer(t, func() bool {
 		connection, err := net.Dial("tcp", address)
 		return err == nil && connection.Close() == nil
@@ -142,7 +142,7 @@ func TestSSHFS(t *testing.T) {
 	sshfs, sftp := testenv.Tool(t, "sshfs"), testenv.Tool(t, "/usr/lib/openssh/sftp-server")
 	o, point, ssh := writeOcean(t), t.TempDir(), filepath.Join(t.TempDir(), "ssh")
 	served, rerun := o.copyTo(t, "served", "2020-01-01"), o.olderRerun(t)
-	succeed(t, os.WriteFile(ssh, []byte("#!/bin/sh\nexec "+sftp+"\n"), 0o700)) // No host is contacted.
+	testenv.Check(t, os.WriteFile(ssh, []byte("#!/bin/sh\nexec "+sftp+"\n"), 0o700)) // No host is contacted.
 	startServer(t, func() bool {
 		_, err := os.Stat(point + "/ocean.nc")
 		return err == nil

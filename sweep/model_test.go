@@ -143,7 +143,7 @@ func TestRastersMatchTheModelHoweverTheyAreCut(t *testing.T) {
 	}
 }
 
-// The values themselves are held to healpy in integration/.
+// The values themselves are held to healpy in integration/sweeps.
 func TestCellAxesWithHolesGiveTheSameBitsHoweverTheyAreCut(t *testing.T) {
 	for round := range 48 {
 		r := rand.New(rand.NewPCG(2, uint64(round)))

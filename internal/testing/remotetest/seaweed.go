@@ -201,3 +201,11 @@ func (s *S3) ask(ctx context.Context, method, name, query string, content []byte
 	}
 	return text, err
 }
+
+// Use points the test, and the programs that it starts, at this server and no other.
+func (s *S3) Use(t *testing.T) {
+	Isolate(t)
+	t.Setenv("AWS_ENDPOINT_URL", s.Endpoint)
+	t.Setenv("AWS_ACCESS_KEY_ID", KeyID)
+	t.Setenv("AWS_SECRET_ACCESS_KEY", Secret)
+}

@@ -1,6 +1,7 @@
 package testenv
 
 import (
+	"os/exec"
 	"strings"
 	"testing"
 	"time"
@@ -39,5 +40,14 @@ func Eventually(t testing.TB, what string, holds func() bool) {
 		if time.Now().After(deadline) {
 			t.Fatalf("never true: %s", what)
 		}
+	}
+}
+
+// WantRefusal runs a program, which must fail with one line that holds cause.
+func WantRefusal(t testing.TB, cause, name string, args ...string) {
+	t.Helper()
+	out, err := exec.CommandContext(t.Context(), name, args...).CombinedOutput()
+	if err == nil || !strings.Contains(string(out), cause) || strings.Count(string(out), "\n") != 1 {
+		t.Errorf("%q: got %v and %q, want one line that says %q", args, err, out, cause)
 	}
 }

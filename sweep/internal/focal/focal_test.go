@@ -245,7 +245,7 @@ func TestStatisticsAreThePlainOnesHoweverTheyAreCut(t *testing.T) {
 	}
 }
 
-// The values of these are held to SciPy and GDAL in integration/.
+// The values of these are held to SciPy and GDAL in integration/sweeps.
 func TestWeightsAndTerrainsGiveTheSameBitsHoweverTheyAreCut(t *testing.T) {
 	for round := range 80 {
 		r := rand.New(rand.NewPCG(2, uint64(round)))

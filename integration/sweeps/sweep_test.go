@@ -1,4 +1,4 @@
-package integration
+package sweeps
 
 import (
 	"bytes"
@@ -27,7 +27,7 @@ func checkSweeps(t *testing.T, args ...string) {
 func checkSweepsWith(t *testing.T, name string, args ...string) {
 	t.Helper()
 	python := testenv.Python(t, "xarray", "zarr", "scipy", "healpy", "rioxarray", "netCDF4")
-	script := filepath.Join(testenv.Root(), "integration/testdata", name)
+	script := filepath.Join(testenv.Root(), "integration/sweeps/testdata", name)
 	testenv.Run(t, "env", append([]string{"-C", t.TempDir(), python, "-B", script, mounttest.Binary(t)}, args...)...)
 }
 
@@ -124,14 +124,6 @@ func wantSwept(t *testing.T, out string, want []byte) {
 	defer ds.Close()
 	if got, err := ds.Variables[0].ReadAll(t.Context()); err != nil || !bytes.Equal(got, want) {
 		t.Errorf("%s has other cells than expected (%v)", out, err)
-	}
-}
-
-func wantSweepRefused(t *testing.T, cause string, args ...string) {
-	t.Helper()
-	out, err := exec.CommandContext(t.Context(), mounttest.Binary(t), append([]string{"sweep", "-q"}, args...)...).CombinedOutput()
-	if err == nil || !strings.Contains(string(out), cause) || bytes.Count(out, []byte("\n")) != 1 {
-		t.Errorf("%q: got %v and %q, want one line that says %q", args, err, out, cause)
 	}
 }
 
@@ -268,4 +260,9 @@ func TestSweepStaysWithinItsMemory(t *testing.T) {
 	if peak, err := strconv.Atoi(strings.TrimSpace(string(text))); err != nil || peak > 128<<10 {
 		t.Errorf("the peak was %s KiB, above the budget of 128 MiB", text)
 	}
+}
+
+func wantSweepRefused(t *testing.T, cause string, args ...string) {
+	t.Helper()
+	testenv.WantRefusal(t, cause, mounttest.Binary(t), append([]string{"sweep", "-q"}, args...)...)
 }

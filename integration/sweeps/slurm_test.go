@@ -1,4 +1,4 @@
-package integration
+package sweeps
 
 import (
 	"fmt"
@@ -68,7 +68,7 @@ echo "sbatch: error: the cluster is down on Friday" >&2
 for argument; do echo "$argument"; case $argument in /*.sh) cat "$argument";; esac; done > "$0.seen"
 exec %s "$@"
 `
-	succeed(t, os.WriteFile(filepath.Join(folder, "sbatch"), fmt.Appendf(nil, wrapper, testenv.Tool(t, "sbatch")), 0o777))
+	testenv.Check(t, os.WriteFile(filepath.Join(folder, "sbatch"), fmt.Appendf(nil, wrapper, testenv.Tool(t, "sbatch")), 0o777))
 	return "PATH=" + folder + ":" + os.Getenv("PATH")
 }
 
@@ -85,7 +85,7 @@ func TestSlurmSeesNoSecretAndTasksKeepTheEndpoint(t *testing.T) {
 		"sh", "-c", serve, testenv.Python(t), source, mounttest.Binary(t), "sweep", "http://ann:hunter2@127.0.0.1:8000/?signature=hunter2", out,
 		"--slurm=9", "--wait", "--sbatch=--export=NONE", "--sbatch=--output="+logs+"/%a.log",
 		"--", "sh", "-c", record, "{in.npy}", "{out.npy}", logs, "token=hunter2")
-	succeed(t, err)
+	testenv.Check(t, err)
 	wantSwept(t, out, cells)
 	seen := testenv.Must(os.ReadFile(filepath.Join(filepath.SplitList(path[len("PATH="):])[0], "sbatch.seen")))
 	for _, text := range []string{printed, string(seen), string(testenv.Must(os.ReadFile(filepath.Join(out, ".zattrs"))))} {
