@@ -3,7 +3,9 @@ package integration
 import (
 	"context"
 	"fmt"
+	"io/fs"
 	"math/rand/v2"
+	"path/filepath"
 	"os"
 	"slices"
 	"strconv"
@@ -105,6 +107,18 @@ func newSchedule(t *testing.T, seed int) *schedule {
 	return s
 }
 
+// notedAtOnce is how many files and folders the opening waits to note. Until the others are noted too,
+// a fault may cost the chunks in its folder, and a new mode cannot be told from a write.
+const notedAtOnce = 1000
+
+func (s *schedule) countEntries(t *testing.T) (count int) {
+	testenv.Check(t, filepath.WalkDir(s.Folder, func(_ string, _ fs.DirEntry, err error) error {
+		count++
+		return err
+	}))
+	return count
+}
+
 // run has each reader use the file system that files gives it.
 func (s *schedule) run(t *testing.T, counts *model.Counts, files func() model.FileSystem) {
 	newReader := func() *model.Reader {
@@ -138,6 +152,9 @@ func (s *schedule) run(t *testing.T, counts *model.Counts, files func() model.Fi
 	}
 	reading, done := context.WithCancel(t.Context())
 	breaker, faults := newReader(), oneOf(s.random, 0, 3, 12)
+	if s.disturb == nil && s.countEntries(t) >= notedAtOnce {
+		faults = 0
+	}
 	letOthersRead := func() {
 		for until := counts.Reads.Load() + 20; counts.Reads.Load() < until && reading.Err() == nil; {
 			time.Sleep(50 * time.Microsecond)
@@ -152,8 +169,7 @@ func (s *schedule) run(t *testing.T, counts *model.Counts, files func() model.Fi
 		for i := range faults {
 			n := i % len(s.Variables)
 			err := breaker.InjectFault(n, i%3 != 2, letOthersRead)
-			// A larger store may not be noted yet, and then a new mode cannot be told from a write.
-			if err == nil && nd.Cells(s.Variables[0].Chunks.Counts())+nd.Cells(s.Variables[len(s.Variables)-1].Chunks.Counts()) < 80 {
+			if err == nil {
 				err = breaker.ChangeMode(n)
 			}
 			if err != nil {

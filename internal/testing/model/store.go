@@ -39,6 +39,9 @@ type VariableSpec struct {
 
 const packedScale = 0.5
 
+// defaultFill is NetCDF's for int16. The model has no missing cells, so none holds it.
+const defaultFill = -32767
+
 // Store is a Zarr folder and the truth about it.
 type Store struct {
 	Spec
@@ -82,7 +85,7 @@ func Write(ctx context.Context, folder string, spec Spec, random *rand.Rand) (*S
 func scatter(numbers []int16, state uint64) {
 	for i := range numbers {
 		state = state*6364136223846793005 + 1
-		numbers[i] = int16(state >> 48)
+		numbers[i] = max(int16(state>>48), defaultFill+1)
 	}
 }
 
