@@ -14,7 +14,7 @@ import (
 var hourlyFiles = fixture{"hourly-200", "make_netcdf.py", []string{"hourly"}}
 
 func init() {
-	const mapped, cached = "halofs through U.npy", "the same with all of it in --cache"
+	const mapped, cached = "halofs through U.npy", "halofs through U.npy, with all of it in --cache"
 	register(workload{
 		name:  "bucket-open",
 		about: "open 200 NetCDF-4 files in a bucket as one dataset, with 50 ms added to every request",

@@ -39,7 +39,7 @@ func (r report) bars() (bars []bar, bottom int) {
 	for _, w := range r.Workloads {
 		label := w.Name
 		for _, s := range w.Sides {
-			if s.Ratio == nil {
+			if s.Ratio == nil || strings.HasPrefix(s.Name, ours) { // Another way through halofs is no peer.
 				continue
 			}
 			if label != "" {
