@@ -278,6 +278,13 @@ func TestAReaderThatHasEndedHoldsNothing(t *testing.T) {
 	}
 }
 
+func TestAReaderThatHasBecomeAnotherProgramHoldsNothing(t *testing.T) {
+	m := mounttest.Mount(t, seriesStore(t))
+	reader := zarrReaders{startReader(t, "sh", "-c", `read -r line <"$0"; exec cat`, m.Path("time/series.zarr/.zgroup"))}
+	reader.tell(t, "cat repeats this")
+	wantUnmount(t, 0, "", m.Path())
+}
+
 func TestRunLeavesErrorsToAReaderInTheBackground(t *testing.T) {
 	mounttest.NeedFUSE(t)
 	store, temporary, readers := seriesStore(t), t.TempDir(), everyReader(t)

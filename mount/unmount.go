@@ -67,6 +67,9 @@ func (e entry) unmount() error {
 	err := release(e.point, false)
 	// The kernel lets go of a reader's last file, and the watchdog of the mount, a moment after the reader has gone.
 	for delay := 5 * time.Millisecond; errors.Is(err, unix.EBUSY) && delay < 200*time.Millisecond; delay *= 2 {
+		if pid, _ := e.keeper(); pid != 0 {
+			_ = post(pid, askToLookAgain) // Nothing wakes it when a reader calls exec.
+		}
 		time.Sleep(delay)
 		err = release(e.point, false)
 	}

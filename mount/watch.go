@@ -136,6 +136,7 @@ func openDescriptors() (fds []int) {
 
 // The messages in a watchdog's inbox. A path follows those that ask it to adopt.
 const (
+	askToLookAgain      = "" // Any message has it look at its readers.
 	askToLeave          = "L"
 	askToAdopt          = "A"
 	askToAdoptTemporary = "T"
